@@ -1,0 +1,1 @@
+"""Pure deciders: state and a command in, events or a refusal out."""
