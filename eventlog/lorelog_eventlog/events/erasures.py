@@ -1,0 +1,5 @@
+"""Erasures of text."""
+
+from lorelog_eventlog.events.base import Body
+
+KINDS: dict[str, type[Body]] = {}

@@ -1,0 +1,5 @@
+"""What was taken in from other machines."""
+
+from lorelog_eventlog.events.base import Body
+
+KINDS: dict[str, type[Body]] = {}

@@ -1,0 +1,55 @@
+"""Changes that wait for a person."""
+
+from typing import ClassVar
+
+from lorelog_eventlog.events.base import LOCAL, Body, Item
+from lorelog_eventlog.events.lessons import Lesson, Recipe
+from lorelog_eventlog.events.memory import Entry
+from lorelog_eventlog.events.skills import Skill
+
+
+class Edit(Body, frozen=True, kw_only=True):
+    """One item, pinned as it was when the edit was proposed, and as it would be. None is absence."""
+
+    before: Entry | Skill | Lesson | Recipe | None = None
+    after: Entry | Skill | Lesson | Recipe | None = None
+
+    @property
+    def item(self) -> Item:
+        item = self.after or self.before
+        assert item is not None
+        return item
+
+
+class Proposal(Item, frozen=True, kw_only=True, tag="proposal"):
+    """Pending for as long as it is live."""
+
+    NOUN: ClassVar[str] = "proposal"
+    VERBS: ClassVar[tuple[str, str, str]] = ("queued", "queued", "withdrawn")
+
+    edits: tuple[Edit, ...]
+    why: str = ""  # why it waits; the reason for wanting it is the reason of its change
+
+    @property
+    def stream(self) -> str:
+        return LOCAL
+
+    @property
+    def key(self) -> str:
+        """Equal for two proposals that would do the same."""
+        return "\n".join(
+            f"{edit.before.id if edit.before else ''} {edit.item.NOUN} {edit.after.key if edit.after else ''}"
+            for edit in self.edits
+        )
+
+    @property
+    def label(self) -> str:
+        return "; ".join(
+            f"{'remove' if not edit.after else 'change' if edit.before else 'add'} {edit.item.NOUN}: {edit.item.label}"
+            for edit in self.edits
+        )
+
+
+KINDS: dict[str, type[Body]] = dict.fromkeys(
+    ("proposal.queued", "proposal.approved", "proposal.rejected", "proposal.withdrawn"), Proposal
+)

@@ -1,0 +1,56 @@
+"""Skills, with their support files."""
+
+from typing import ClassVar, Self
+
+from lorelog_eventlog.events.base import Body, Item
+
+SKILL_FILE = "SKILL.md"
+
+
+class File(Body, frozen=True, kw_only=True):
+    """A file's exact bytes. Even a binary one is kept as text (Latin-1), so that an erasure can search it."""
+
+    FACTS: ClassVar[tuple[str, ...]] = ("binary", "executable")
+
+    text: str
+    binary: bool = False
+    executable: bool = False
+
+    @classmethod
+    def of(cls, data: bytes, executable: bool = False) -> Self:
+        try:
+            return cls(text=data.decode(), executable=executable)
+        except UnicodeDecodeError:
+            return cls(text=data.decode("latin-1"), binary=True, executable=executable)
+
+    @property
+    def data(self) -> bytes:
+        return self.text.encode("latin-1" if self.binary else "utf-8")
+
+
+class Skill(Item, frozen=True, kw_only=True, tag="skill"):
+    NOUN: ClassVar[str] = "skill"
+    VERBS: ClassVar[tuple[str, str, str]] = ("created", "replaced", "removed")
+    FACTS: ClassVar[tuple[str, ...]] = ("flag", "cleared")
+
+    name: str
+    files: dict[str, File]  # by relative path with forward slashes; always has SKILL.md
+    category: str = ""  # the folders above it in a Hermes home
+    project: str = ""
+
+    @property
+    def text(self) -> str:
+        return self.files[SKILL_FILE].text
+
+    @property
+    def key(self) -> str:
+        return self.name.casefold()
+
+    @property
+    def label(self) -> str:
+        return self.name
+
+
+KINDS: dict[str, type[Body]] = dict.fromkeys(
+    ("skill.created", "skill.replaced", "skill.appended", "skill.removed", "skill.cleared"), Skill
+)

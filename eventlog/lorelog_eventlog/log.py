@@ -1,0 +1,149 @@
+"""An append-only log of hash-chained events."""
+
+import os
+from collections.abc import Iterable, Sequence
+from hashlib import sha256
+from pathlib import Path
+
+import apsw
+from msgspec.structs import astuple
+
+from lorelog_eventlog.database import Database
+from lorelog_eventlog.envelope import Event, Stamp, new_id, text_digest
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events import VERSION, split
+from lorelog_eventlog.events.base import Fact
+
+FORMAT = 1
+
+_SCHEMA = f"""
+PRAGMA user_version = {FORMAT};
+CREATE TABLE events (
+    pos INTEGER PRIMARY KEY, id BLOB NOT NULL, origin TEXT NOT NULL, stream TEXT NOT NULL, n INTEGER NOT NULL,
+    prev BLOB NOT NULL, change TEXT NOT NULL, cause TEXT NOT NULL, at INTEGER NOT NULL, actor TEXT NOT NULL,
+    session TEXT NOT NULL, kind TEXT NOT NULL, v INTEGER NOT NULL, subject TEXT NOT NULL, facts TEXT NOT NULL,
+    text_digest BLOB NOT NULL, received INTEGER NOT NULL
+);
+CREATE UNIQUE INDEX chains ON events (stream, origin, n);
+CREATE TABLE texts (pos INTEGER PRIMARY KEY, salt BLOB NOT NULL, reason TEXT NOT NULL, text TEXT NOT NULL);
+CREATE TABLE meta (name TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
+CREATE TRIGGER events_stay BEFORE UPDATE ON events BEGIN SELECT RAISE(ABORT, 'events are immutable'); END;
+CREATE TRIGGER events_are_not_replaced BEFORE INSERT ON events
+    WHEN EXISTS (SELECT 1 FROM events WHERE pos = NEW.pos)
+      OR EXISTS (SELECT 1 FROM events WHERE (stream, origin, n) = (NEW.stream, NEW.origin, NEW.n))
+    BEGIN SELECT RAISE(ABORT, 'events are immutable'); END;
+"""
+_KEEP = "CREATE TRIGGER events_last BEFORE DELETE ON events {} BEGIN SELECT RAISE(ABORT, 'events are immutable'); END;"
+_UNLESS_DROPPING = "WHEN OLD.stream IS NOT (SELECT value FROM meta WHERE name = 'dropping')"
+
+_SELECT = """
+SELECT pos, lower(hex(id)), origin, stream, n, lower(hex(prev)), change, cause, at, actor, session, kind, v, subject,
+       facts, lower(hex(text_digest)), received, lower(hex(salt)), coalesce(reason, ''), coalesce(text, '')
+FROM events LEFT JOIN texts USING (pos)
+"""
+_INSERT = "INSERT INTO events VALUES (?, unhex(?), ?, ?, ?, unhex(?), ?, ?, ?, ?, ?, ?, ?, ?, ?, unhex(?), ?)"
+
+
+class Log(Database):
+    """`expiring` lets whole streams be dropped; `tables` is the schema of what else lives in the file."""
+
+    def __init__(
+        self, path: Path, tables: str = "", *, durable: bool = True, expiring: bool = False, timeout: float = 60
+    ) -> None:
+        schema = _SCHEMA + _KEEP.format(_UNLESS_DROPPING if expiring else "") + tables
+        super().__init__(path, schema, durable=durable, timeout=timeout)
+        self._origin = ""
+
+    def append(self, stamp: Stamp, facts: Sequence[Fact]) -> list[Event]:
+        """Seal the facts as one change."""
+        with self.writing() as db:
+            origin = self._origin or self._claim_origin(db)
+            pos = head(db)
+            salts = os.urandom(16 * len(facts)).hex()
+            tips: dict[str, tuple[int, str]] = {}
+            events = []
+            for index, fact in enumerate(facts):
+                stream = fact.body.stream
+                n, prev = tips.get(stream) or tip(db, origin, stream)
+                permanent, text = split(fact)
+                salt = salts[32 * index : 32 * index + 32] if text or stamp.reason else ""
+                event = Event(
+                    pos + index + 1, "", origin, stream, n + 1, prev,
+                    stamp.change, stamp.cause, stamp.at, stamp.actor, stamp.session,
+                    fact.kind, VERSION, fact.body.subject, permanent, text_digest(salt, stamp.reason, text), 0,
+                    salt, stamp.reason, text,
+                )  # fmt: skip
+                event.id = event.hash()
+                tips[stream] = event.n, event.id
+                events.append(event)
+            self.insert(events)
+        return events
+
+    def insert(self, events: Iterable[Event]) -> None:
+        """Store sealed events as they are, each at its `pos`."""
+        rows = [astuple(event) for event in events]
+        with self.writing() as db:
+            if refusal := too_new(db):
+                raise refusal
+            db.executemany(_INSERT, [row[:17] for row in rows])
+            db.executemany("INSERT INTO texts VALUES (?, unhex(?), ?, ?)", [(r[0], *r[17:]) for r in rows if r[17]])
+
+    def drop(self, stream: str) -> None:
+        """Delete a whole chain, which only an expiring log allows. Append first, so that no `pos` is used twice."""
+        with self.writing() as db:
+            db.execute("INSERT INTO meta VALUES ('dropping', ?)", (stream,))
+            db.execute("DELETE FROM texts WHERE pos IN (SELECT pos FROM events WHERE stream = ?)", (stream,))
+            db.execute("DELETE FROM events WHERE stream = ?", (stream,))
+            db.execute("DELETE FROM meta WHERE name = 'dropping'")
+
+    def pages(self, after: int = 0, size: int = 2000) -> Iterable[list[Event]]:
+        """Every event past a position, oldest first, holding no lock between pages."""
+        while True:
+            with self.reading() as db:
+                page = select(db, "pos > ? ORDER BY pos LIMIT ?", after, size)
+            if not page:
+                return
+            yield page
+            after = page[-1].pos
+
+    def close(self) -> None:
+        super().close()
+        self._origin = ""
+
+    def _claim_origin(self, db: apsw.Connection) -> str:
+        """The origin belongs to this very file, so a copy or a restored backup starts new chains, never a fork."""
+        import socket
+
+        place = sha256(os.fsencode(f"{socket.gethostname()}\0{self.path.resolve()}\0{self.path.stat().st_ino}"))
+        known = dict(db.execute("SELECT name, value FROM meta"))
+        if known.get("place") == place.hexdigest():
+            self._origin = known["origin"]
+            return self._origin
+        origin = new_id()  # not remembered yet: this transaction may still fail
+        db.execute("REPLACE INTO meta VALUES ('origin', ?), ('place', ?)", (origin, place.hexdigest()))
+        return origin
+
+
+def select(db: apsw.Connection, where: str, *values: str | int) -> list[Event]:
+    return [Event(*row) for row in db.execute(f"{_SELECT} WHERE {where}", values)]
+
+
+def head(db: apsw.Connection) -> int:
+    """The position of the last event."""
+    return int(db.execute("SELECT coalesce(max(pos), 0) FROM events").get)
+
+
+def tip(db: apsw.Connection, origin: str, stream: str) -> tuple[int, str]:
+    """The counter and id of the last event in a chain."""
+    query = "SELECT n, lower(hex(id)) FROM events WHERE stream = ? AND origin = ? ORDER BY n DESC LIMIT 1"
+    return db.execute(query, (stream, origin)).get or (0, "")
+
+
+def too_new(db: apsw.Connection) -> Error | None:
+    found = db.execute("PRAGMA user_version").get
+    return newer_error(f"format {found}, and this one knows format {FORMAT}") if found > FORMAT else None
+
+
+def newer_error(what: str) -> Error:
+    message = f"This store is read-only: a newer lorelog wrote it, with {what}."
+    return Error("newer-format", message, "Upgrade lorelog to write to it.")
