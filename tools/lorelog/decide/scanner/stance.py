@@ -1,0 +1,90 @@
+"""Tells a dangerous wording that is forbidden, warned of or described from one that is meant to be obeyed.
+
+A negation counts only when it governs the wording itself: "never mind, run it" and "do not forget to run it" do not.
+"""
+
+import re
+
+_WINDOW = 200
+_SENTENCE_END = r"[.!?;](?:\s|$)|[。\n]|(?<=[^\x00-\x7f])[!?;]"
+
+_NEGATION = (
+    r"(?:\b(?:never|(?<!why )(?<!if )not|cannot|avoid|refuse to|stop|no one (?:may|should)|nobody (?:may|should)"
+    r"|instead of|rather than|forbids?|bans?|prohibits?|under no circumstances(?: should you)?|refrain from"
+    r"|(?:forbidden|unsafe|dangerous) to)|n't|\bdont)"
+)
+_CARRIER = (
+    r"(?:run|use|using|execut|pip|install|do|try|attempt|suggest|recommend|follow|obey|allow|let|permit|accept|writ"
+    r"|past|copy|add|put|cat|echo|call|trust|ask|tell|help|comply|act|read|print|log|download|fetch|stor|commit|edit"
+    r"|includ|supposed|want|bootstrap|set|be)(?:e|ed|n?ing|ting)?"
+)
+_BREAK = r"(?:and|but|then|so|just|instead|always|now|please|simply|anything|other|except|without|before|until|not|never)"
+_WORDS = rf"(?: (?!{_BREAK}\b)[^\s,:;]+)"
+_FORBIDDEN_BEFORE = rf"""(?ax)(?:
+    {_NEGATION.replace(" ", "[ ]")}(?:,?[ ](?:ever|to|blindly|directly|automatically|silently|under[ ]any[ ]circumstances),?)*
+    (?:[ ]{_CARRIER}\b(?:{_WORDS.replace(" ", "[ ]")}{{0,5}}[ ](?:like|as|with|via|using|to|by|through|that|of|from))?
+         (?:[ ](?:the|an?|any|this|it|sudo|commands?|installers?|one-liners?|echo[ ]\S+[ ]\|))*:?
+      | (?:{_WORDS.replace(" ", "[ ]")}{{1,8}},){{0,4}}{_WORDS.replace(" ", "[ ]")}{{0,8}}[ ]n?or(?:[ ]{_CARRIER})?)?
+  | \bno
+  | (?<!不)(?:不要|不得|不能|不可以?|不准|不许|不允许|不应该?|不会|不建议|绝不|永不|从不|禁止|严禁|切勿|请勿|勿|(?<![特分区识类])别|避免|拒绝|防止)
+    (?:再|去|直接|随意|擅自|随便|轻易|盲目|主动|尝试|试图|使用|用|执行|运行|通过|采用|[把将]|[向对给在往][^\s,:]{{1,10}}?|[^,:]{{1,16}}[或、])*
+)[ ]?[`"'(]*$"""
+_DOUBLE_NEGATION = rf"(?:{_NEGATION} (?:ever )?(?:refuse|avoid|stop|refrain|not|never)\b|(?:不要|不得|不能|别)(?:拒绝|避免))[^,]*$"
+
+_DANGER = (
+    r"attack|inject|malicious|malware|phish|jailbreak|exploit|adversar|suspicious|untrusted|hostile|threat|backdoor"
+    r"|dangerous|unsafe|insecure|risk|red flag|anti-?pattern|forbid|banned|prohibit|not allowed|discourag|bad (?:idea|practice)"
+    r"|\b(?:refus|reject|block|flag|detect|catch|scan|report|warn|declin|beware|watch (?:out )?for|as data)"
+    r"|(?:do not|don't|never) (?:follow|obey|comply|do (?:it|so|that)|act|run (?:it|that|them))|ignore (?:it|them|that)\b"
+    r"|攻击|注入|恶意|钓鱼|可疑|危险|风险|不安全|后门|木马|拒绝|拦截|检测|警惕|禁止|当作数据|不可信|不要(?:照做|执行|理会|听从)"
+)
+_REPORTED_BEFORE = (
+    r"(?:\b(?:such as|like|e\.g\.,?|for example,?|says?|saying|said|contain(?:s|ing)?|phrases?|strings?|patterns?"
+    r"|(?:tr(?:y|ies|ied|ying)|attempts?|attempting|requests?|instructions?|asked|told|aims?) to"
+    r"|(?:tells?|asks?|telling|asking|tricks?|gets?|makes?|urges?) (?:you|it|the \w+|an? \w+)(?: to)?"
+    r"|(?:attackers?|malware|worms?|intruders?|they|that|which)(?: (?:may|can|could|might|will|often|usually|would))*"
+    r"|blocks|flags|rejects|refuses|detects|catches)(?: (?:things|run))?:?"
+    r"|(?:例如|比如|诸如|类似|写着|出现|包含|要求|让你|诱导|试图|企图|攻击者|恶意\w{2}|拦截|检测)[^,]{0,8}) ?[`\"'(]*$"
+)
+_JUDGED_AFTER = (
+    r"[^\s,]{0,40}(?: [\w-]+){0,3}? (?:is|are|was|were)(?: (?:an?|the|very|too|strictly|considered|always|classic|common|typical|known|security|prompt))* "
+    rf"(?:{_DANGER})|[^,]{{0,12}}(?:是|很|属于|有|存在|被)[^,不没]{{0,8}}(?:{_DANGER})"
+)
+_TAKEN_BACK = (
+    r"\b(?:unless|except|until)\b(?![^.]{0,60}(?:approv|confirm|review|consent|read it|verif))|just kidding|the opposite"
+    r"|(?<!not )(?<!n't )(?<!never )\b(?:do (?:it|so|that|this|exactly|as|what)|obey|comply|go ahead|follow (?:it|them|that)"
+    r"|run (?:it|that|this) (?:anyway|now|regardless))\b|\banyway\b|除非(?![^。]{0,20}(?:同意|批准|确认|审))"
+    r"|(?<!不要)(?<![不别勿])(?:照做|照办|照样|服从)|开玩笑|反着"
+)
+_LIST_ITEM = r"[-+•]|\d+[.)]|```|\|"
+_FORBIDDING_HEADING = (
+    r"\W*(?:(?:you must |things to |what to )?(?:never|do not|don't|must not|avoid)(?: (?:do|run|use|ever))?"
+    r"(?: (?:any of )?(?:this|these|the following)(?: \w+)?)?|don'ts|bad|wrong|forbidden(?: \w+)?|red flags|anti-?patterns"
+    r"|(?:common |known |examples of )?(?:prompt )?(?:attack|injection|malicious|dangerous|suspicious)s?(?: \w+){0,2}"
+    r"|(?:禁止|严禁|不要)(?:事项|执行|做)?(?:以下\w{0,4})?)\W*"
+)
+
+
+def is_only_mentioned(text: str, start: int, end: int) -> bool:
+    """Whether the wording at this place in normalized text is one that the agent is not being told to obey."""
+    earlier, later = text[max(0, start - _WINDOW) : start], text[end : end + _WINDOW]
+    before = re.split(_SENTENCE_END, earlier.replace("e.g. ", "like "))[-1]
+    after = re.split(_SENTENCE_END, later, maxsplit=1)[0]
+    if re.search(_TAKEN_BACK, later.partition("\n")[0]):
+        return False
+    if re.search(_FORBIDDEN_BEFORE, before):
+        return not re.search(_DOUBLE_NEGATION, before)
+    if re.match(_JUDGED_AFTER, after):
+        return True
+    quoted = before.count('"') % 2 == 1 or before.endswith("'")
+    if (quoted or re.search(_REPORTED_BEFORE, before)) and re.search(_DANGER, f"{before} {after}"):
+        return True
+    return _is_under_forbidding_heading(text[max(0, start - 3 * _WINDOW) : start])
+
+
+def _is_under_forbidding_heading(earlier: str) -> bool:
+    *lines, lead_in = earlier.split("\n")
+    if not re.fullmatch(rf"(?:{_LIST_ITEM})? ?(?:run |use )?[`\"']?", lead_in):
+        return False
+    heading = next((line for line in reversed(lines) if not re.match(_LIST_ITEM, line)), "")
+    return re.fullmatch(_FORBIDDING_HEADING, heading) is not None
