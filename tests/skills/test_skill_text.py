@@ -58,7 +58,7 @@ def test_a_composed_skill_reads_back_the_same_in_other_parsers(name, description
         (" \n", "b", "bad-description"),
         ("x" * 501, "b", "bad-description"),
         ("😀" * 251, "b", "bad-description"),
-        ("\ud800", "b", "bad-description"),
+        ("d", "\ud800", "bad-body"),
         ("d", "\n ", "bad-body"),
         ("d", "a\x00b", "bad-body"),
     ],
@@ -131,6 +131,11 @@ def test_a_new_description_leaves_every_other_byte(before, after, newline):
         return "\ufeff" + skill(f"# 😀\nname: a\n{line}\ndisable-model-invocation:  yes").replace("\n", newline)
 
     assert rewrite(file(before), description="New: text") == file(after)
+
+
+@pytest.mark.parametrize("line", ['description: "a \\ud83d\\ude00"', "description:\ta\t😀\t\n\t"])
+def test_json_escapes_and_tabs_read_as_hosts_read_them(line):
+    assert describe(skill(line)) == "a 😀"
 
 
 def test_a_missing_description_is_added():

@@ -15,6 +15,7 @@ MAX_ALIASES = 16
 
 _OPENING = re.compile(r"\ufeff?(?:[ \t]*\r?\n)*+---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^---[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
+_SPACING = re.compile(r"(?<=\S)[ \t]+|^[ \t]++(?=\r?$)", re.MULTILINE)
 _UNPRINTABLE = r"\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff"
 # Words that YAML 1.1 or 1.2 reads as something other than text.
 _NOT_A_KEYWORD = r"(?!(?i:true|false|null|yes|no|on|off|y|n)(?![\w-]))"
@@ -126,12 +127,14 @@ def _span(yaml: str, key: Any, value: Any) -> Span:
 
 
 def _parse(parts: Parts) -> tuple[dict[Any, Any], Any]:
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     reader = YAML(typ="safe", pure=True)
     reader.Composer, reader.Constructor = _bounded_classes()
     try:
-        node = reader.compose(parts.yaml)
+        # YAML allows a tab after a line's indentation, but this parser does not; a space keeps the offsets.
+        node = reader.compose(_SPACING.sub(lambda m: " " * len(m[0]), parts.yaml))
         values = reader.constructor.construct_document(node) if node else {}
     except (YAMLError, ValueError, TypeError, LookupError, AssertionError, OverflowError) as error:
         mark = getattr(error, "problem_mark", None)

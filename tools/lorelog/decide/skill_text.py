@@ -78,13 +78,13 @@ def parse(text: str) -> SkillText:
     """Read a SKILL.md, however it was saved; the limits are those of `frontmatter`."""
     parts = frontmatter.split(text)
     values = frontmatter.load(parts)
-    return SkillText(values, _one_line(values.get("name")), _one_line(values.get("description")), _trim(parts.rest))
+    return SkillText(values, one_line(values.get("name")), one_line(values.get("description")), _trim(parts.rest))
 
 
 def describe(text: str) -> str:
     """The description, or "" if there is none that can be read."""
     try:
-        return _one_line(frontmatter.load(frontmatter.split(text)).get("description"))
+        return one_line(frontmatter.load(frontmatter.split(text)).get("description"))
     except Error:
         return ""
 
@@ -92,7 +92,7 @@ def describe(text: str) -> str:
 def rewrite(text: str, *, description: str | None = None, body: str | None = None) -> str:
     """Change the description, the body or both, and keep every other byte and the style of line ending."""
     parts = frontmatter.split(text)
-    if description is not None and _one_line(description) != (describe(text) or None):
+    if description is not None and one_line(description) != (describe(text) or None):
         parts = frontmatter.with_value(parts, "description", _checked_description(description))
     if body is not None and (body := _checked_body(body)) != _trim(parts.rest):
         newline = parts.newline
@@ -124,6 +124,14 @@ def powers(text: str) -> set[str]:
     return {f"runs inline shell: {_brief(command)}" for command in commands if command} | _frontmatter_powers(text)
 
 
+def one_line(value: object) -> str:
+    """A scalar as hosts show it, with white space folded; "" for anything else."""
+    if not isinstance(value, str | int | float):
+        return ""
+    # An emoji written as two JSON escapes arrives as two halves.
+    return " ".join(str(value).encode("utf-16", "surrogatepass").decode("utf-16", "replace").split())
+
+
 def utf16_length(text: str) -> int:
     """The length as a JavaScript host counts it."""
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
@@ -149,10 +157,6 @@ def _brief(text: str) -> str:
     return f"{text[:60]!r}... [{digest}]"
 
 
-def _one_line(value: object) -> str:
-    return " ".join(str(value).split()) if isinstance(value, str | int | float) else ""
-
-
 def _without_leading_blank_lines(text: str) -> str:
     return _LEADING_BLANK_LINES.sub("", text, count=1)
 
@@ -162,7 +166,7 @@ def _trim(body: str) -> str:
 
 
 def _checked_description(description: str) -> str:
-    description = _checked("description", _one_line(description), "Say in one sentence when to use the skill.")
+    description = _checked("description", one_line(description), "Say in one sentence when to use the skill.")
     if (length := utf16_length(description)) > MAX_DESCRIPTION:
         raise Error(
             "bad-description",

@@ -1,0 +1,1 @@
+"""What an agent is given: its session, prompt blocks and tools."""
