@@ -23,6 +23,8 @@ SAMPLES = {
     "tab-in-plain": (_described("a\tb\t"), None),
     "hash": (_described("Fix bug #4 first"), None),
     "word-no": (_described("no"), None),
+    "no-with-comment": (_described("no # note"), None),
+    "pasted-controls": (_described("a\u2028b\x85c\x92d\x1b"), None),
     "word-yes": (_described("yes"), None),
     "date": (_described("2024-01-31"), None),
     "dashes": (_described("a --- b"), None),

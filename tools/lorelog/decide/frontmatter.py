@@ -15,7 +15,7 @@ MAX_ALIASES = 16
 
 _OPENING = re.compile(r"\ufeff?(?:[ \t]*\r?\n)*+---[ \t]*\r?\n")
 _CLOSING = re.compile(r"^---[ \t]*(?:\r?\n|\Z)", re.MULTILINE)
-_SPACING = re.compile(r"(?<=\S)[ \t]+|^[ \t]++(?=\r?$)", re.MULTILINE)
+_SPACING = re.compile(r"(?<=[^ \t\r\n])[ \t]+|^[ \t]++(?=\r?$)", re.MULTILINE)
 _UNPRINTABLE = r"\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff"
 # Words that YAML 1.1 or 1.2 reads as something other than text.
 _NOT_A_KEYWORD = r"(?!(?i:true|false|null|yes|no|on|off|y|n)(?![\w-]))"

@@ -20,6 +20,8 @@ _DSH_RETIRED_KEYS = {
     "userInvocable": "user-invocable",
 }
 _DSH_SWITCH_VALUES = {"true", "false", "yes", "no", "on", "off", "0", "1"}
+# Ordinary characters to DSH's YAML parser; ours refuses them or takes them for line breaks.
+_TEXT_TO_DSH = re.compile(r"[\x01-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]|\r(?!\n)")
 _CODEX_QUOTES_IT = re.compile(r"[\[{@`].*|.*:[ \t].*")
 # Text in YAML 1.2 that Hermes's YAML 1.1 reads as a boolean, a date or a base-60 number.
 _YAML_11_FALSE = {"no", "No", "NO", "off", "Off", "OFF"}
@@ -59,7 +61,7 @@ def check_content(data: bytes, host: Host) -> tuple[dict[Any, Any], list[Finding
     if host.id == "dsh" and "\0" in text:
         findings.append(Finding("error", "nul-byte", "DSH takes a file with a NUL byte for binary.", "Remove it."))
     try:
-        parts = frontmatter.split(text)
+        parts = frontmatter.split(_TEXT_TO_DSH.sub("\ufffd", text) if host.id == "dsh" else text)
     except Error as error:
         return {}, [*findings, _unusable(host, "no-frontmatter", error.data["cause"], error.hint)]
     findings += _check_fences(parts, host)
@@ -78,10 +80,14 @@ def not_examined(cause: str) -> Finding:
 
 def is_read_as_text(written: str, value: object, host: Host) -> bool:
     """Whether the host gets text from a value written bare (or, if `written` is empty, in any other way)."""
-    written = _COMMENT.sub("", written).strip()
+    written = _uncommented(written)
     if host.id == "hermes" and (written in _YAML_11_FALSE or _YAML_11_OTHER.fullmatch(written)):
         return False
     return isinstance(value, str) or (host.id == "codex" and isinstance(value, int | float))
+
+
+def _uncommented(written: str) -> str:
+    return _COMMENT.sub("", written).strip()
 
 
 def _unusable(host: Host, code: str, cause: str, hint: str) -> Finding:
@@ -153,9 +159,8 @@ def _check_text(key: str, written: str, values: dict[Any, Any], host: Host) -> I
         message = f"YAML takes {cut[0].strip()[:40]!r} for a comment and leaves it out of the {key}."
         yield Finding("warning", "comment-cut", message, "If it is part of the text, put the value in quotes.")
     # Hermes passes over a description that is false or a collection; anything else that is not text stops it.
-    stops_hermes = host.id == "hermes" and (
-        key == "name" or (bool(value) and written not in _YAML_11_FALSE and not isinstance(value, list | dict))
-    )
+    passed_over = not value or _uncommented(written) in _YAML_11_FALSE or isinstance(value, list | dict)
+    stops_hermes = host.id == "hermes" and (key == "name" or not passed_over)
     if value is None and key in values and stops_hermes:
         yield Finding("error", "no-name", "The name is empty.", "Give it a value.")
     elif value is None or (isinstance(value, str) and not value.strip()):
