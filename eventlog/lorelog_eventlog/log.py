@@ -117,7 +117,7 @@ class Log(Database):
         place = sha256(os.fsencode(f"{socket.gethostname()}\0{self.path.resolve()}\0{self.path.stat().st_ino}"))
         known = dict(db.execute("SELECT name, value FROM meta"))
         if known.get("place") == place.hexdigest():
-            self._origin = known["origin"]
+            self._origin = str(known["origin"])
             return self._origin
         origin = new_id()  # not remembered yet: this transaction may still fail
         db.execute("REPLACE INTO meta VALUES ('origin', ?), ('place', ?)", (origin, place.hexdigest()))

@@ -1,0 +1,1 @@
+"""What follows from the log: state, history, tables and file contents. Never appends."""

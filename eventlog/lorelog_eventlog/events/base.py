@@ -80,6 +80,11 @@ class Item(Body, frozen=True, kw_only=True):
         raise NotImplementedError
 
     @property
+    def gist(self) -> str:
+        """Equal for two items of one type that would teach the same."""
+        return self.key
+
+    @property
     def label(self) -> str:
         """What a person would call it."""
         raise NotImplementedError

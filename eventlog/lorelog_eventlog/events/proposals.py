@@ -7,18 +7,25 @@ from lorelog_eventlog.events.lessons import Lesson, Recipe
 from lorelog_eventlog.events.memory import Entry
 from lorelog_eventlog.events.skills import Skill
 
+Learned = Entry | Skill | Lesson | Recipe
+
 
 class Edit(Body, frozen=True, kw_only=True):
     """One item, pinned as it was when the edit was proposed, and as it would be. None is absence."""
 
-    before: Entry | Skill | Lesson | Recipe | None = None
-    after: Entry | Skill | Lesson | Recipe | None = None
+    before: Learned | None = None
+    after: Learned | None = None
 
     @property
-    def item(self) -> Item:
+    def item(self) -> Learned:
         item = self.after or self.before
         assert item is not None
         return item
+
+    @property
+    def gist(self) -> str:
+        """Equal for two edits with the same outcome."""
+        return f"{self.after.NOUN} {self.after.gist}" if self.after else f"remove {self.item.id}"
 
 
 class Proposal(Item, frozen=True, kw_only=True, tag="proposal"):
@@ -36,11 +43,7 @@ class Proposal(Item, frozen=True, kw_only=True, tag="proposal"):
 
     @property
     def key(self) -> str:
-        """Equal for two proposals that would do the same."""
-        return "\n".join(
-            f"{edit.before.id if edit.before else ''} {edit.item.NOUN} {edit.after.key if edit.after else ''}"
-            for edit in self.edits
-        )
+        return "\n".join(edit.gist for edit in self.edits)
 
     @property
     def label(self) -> str:

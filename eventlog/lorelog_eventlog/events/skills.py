@@ -2,7 +2,7 @@
 
 from typing import ClassVar, Self
 
-from lorelog_eventlog.events.base import Body, Item
+from lorelog_eventlog.events.base import Body, Item, fold_text
 
 SKILL_FILE = "SKILL.md"
 
@@ -45,6 +45,10 @@ class Skill(Item, frozen=True, kw_only=True, tag="skill"):
     @property
     def key(self) -> str:
         return self.name.casefold()
+
+    @property
+    def gist(self) -> str:
+        return " ".join([self.key, *(fold_text(f"{path} {file.text}") for path, file in sorted(self.files.items()))])
 
     @property
     def label(self) -> str:

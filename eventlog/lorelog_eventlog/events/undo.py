@@ -6,10 +6,11 @@ from lorelog_eventlog.events.base import SHARED, Body
 
 
 class Undone(Body, frozen=True, kw_only=True):
-    FACTS: ClassVar[tuple[str, ...]] = ("undone",)
+    FACTS: ClassVar[tuple[str, ...]] = ("undone", "partly")
     ROUTINE: ClassVar[bool] = False
 
     undone: str
+    partly: bool = False  # conflicts were skipped
 
     @property
     def subject(self) -> str:

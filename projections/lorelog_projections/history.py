@@ -1,0 +1,168 @@
+"""Reading changes back: what each did, and which ones touched an item."""
+
+import re
+from datetime import UTC, datetime
+
+import apsw
+import attrs
+
+from lorelog_eventlog.envelope import Event
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events import ENDINGS, ITEM_KINDS
+from lorelog_eventlog.events.base import Fact, Item
+from lorelog_eventlog.events.proposals import Proposal
+from lorelog_eventlog.log import select
+from lorelog_projections import versions
+from lorelog_projections.changes import undone_by
+
+ID_PREFIX = re.compile(r"[0-9a-f]{4,16}")
+
+
+@attrs.frozen
+class Step:
+    """What happened to one item. None is absence."""
+
+    kind: str
+    before: Item | None
+    after: Item | None
+
+    @property
+    def item(self) -> Item:
+        item = self.after or self.before
+        assert item is not None
+        return item
+
+
+@attrs.frozen
+class Change:
+    """The events of one atomic operation."""
+
+    id: str
+    time: datetime
+    actor: str
+    session: str
+    reason: str
+    cause: str  # the review, the proposing change or the undone change behind it
+    steps: tuple[Step, ...]  # its events about items
+    notes: tuple[Fact, ...]  # its other events
+    undone_by: str
+    pos: int  # where it ends in this store's log
+
+    @property
+    def proposals(self) -> list[Proposal]:
+        """What it left waiting for a person."""
+        return [step.after for step in self.steps if isinstance(step.after, Proposal)]
+
+    @property
+    def undoes(self) -> list[str]:
+        return [note.body.subject for note in self.notes if note.kind == "change.undone"]
+
+    def mentions(self, text: str) -> bool:
+        bodies = [b for step in self.steps for b in (step.before, step.after) if b] + [n.body for n in self.notes]
+        words = [self.reason, *(word for body in bodies for word in body.words())]
+        return any(text.casefold() in word.casefold() for word in words)
+
+
+@attrs.frozen
+class Filter:
+    """Which changes to list. Times are in milliseconds; `kind` is a whole kind or its noun."""
+
+    actor: str | None = None
+    session: str | None = None
+    kind: str | None = None
+    cause: str | None = None
+    since: int | None = None
+    until: int | None = None
+    routine: bool = False  # include bookkeeping
+
+
+def moment(at: int) -> datetime:
+    return datetime.fromtimestamp(at / 1000, UTC)
+
+
+def assemble(db: apsw.Connection, events: list[Event], undone: str = "") -> Change:
+    steps, notes = [], []
+    for event in events:
+        if event.kind in ITEM_KINDS:
+            after = None if event.kind in ENDINGS else versions.select(db, "v.pos = ?", event.pos)[0]
+            before = versions.ended_by(db, event)
+            if before or after:
+                steps.append(Step(event.kind, before, after))
+        elif body := event.body():
+            notes.append(Fact(event.kind, body))
+    e = events[-1]
+    return Change(
+        e.change, moment(e.at), e.actor, e.session, e.reason, e.cause, tuple(steps), tuple(notes), undone, e.pos
+    )
+
+
+def load(db: apsw.Connection, change: str, pos: int) -> Change:
+    """A change by its whole id, as seen from a position."""
+    first, last = db.execute("SELECT first, last FROM changes WHERE id = ?", (change,)).get
+    events = select(db, "pos BETWEEN ? AND ? AND change = ? AND NOT received ORDER BY pos", first, last, change)
+    return assemble(db, events, undone_by(db, change, pos))
+
+
+def find(db: apsw.Connection, wanted: Filter, pos: int, limit: int = -1) -> list[tuple[int, str]]:
+    """Where each matching change up to a position begins, and its id, newest first."""
+    tests = {
+        "k.kind = ?": wanted.kind,
+        "actor = ?": wanted.actor,
+        "session = ? AND session != ''": wanted.session,
+        "cause = ? AND cause != ''": wanted.cause,
+        "at >= ?": wanted.since,
+        "at <= ?": wanted.until,
+    }
+    given = {test: value for test, value in tests.items() if value is not None}
+    source = "changes k" if wanted.kind is None else "change_kinds k JOIN changes USING (first)"
+    where = " AND ".join([*given, "k.first <= ?", "1" if wanted.routine else "NOT routine"])
+    query = f"SELECT k.first, id FROM {source} WHERE {where} ORDER BY k.first DESC LIMIT ?"
+    return list(db.execute(query, (*given.values(), pos, limit)))
+
+
+def touching(db: apsw.Connection, item: str, after: int, pos: int, limit: int = -1) -> list[str]:
+    """The changes to one item that lie past `after`, up to a position, newest first."""
+    query = """
+        SELECT b.change, e.change, v.pos, v.until FROM versions v
+        JOIN events b ON b.pos = v.pos LEFT JOIN events e ON e.pos = v.until
+        WHERE item = ?1 AND v.pos <= ?3
+          AND v.pos >= coalesce((SELECT max(pos) FROM versions WHERE item = ?1 AND pos <= ?2), 0)
+        ORDER BY v.pos DESC LIMIT ?4
+    """
+    found: dict[str, None] = {}
+    for begun_by, ended_by, begun, ended in db.execute(query, (item, after, pos, limit)):
+        if ended and after < ended <= pos:
+            found[ended_by] = None
+        if begun > after:
+            found[begun_by] = None
+    return list(found)
+
+
+def start_of(db: apsw.Connection, change: str) -> int:
+    return int(db.execute("SELECT first FROM changes WHERE id = ?", (change,)).get)
+
+
+def position_at(db: apsw.Connection, at: int) -> int:
+    """Where the log stood at a time."""
+    query = "SELECT last FROM changes WHERE NOT routine AND at <= ? ORDER BY at DESC, first DESC LIMIT 1"
+    return db.execute(query, (at,)).get or 0
+
+
+def change_id(db: apsw.Connection, prefix: str) -> str | None:
+    return _expand(db, "changes", "id", prefix)
+
+
+def item_id(db: apsw.Connection, prefix: str) -> str | None:
+    return _expand(db, "versions", "item", prefix)
+
+
+def _expand(db: apsw.Connection, table: str, column: str, prefix: str) -> str | None:
+    """The one id that starts with a prefix of at least four characters."""
+    prefix = prefix.strip().lower()
+    if not ID_PREFIX.fullmatch(prefix):
+        return None
+    query = f"SELECT DISTINCT {column} FROM {table} WHERE {column} BETWEEN ?1 AND ?1 || 'g' LIMIT 10"
+    found: list[str] = [match for (match,) in db.execute(query, (prefix,))]
+    if len(found) > 1:
+        raise Error("ambiguous", f"{prefix} could be {', '.join(found)}.", "Give more of the id.", candidates=found)
+    return found[0] if found else None

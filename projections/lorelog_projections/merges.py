@@ -1,0 +1,11 @@
+"""The tables of what was merged."""
+
+import apsw
+
+from lorelog_eventlog.envelope import Event
+
+TABLES: dict[str, str] = {}
+
+
+def evolve(db: apsw.Connection, event: Event) -> None:
+    pass

@@ -1,0 +1,74 @@
+"""The items that are live at one point of the log."""
+
+from collections.abc import Iterable, Mapping
+from typing import TypeVar, cast
+
+import apsw
+
+from lorelog_eventlog.events import ENDINGS
+from lorelog_eventlog.events.base import Fact, Item
+from lorelog_eventlog.events.memory import Entry
+from lorelog_eventlog.log import head
+from lorelog_projections import versions
+
+T = TypeVar("T", bound=Item)
+
+
+class State:
+    """An unchanging value that is read on demand, so it is valid only within the transaction that made it."""
+
+    def __init__(self, db: apsw.Connection, pos: int | None = None) -> None:
+        self.db = db
+        self._pos = pos
+        self._live = versions.live_at(pos)
+        self._stored: dict[str, list[Item]] = {}
+        self._drafted: Mapping[str, Item | None] = {}
+
+    @property
+    def pos(self) -> int:
+        return head(self.db) if self._pos is None else self._pos
+
+    def after(self, facts: Iterable[Fact]) -> "State":
+        """The state that these events would produce."""
+        state = State(self.db, self._pos)
+        state._stored = self._stored
+        state._drafted = {
+            **self._drafted,
+            **{body.id: None if kind in ENDINGS else body for kind, body in facts if isinstance(body, Item)},
+        }
+        return state
+
+    def get(self, item_id: str) -> Item | None:
+        if item_id in self._drafted:
+            return self._drafted[item_id]
+        where = f"v.pos = (SELECT max(pos) FROM versions WHERE item = ? AND pos <= ?) AND {self._live}"
+        return next(iter(versions.select(self.db, where, item_id, self.pos)), None)
+
+    def all(self, kind: type[T]) -> list[T]:
+        """The live items of one type, least recently written first."""
+        if kind.NOUN not in self._stored:
+            self._stored[kind.NOUN] = versions.select(
+                self.db, f"v.noun = ? AND {self._live} ORDER BY +v.pos", kind.NOUN
+            )
+        return self._with_drafts(kind, self._stored[kind.NOUN])
+
+    def keyed(self, kind: type[T], key: str) -> list[T]:
+        stored = versions.select(self.db, f"v.key = ? AND {self._live}", versions.hashed(f"{kind.NOUN} {key}"))
+        return [item for item in self._with_drafts(kind, stored) if item.key == key]
+
+    def entries(self, target: str) -> list[Entry]:
+        """One memory file's entries, in order."""
+        return sorted((e for e in self.all(Entry) if e.target == target), key=lambda entry: (entry.rank, entry.id))
+
+    def ever(self, kind: type[T], key: str) -> list[T]:
+        """Every version that the log has held under a key, at any time."""
+        return cast(list[T], versions.select(self.db, "v.key = ?", versions.hashed(f"{kind.NOUN} {key}")))
+
+    def authors(self, item_id: str) -> set[str]:
+        """The actors that have written an item."""
+        query = "SELECT DISTINCT actor FROM versions v JOIN events e ON e.pos = v.author WHERE item = ? AND v.pos <= ?"
+        return {actor for (actor,) in self.db.execute(query, (item_id, self.pos))}
+
+    def _with_drafts(self, kind: type[T], stored: list[Item]) -> list[T]:
+        kept = [item for item in stored if item.id not in self._drafted]
+        return cast(list[T], kept + [item for item in self._drafted.values() if isinstance(item, kind)])

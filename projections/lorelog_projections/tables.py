@@ -1,0 +1,75 @@
+"""Keeps the derived tables of learning.db level with its events."""
+
+from collections.abc import Iterable
+
+import apsw
+
+from lorelog_eventlog import events as known
+from lorelog_eventlog.envelope import Event
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.log import head, newer_error, select, too_new
+from lorelog_projections import changes, merges, refusals, reviews, rules, versions
+
+VERSION = 1  # raise it when any table or `evolve` changes, and every store rebuilds its tables when next opened
+PROJECTIONS = (changes, versions, refusals, rules, reviews, merges)  # in order: later ones may read earlier ones
+TABLES: dict[str, str] = {name: sql for projection in PROJECTIONS for name, sql in projection.TABLES.items()}
+SCHEMA = f"""
+{"".join(TABLES.values())}
+REPLACE INTO meta VALUES ('tables', {VERSION}), ('projected', 0);
+"""
+
+_PROGRESS = """
+SELECT (SELECT value FROM meta WHERE name = 'tables'), (SELECT value FROM meta WHERE name = 'projected'),
+       (SELECT coalesce(max(pos), 0) FROM events)
+"""
+
+
+def evolve(db: apsw.Connection, events: Iterable[Event]) -> None:
+    """Fold in the events that follow those already folded."""
+    pos = None
+    for event in events:
+        pos = event.pos
+        if not event.received:
+            for projection in PROJECTIONS:
+                projection.evolve(db, event)
+    if pos:
+        db.execute("UPDATE meta SET value = ? WHERE name = 'projected'", (pos,))
+
+
+def intact(db: apsw.Connection) -> bool:
+    present = {name for (name,) in db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")}
+    return present >= TABLES.keys()
+
+
+def level(db: apsw.Connection) -> bool:
+    """Whether these are this version's tables, and hold every event."""
+    version, projected, last = db.execute(_PROGRESS).get
+    return bool(version == VERSION and projected == last)
+
+
+def obstacle(db: apsw.Connection) -> Error | None:
+    """Why this version must not write: skipping what a newer one wrote and then rendering would delete it."""
+    if refusal := too_new(db):
+        return refusal
+    version, projected, _ = db.execute(_PROGRESS).get
+    if (version or 0) > VERSION:
+        return newer_error(f"tables of version {version}")
+    for kind, v in db.execute("SELECT DISTINCT kind, v FROM events WHERE pos > ? AND NOT received", (projected or 0,)):
+        if kind not in known.KINDS or v > known.VERSION:
+            return newer_error(f"events of kind {kind!r}, version {v}")
+    return None
+
+
+def catch_up(db: apsw.Connection, *, afresh: bool = False) -> None:
+    """Bring the tables level, within a write transaction."""
+    if afresh:
+        db.execute("DELETE FROM meta WHERE name = 'projected'")
+    if refusal := obstacle(db):
+        raise refusal
+    version, projected, _ = db.execute(_PROGRESS).get
+    if projected is None or version != VERSION or projected > head(db) or not intact(db):
+        db.execute("".join(f"DROP TABLE IF EXISTS {name};" for name in TABLES) + SCHEMA)
+        projected = 0
+    while page := select(db, "pos > ? ORDER BY pos LIMIT 2000", projected):
+        evolve(db, page)
+        projected = page[-1].pos

@@ -1,0 +1,96 @@
+"""Every version of every item, with the span of log positions in which it was live.
+
+Reading the past costs the same as reading the present because the spans form an interval tree: each is filed under
+its `node`, the roundest binary number inside it, and only one node of each roundness can hold a given position.
+"""
+
+from collections.abc import Iterable
+from hashlib import sha256
+from typing import cast
+
+import apsw
+
+from lorelog_eventlog.envelope import Event
+from lorelog_eventlog.events import ADJUSTMENTS, ENDINGS, ITEM_KINDS, join
+from lorelog_eventlog.events.base import Item
+
+LIVE = 0  # the node of a span that has not ended
+
+TABLES = {
+    "versions": """
+        CREATE TABLE versions (
+            pos INTEGER PRIMARY KEY, item TEXT NOT NULL, noun TEXT NOT NULL, key INTEGER NOT NULL,
+            author INTEGER NOT NULL, until INTEGER, node INTEGER NOT NULL
+        );
+        CREATE INDEX versions_of_item ON versions (item);
+        CREATE INDEX versions_by_key ON versions (key, node);
+        CREATE INDEX versions_by_node ON versions (node, noun);
+    """
+}
+
+_SELECT = """
+SELECT e.kind, e.facts, t.text, v.item, a.change, a.actor, a.session, a.at
+FROM versions v CROSS JOIN events e ON e.pos = v.pos CROSS JOIN events a ON a.pos = v.author
+LEFT JOIN texts t ON t.pos = v.pos
+"""
+
+
+def evolve(db: apsw.Connection, event: Event) -> None:
+    if event.kind not in ITEM_KINDS:
+        return
+    author = event.pos
+    last = db.execute(
+        "SELECT pos, author, until FROM versions WHERE item = ? ORDER BY pos DESC LIMIT 1", (event.subject,)
+    ).get
+    if last and last[2] is None:
+        node = _node(last[0], event.pos - 1)
+        db.execute("UPDATE versions SET until = ?, node = ? WHERE pos = ?", (event.pos, node, last[0]))
+        if event.kind in ADJUSTMENTS:
+            author = last[1]
+    if isinstance(item := event.body(), Item):
+        row = event.pos, event.subject, item.NOUN, hashed(f"{item.NOUN} {item.key}"), author, LIVE
+        db.execute("INSERT INTO versions VALUES (?, ?, ?, ?, ?, NULL, ?)", row)
+
+
+def _node(first: int, last: int) -> int:
+    level = ((first - 1) ^ last).bit_length() - 1
+    return last >> level << level
+
+
+def live_at(pos: int | None) -> str:
+    """The condition on `v` for being live at a position, or now."""
+    if pos is None:
+        return f"v.node = {LIVE}"
+    nodes = ",".join(str((pos >> level | 1) << level) for level in range(40))
+    return f"v.node IN ({LIVE},{nodes}) AND v.pos <= {pos:d} AND coalesce(v.until > {pos:d}, 1)"
+
+
+def select(db: apsw.Connection, where: str, *values: str | int) -> list[Item]:
+    return [
+        cast(Item, join(kind, facts, text)).but(id=item, change=change, actor=actor, session=session, at=at)
+        for kind, facts, text, item, change, actor, session, at in db.execute(f"{_SELECT} WHERE {where}", values)
+    ]
+
+
+def ended_by(db: apsw.Connection, event: Event) -> Item | None:
+    """The version that an event replaced or removed."""
+    where = "v.pos = (SELECT max(pos) FROM versions WHERE item = ?1 AND pos < ?2) AND v.until = ?2"
+    return next(iter(select(db, where, event.subject, event.pos)), None)
+
+
+def hashed(key: str) -> int:
+    """A short stand-in for a key. Only derived tables may hold one, since an erasure rebuilds those."""
+    return int.from_bytes(sha256(key.encode(errors="replace")).digest()[:8], signed=True)
+
+
+def replay(db: apsw.Connection) -> dict[str, Item]:
+    """The live items by id, straight from the events and without provenance: what the table must agree with."""
+    rows = db.execute("SELECT subject, kind, facts, text FROM events LEFT JOIN texts USING (pos) WHERE NOT received")
+    return _fold(rows)
+
+
+def _fold(rows: Iterable[tuple[str, str, str, str]]) -> dict[str, Item]:
+    latest = {row[0]: row for row in rows if row[1] in ITEM_KINDS}
+    return {
+        item: cast(Item, join(kind, facts, text)) for item, kind, facts, text in latest.values() if kind not in ENDINGS
+    }

@@ -1,0 +1,178 @@
+"""The object that `lorelog.open` returns. Larger features are imported when they are first used."""
+
+import copy
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+from lorelog.decide.undo import UndoPlan
+from lorelog.files.working_copy import EVERYTHING
+from lorelog.home import find_home
+from lorelog.store import Writer, wall_clock
+from lorelog.subjects import audit
+from lorelog.subjects.audit import Moment
+from lorelog.subjects.memory import Memory
+from lorelog.subjects.proposals import Proposals
+from lorelog.subjects.skills import Skills
+from lorelog.subjects.undo import Undo
+from lorelog.times import When, to_millis
+from lorelog_eventlog.events.base import Item
+from lorelog_eventlog.events.memory import TARGETS
+from lorelog_eventlog.events.proposals import Proposal
+from lorelog_projections import history
+from lorelog_projections.history import Change, Filter, Step
+from lorelog_projections.state import State
+
+if TYPE_CHECKING:
+    from lorelog.agent.session import Session
+    from lorelog.review.reviews import Reviews
+    from lorelog.subjects.lessons import Lessons, Recipes
+    from lorelog.subjects.rules import Rules
+    from lorelog.subjects.transcripts import Transcripts
+
+
+def open(
+    path: str | os.PathLike[str] | None = None, *, clock: Callable[[], int] = wall_clock, timeout: float = 60
+) -> "Store":
+    """Open a store as its user; nothing is created until the first write.
+
+    `clock` gives milliseconds since 1970. `timeout` is how many seconds to wait for another writer.
+    """
+    return Store(find_home(path), clock, timeout)
+
+
+class Store(Writer):
+    """Everything that an agent has learned, with its history. Refusals raise `lorelog.Error`."""
+
+    @property
+    def memory(self) -> Memory:
+        return Memory(self)
+
+    @property
+    def skills(self) -> Skills:
+        return Skills(self)
+
+    @property
+    def proposals(self) -> Proposals:
+        return Proposals(self)
+
+    @property
+    def lessons(self) -> "Lessons":
+        from lorelog.subjects.lessons import Lessons
+
+        return Lessons(self)
+
+    @property
+    def recipes(self) -> "Recipes":
+        from lorelog.subjects.lessons import Recipes
+
+        return Recipes(self)
+
+    @property
+    def rules(self) -> "Rules":
+        from lorelog.subjects.rules import Rules
+
+        return Rules(self)
+
+    @property
+    def transcripts(self) -> "Transcripts":
+        from lorelog.subjects.transcripts import Transcripts
+
+        return Transcripts(self)
+
+    @property
+    def reviews(self) -> "Reviews":
+        from lorelog.review.reviews import Reviews
+
+        return Reviews(self)
+
+    def session(self, session_id: str, cwd: str | os.PathLike[str] | None = None, **options: Any) -> "Session":
+        """All that an adapter needs for one conversation. It acts as the agent."""
+        from lorelog.agent.session import Session
+
+        return Session(self, session_id, cwd, **options)
+
+    def log(
+        self,
+        *,
+        actor: str | None = None,
+        session: str | None = None,
+        kind: str | None = None,
+        cause: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        text: str | None = None,
+        before: Change | str | None = None,
+        routine: bool = False,
+    ) -> Iterator[Change]:
+        """Changes, newest first, lazily. Bookkeeping is left out unless `routine` or `kind` asks for it."""
+        with self.read(EVERYTHING) as state:
+            start = None if before is None else history.start_of(state.db, audit.require_change(state, before).id) - 1
+        kind = audit.check_kind(kind)
+        wanted = Filter(actor, session, kind, cause, self._millis(since), self._millis(until), routine or bool(kind))
+        return audit.changes(self, wanted, text, start)
+
+    def change(self, change_id: str) -> Change:
+        """A change by its id, or the first four or more characters of it."""
+        with self.read() as state:
+            return audit.require_change(state, change_id)
+
+    def at(self, moment: Moment) -> Self:
+        """A read-only view of the store just after a change, or at a time."""
+        view = copy.copy(self)
+        with self.read() as state:
+            view.past = audit.position(state, moment, self.clock())
+        return view
+
+    def blame(self) -> list[tuple[Item, Change]]:
+        """Each live item with the change that wrote it: entries first, in file order."""
+        with self.read(EVERYTHING) as state:
+            items: list[Item] = [entry for target in TARGETS for entry in state.entries(target)]
+            items += [item for item in audit.live_items(state) if item.NOUN not in ("memory", Proposal.NOUN)]
+            changes = {change: history.load(state.db, change, state.pos) for change in {i.change for i in items}}
+            return [(item, changes[item.change]) for item in items]
+
+    def history(self, item: str, limit: int = -1) -> list[Change]:
+        """The changes to one item, newest first. Name it by id, by skill name or by a piece of an entry."""
+        with self.read(EVERYTHING) as state:
+            found = history.touching(state.db, audit.require_item(state, item), 0, state.pos, limit)
+            return [history.load(state.db, change, state.pos) for change in found]
+
+    def diff(self, old: Moment, new: Moment | None = None) -> list[Step]:
+        """How the items differ between two moments; `new` defaults to now."""
+        with self.read(EVERYTHING) as state:
+            later = state if new is None else State(state.db, audit.position(state, new, self.clock()))
+            return audit.difference(State(state.db, audit.position(state, old, self.clock())), later)
+
+    def undo(
+        self,
+        *changes: Change | str,
+        session: str | None = None,
+        actor: str | None = None,
+        since: When | None = None,
+        cascade: bool = False,
+        skip_conflicts: bool = False,
+        remove: Sequence[str] = (),
+        reason: str = "",
+    ) -> Change | None:
+        """Take back some changes, a session, or all that an actor did since a time, and keep later work.
+
+        Returns the change that did it, or None if they were already undone.
+        """
+        matching = Filter(actor, session, since=self._millis(since))
+        return Undo(self, changes, matching, cascade, remove).run(skip_conflicts, reason)
+
+    def plan_undo(
+        self,
+        *changes: Change | str,
+        session: str | None = None,
+        actor: str | None = None,
+        since: When | None = None,
+        cascade: bool = False,
+        remove: Sequence[str] = (),
+    ) -> UndoPlan:
+        """What `undo` would do, and what is in its way."""
+        return Undo(self, changes, Filter(actor, session, since=self._millis(since)), cascade, remove).plan()
+
+    def _millis(self, when: When | None) -> int | None:
+        return None if when is None else to_millis(when, self.clock())

@@ -1,0 +1,75 @@
+"""Turns data from outside (config, tool arguments, model replies, request bodies) into typed values, strictly."""
+
+from functools import cache
+from typing import TYPE_CHECKING, TypeVar
+
+from lorelog_eventlog.error import Error
+
+if TYPE_CHECKING:
+    import cattrs
+
+T = TypeVar("T")
+
+
+def structure(data: object, kind: type[T], *, code: str, what: str, hint: str = "", extra: bool = False) -> T:
+    """Build `kind` from `data`, or refuse with every bad field and its path. `extra` tolerates unknown keys."""
+    import cattrs
+
+    try:
+        return _converter(extra).structure(data, kind)
+    except Exception as failure:
+        problems = cattrs.transform_error(failure, format_exception=_describe)
+        found = "; ".join(problem.replace(" @ $.", " at ").removesuffix(" @ $") for problem in problems[:10])
+        raise Error(code, f"{what}: {found[:2000]}.", hint, problems=problems) from None
+
+
+def _describe(failure: BaseException, kind: type | None) -> str:
+    import cattrs.v
+
+    return str(failure.args[0]) if type(failure) is ValueError else cattrs.v.format_exception(failure, kind)
+
+
+@cache
+def _converter(extra: bool) -> "cattrs.Converter":
+    """By default cattrs coerces, so that "false" becomes True and a string becomes a list of letters."""
+    import typing
+
+    import attrs
+    import cattrs
+    from cattrs.cols import homogenous_tuple_structure_factory, list_structure_factory
+    from cattrs.gen import make_dict_structure_fn
+
+    converter = cattrs.Converter()
+
+    def only(name: str, *accepted: type, then: typing.Any = lambda value, kind: kind(value)) -> typing.Any:
+        def hook(value: object, kind: object) -> object:
+            if type(value) not in accepted:
+                raise ValueError(f"expected {name}")
+            return then(value, kind)
+
+        return hook
+
+    def from_origin(*origins: object) -> typing.Callable[[object], bool]:
+        return lambda kind: typing.get_origin(kind) in origins
+
+    def record(kind: type) -> typing.Any:
+        fields = make_dict_structure_fn(kind, converter, _cattrs_forbid_extra_keys=not extra)  # type: ignore[var-annotated]
+        return only("an object", dict, then=fields)
+
+    def sequence(kind: type) -> typing.Any:
+        factory = list_structure_factory if typing.get_origin(kind) is list else homogenous_tuple_structure_factory
+        return only("a list", list, tuple, then=factory(kind, converter))
+
+    def choice(value: object, kind: object) -> object:
+        if value not in typing.get_args(kind):
+            raise ValueError(f"expected one of {', '.join(map(str, typing.get_args(kind)))}")
+        return value
+
+    converter.register_structure_hook(str, only("text", str))
+    converter.register_structure_hook(int, only("a whole number", int))
+    converter.register_structure_hook(float, only("a number", int, float))
+    converter.register_structure_hook(bool, only("true or false", bool))
+    converter.register_structure_hook_func(from_origin(typing.Literal), choice)
+    converter.register_structure_hook_factory(from_origin(list, tuple), sequence)
+    converter.register_structure_hook_factory(attrs.has, record)
+    return converter

@@ -1,0 +1,82 @@
+"""All that reaches the terminal goes through here, where stored text loses the power to control it."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+
+from rich.console import Console
+from rich.text import Text
+
+from lorelog.plain import plain
+from lorelog_eventlog.error import Error
+
+Part = str | tuple[str, str]  # text, or text and a style
+Line = Part | list[Part]
+
+_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]")
+
+
+def say(*parts: Part) -> None:
+    _console().print(_text(list(parts)), soft_wrap=True)
+
+
+def warn(*parts: Part) -> None:
+    _console(stderr=True).print(_text(list(parts)), soft_wrap=True)
+
+
+def table(rows: Iterable[Sequence[Line]], headings: Sequence[str] = ()) -> None:
+    """Aligned columns. The last is never padded or cut, so it may be long or hold several lines."""
+    cells = [[_text(cell) for cell in row] for row in rows]
+    if headings and cells:
+        cells.insert(0, [_text((heading, "dim")) for heading in headings])
+    widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)][:-1]
+    indent = Text("\n" + " " * (sum(widths) + 2 * len(widths)))
+    for row in cells:
+        for cell, width in zip(row, widths, strict=False):
+            cell.pad_right(width - cell.cell_len)
+        row[-1] = indent.join(row[-1].split())
+    if cells:
+        _console().print(Text("\n").join(Text("  ").join(row) for row in cells), soft_wrap=True)
+
+
+@contextmanager
+def progress(what: str) -> Iterator[Callable[[int, int], None]]:
+    """Gives a function to call with the amount done and the total. Draws only on a terminal."""
+    from rich.progress import Progress
+
+    console = _console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(what, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def print_json(value: object) -> None:
+    text = json.dumps(plain(value), ensure_ascii=sys.stdout.encoding.lower() != "utf-8", indent=2)
+    print(_UNSAFE.sub(lambda found: json.dumps(found[0]).strip('"').replace("\x7f", r"\u007f"), text))
+
+
+def print_error(error: Error, as_json: bool = False) -> None:
+    if as_json:
+        print_json({"ok": False, **plain(error)})
+        return
+    warn(("error: ", "bold red"), error.message)
+    if error.hint:
+        warn(("hint: ", "bold cyan"), error.hint)
+
+
+def _text(line: Line) -> Text:
+    parts = [(part, "") if isinstance(part, str) else part for part in (line if isinstance(line, list) else [line])]
+    return Text.assemble(*((_visible(text), style) for text, style in parts))
+
+
+def _visible(text: str) -> str:
+    escaped = _UNSAFE.sub(lambda found: ascii(found[0]).strip("'"), text.replace("\r\n", "\n"))
+    return escaped.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding)
+
+
+@cache
+def _console(stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)

@@ -1,0 +1,87 @@
+"""How changes, differences and usage look in a terminal."""
+
+from collections.abc import Iterable
+
+from lorelog.cli.output import Part, say
+from lorelog.decide.capacity import Usage
+from lorelog.decide.text import brief
+from lorelog.subjects.diffs import diff_lines
+from lorelog.times import ago
+from lorelog_eventlog.events.base import Item
+from lorelog_eventlog.events.memory import Entry
+from lorelog_projections.history import Change, Step
+
+_ACTOR_STYLES = {"user": "green", "agent": "cyan", "review": "magenta"}
+_SIGN_STYLES = {"-": "red", "+": "green", " ": "dim", "@": "cyan"}
+
+
+def short(identifier: str) -> tuple[str, str]:
+    return identifier[:8], "yellow"
+
+
+def actor(name: str) -> tuple[str, str]:
+    return name, _ACTOR_STYLES.get(name, "blue")
+
+
+def count(number: int, noun: str) -> str:
+    """`noun` is plural: "1 entry", "2 entries"."""
+    singular = noun[:-3] + "y" if noun.endswith("ies") else noun.removesuffix("s")
+    return f"{number:,} {singular if number == 1 else noun}"
+
+
+def held(item: Item) -> list[Part]:
+    return [(f"[held: {item.flag}] ", "bold red")] if item.held else []
+
+
+def usage_bar(usage: Usage) -> list[Part]:
+    filled = -(-usage.percent // 5)
+    style = "red" if usage.percent >= 95 else "yellow" if usage.percent >= 80 else "green"
+    return [("█" * filled, style), ("░" * (20 - filled), "dim"), f" {usage.percent}%  {usage}"]
+
+
+def heading(change: Change) -> list[Part]:
+    parts: list[Part] = [short(change.id), " ", actor(change.actor), (f" {ago(change.time)}", "dim")]
+    if change.session:
+        parts.append((f" in session {brief(change.session, 40)}", "dim"))
+    if change.undoes:
+        parts.append((f" undoes {', '.join(undone[:8] for undone in change.undoes[:5])}", "bold"))
+    if change.undone_by:
+        parts.append((f" (undone by {change.undone_by[:8]})", "red"))
+    return [*parts, f": {brief(change.reason, 200)}"] if change.reason else parts
+
+
+def step_title(step: Step) -> list[Part]:
+    item = step.item
+    where = " in USER.md" if isinstance(item, Entry) and item.target == "user" else ""
+    return [(f"  {step.kind}{where} ", "bold"), *held(item)]
+
+
+def print_summary(change: Change, most: int = 8) -> None:
+    """The heading, then a line for each thing that the change did."""
+    lines = [[*step_title(step), brief(step.item.label, 100)] for step in change.steps]
+    lines += [
+        [(f"  {note.kind} ", "bold"), brief(next(note.body.words(), ""))]
+        for note in change.notes
+        if note.kind != "change.undone" and not (note.body.ROUTINE and change.steps)
+    ]
+    if len(lines) > most + 1:
+        lines[most:] = [[(f"  and {len(lines) - most:,} more: lorelog show {change.id[:8]}", "dim")]]
+    say(*heading(change), *(part for line in lines for part in ("\n", *line)))
+
+
+def print_change(change: Change) -> None:
+    say(*heading(change))
+    print_steps(change.steps)
+
+
+def print_steps(steps: Iterable[Step]) -> None:
+    for step in steps:
+        say(*step_title(step), short(step.item.id))
+        if step.kind != "proposal.approved":  # the steps that follow it say the same
+            print_diff(step.before, step.after)
+
+
+def print_diff(before: Item | None, after: Item | None, context: int | None = 3) -> None:
+    lines = [(f"    {sign} {line}", _SIGN_STYLES[sign]) for sign, line in diff_lines(before, after, context)]
+    if lines:
+        say(*(part for line in lines[:-1] for part in (line, "\n")), lines[-1])

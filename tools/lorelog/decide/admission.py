@@ -1,0 +1,46 @@
+"""The scanner's verdict on an item: text written here is refused, text that arrives from outside is kept and held."""
+
+from collections.abc import Iterator
+from typing import TypeVar
+
+from lorelog.decide.context import MODELS, Context
+from lorelog.decide.scanner import explain, scan
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.base import Fact, Item
+from lorelog_eventlog.events.skills import Skill
+
+T = TypeVar("T", bound=Item)
+
+
+def admit(context: Context, item: T, before: Item | None = None) -> T:
+    """The item with the flag that it should carry. `before` is the version that it replaces."""
+    written_here = context.actor in ("user", *MODELS)
+    if written_here and not context.settings.agent.scan_on_write:
+        return item
+    flag = threat(item)
+    if flag and before and before.flag == flag and not scan(_new_lines(before, item)):
+        return item.but(flag=flag, cleared=before.cleared)
+    if flag and written_here:
+        raise Error("unsafe", f"Refused by the scanner ({flag}).", explain(flag), category=flag)
+    return item.but(flag=flag, cleared=False)
+
+
+def threat(item: Item) -> str:
+    return next(filter(None, map(scan, _readable(item))), "")
+
+
+def clear(context: Context, item: Item) -> list[Fact]:
+    """A person passes what the scanner flagged."""
+    context.require_person("clear a flag")
+    return [Fact(f"{item.NOUN}.cleared", item.but(cleared=True))] if item.held else []
+
+
+def _readable(item: Item) -> Iterator[str]:
+    if isinstance(item, Skill):
+        return (file.text.removeprefix("\ufeff") for file in item.files.values() if not file.binary)
+    return item.words()
+
+
+def _new_lines(before: Item, after: Item) -> str:
+    old = {line for text in _readable(before) for line in text.split("\n")}
+    return "\n".join(line for text in _readable(after) for line in text.split("\n") if line not in old)

@@ -1,0 +1,30 @@
+"""All that a decider knows besides the state and the command."""
+
+from collections.abc import Callable
+
+import attrs
+
+from lorelog.settings import Settings
+from lorelog_eventlog.envelope import Actor
+from lorelog_eventlog.error import Error
+
+MODELS = ("agent", "review")
+
+
+@attrs.frozen
+class Context:
+    actor: Actor
+    session: str
+    project: str
+    staged: bool  # the harness wants all that its agent writes to be approved first
+    now: int
+    settings: Settings
+    new_id: Callable[[], str]
+
+    @property
+    def is_model(self) -> bool:
+        return self.actor in MODELS
+
+    def require_person(self, verb: str) -> None:
+        if self.actor != "user":
+            raise Error("forbidden", f"Only a person may {verb}.", "Ask the user to do it with the lorelog command.")

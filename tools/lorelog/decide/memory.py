@@ -1,0 +1,120 @@
+"""Adding, replacing and removing entries."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import attrs
+
+from lorelog.decide.admission import admit
+from lorelog.decide.capacity import listing, overflow
+from lorelog.decide.context import Context
+from lorelog.decide.proposals import govern
+from lorelog.decide.text import brief, checked
+from lorelog.decide.three_way import last_rank
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.base import Fact, fold_text
+from lorelog_eventlog.events.memory import TARGETS, Entry, Target
+from lorelog_projections import memory_file
+from lorelog_projections.history import ID_PREFIX, Step
+from lorelog_projections.state import State
+
+MAX_ENTRY = 100_000
+MAX_OPERATIONS = 1000
+
+
+@attrs.frozen
+class Operation:
+    """One step of a batch. `old_text` picks an entry by id, whole text or unique substring."""
+
+    action: Literal["add", "replace", "remove"]
+    content: str = ""
+    old_text: str = ""
+    target: Target | None = None  # None adds to `memory`, and looks for `old_text` there first, then in `user`
+
+
+def decide(state: State, context: Context, operations: Sequence[Operation]) -> list[Fact]:
+    """All of the operations or none. Size is judged only at the end."""
+    if len(operations) > MAX_OPERATIONS:
+        raise Error("too-large", f"A batch takes at most {MAX_OPERATIONS:,} operations.", "Split it.")
+    facts: list[Fact] = []
+    for operation in operations:
+        facts += _operate(state.after(facts), context, operation)
+    wait = ""
+    if refusal := overflow(state, context, facts):
+        if context.actor != "review":
+            raise refusal
+        wait = f"memory is full: {refusal.data['shortfall']} characters short"
+    destroys = any(fact.kind != "memory.added" for fact in facts)
+    if destroys and context.actor == "review" and context.settings.review.approve_edits:
+        wait = wait or "a review may not replace or remove an entry on its own"
+    return govern(state, context, facts, wait)
+
+
+def _operate(state: State, context: Context, operation: Operation) -> list[Fact]:
+    if operation.action == "add":
+        target = check_target(operation.target or "memory")
+        entry = Entry(id=context.new_id(), target=target, text=_entry_text(operation.content), rank=last_rank(state))
+        return [] if _has_twin(state, context, entry) else [Fact("memory.added", admit(context, entry))]
+    old = locate(state, operation.old_text, operation.target)
+    if operation.action == "remove":
+        return [Fact("memory.removed", old)]
+    if operation.action != "replace":
+        raise Error("bad-argument", f"There is no action {operation.action!r}.", "Use add, replace or remove.")
+    new = old.but(text=_entry_text(operation.content))
+    if new.text == old.text:
+        return []
+    if _has_twin(state, context, new):
+        return [Fact("memory.removed", old)]
+    return [Fact("memory.replaced", admit(context, new, old))]
+
+
+def _has_twin(state: State, context: Context, entry: Entry) -> bool:
+    """A person may mean a difference of case or punctuation, as Hermes assumes. A model is repeating itself."""
+    others = [other.text for other in state.entries(entry.target) if other.id != entry.id]
+    return fold_text(entry.text) in map(fold_text, others) if context.is_model else entry.text in others
+
+
+def _entry_text(content: str) -> str:
+    text = memory_file.unix_lines(checked(content, "entry", MAX_ENTRY)).replace("\ufeff", "").strip()
+    if not text:
+        raise Error("empty", "The entry is empty.", "Give the text to remember.")
+    if memory_file.DELIMITER_LINE.search(text):
+        message = "An entry cannot hold a line that is only §, because that line separates entries in the file."
+        raise Error("delimiter", message, "Add the parts as separate entries, or put more text on that line.")
+    return text
+
+
+def check_target(target: str) -> Target:
+    if target not in TARGETS:
+        raise Error("bad-argument", f"There is no target {brief(str(target))!r}.", "Use memory or user.")
+    return target
+
+
+def locate(state: State, wanted: str, target: str | None = None) -> Entry:
+    """The one entry with this id or whole text, else with this id prefix or substring."""
+    wanted = memory_file.unix_lines(checked(wanted, "text to look for", MAX_ENTRY)).strip()
+    if not wanted:
+        raise Error("empty", "No entry was named.", "Give its id, or a piece of text that only it holds.")
+    files = [state.entries(name) for name in ([check_target(target)] if target else TARGETS)]
+    is_id = bool(ID_PREFIX.fullmatch(wanted))
+    whole = ([e for e in entries if wanted in (e.id, e.text)] for entries in files)
+    part = ([e for e in entries if wanted in e.text or (is_id and e.id.startswith(wanted))] for entries in files)
+    found = next(filter(None, (*whole, *part)), [])
+    if len(found) > 1:
+        message = f"{brief(wanted)!r} matches {len(found)} entries:\n{listing(found)}"
+        raise Error("ambiguous", message, "Name one by its id, or give more of its text.", candidates=found)
+    if not found:
+        entries = [entry for entries in files for entry in entries]
+        hint = "`lorelog memory list` shows the entries; name one by its id or a piece of its text."
+        raise Error("not-found", f"No entry matches {brief(wanted)!r}.", hint, entries=entries)
+    return found[0]
+
+
+def dropped_text(step: Step, old_text: str) -> str:
+    """A warning if a replacement meant for one part of an entry has taken the other parts with it, else ""."""
+    if not (isinstance(step.before, Entry) and isinstance(step.after, Entry) and old_text in step.before.text):
+        return ""
+    rest = set(fold_text(step.before.text.replace(old_text, " ", 1)).split())
+    if len(rest) < 3 or len(rest - set(fold_text(step.after.text).split())) <= len(rest) / 2:
+        return ""
+    return f"Replace swaps the whole entry, not just the matched text. It was: {step.before.text}"

@@ -1,0 +1,40 @@
+"""Turning a skill folder that was edited outside into events."""
+
+from collections.abc import Collection
+
+from lorelog.decide.admission import admit
+from lorelog.decide.context import Context
+from lorelog.decide.proposals import propose, stale
+from lorelog.decide.skills import find
+from lorelog_eventlog.events import transition
+from lorelog_eventlog.events.base import Fact, same
+from lorelog_eventlog.events.proposals import Proposal
+from lorelog_eventlog.events.skills import SKILL_FILE, File, Skill
+from lorelog_projections.state import State
+
+MISSING = "files are missing on disk; rejecting this restores them"
+
+
+def adopt(state: State, context: Context, found: Skill) -> list[Fact]:
+    return [] if find(state, found.name) else [transition(None, admit(context, found))]
+
+
+def record(state: State, context: Context, name: str, edited: dict[str, File], missing: Collection[str]) -> list[Fact]:
+    """Edited files are facts. A missing file may be an accident, so its removal is only proposed."""
+    before = find(state, name)
+    assert before is not None
+    after = before.but(files=dict(sorted((before.files | edited).items())))
+    facts = [] if same(before, after) else [transition(before, after := admit(context, after, before))]
+    if missing:
+        rest = {path: file for path, file in after.files.items() if path not in missing}
+        removal = transition(after, after.but(files=rest) if SKILL_FILE in rest else None)
+        facts += propose(state.after(facts), context, [removal], MISSING)
+    return facts
+
+
+def missing_proposals(state: State) -> list[Proposal]:
+    return [proposal for proposal in state.all(Proposal) if proposal.why == MISSING]
+
+
+def awaits_removal(state: State, skill: Skill) -> bool:
+    return any(p.edits[0].item.id == skill.id and not stale(state, p) for p in missing_proposals(state))

@@ -1,0 +1,157 @@
+"""Creating, changing and removing skills."""
+
+import re
+from collections.abc import Mapping
+from pathlib import PurePosixPath
+from typing import Literal
+
+from lorelog.decide import skill_text
+from lorelog.decide.admission import admit
+from lorelog.decide.context import MODELS, Context
+from lorelog.decide.proposals import govern
+from lorelog.decide.text import brief, checked
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events import transition
+from lorelog_eventlog.events.base import Fact, same
+from lorelog_eventlog.events.skills import SKILL_FILE, File, Skill
+from lorelog_projections.state import State
+
+Mode = Literal["create", "replace", "append"]
+Files = Mapping[str, str | bytes | None]  # by relative path; None removes a file
+
+MAX_TEXT = 100_000  # characters of a SKILL.md written through lorelog, as in Hermes
+MAX_FILES = 1000
+MAX_BYTES = 25_000_000  # all of one skill's files
+NOT_PART_OF_A_SKILL = re.compile(r"\..*|.*~|__pycache__|node_modules", re.DOTALL)
+
+_PORTABLE_NAME = re.compile(r'(?!(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))[^\x00-\x1f\x7f\\:*?"<>|]+(?<![. ])', re.I)
+_ELISION = re.compile(
+    r"as before|same as (?:above|previous)|(?:rest|remains?|steps) unchanged|其余.{0,4}不变|同上", re.I
+)
+
+
+def find(state: State, name: str) -> Skill | None:
+    return next(iter(state.keyed(Skill, checked(name, "skill name", 255).casefold())), None)
+
+
+def require(state: State, name: str) -> Skill:
+    if skill := find(state, name):
+        return skill
+    raise Error("not-found", f"There is no skill {brief(name)!r}.", "`lorelog skill list` shows them all.")
+
+
+def learn(
+    state: State,
+    context: Context,
+    name: str,
+    description: str,
+    body: str,
+    mode: Mode = "create",
+    files: Files | None = None,
+    project: str | None = None,
+) -> list[Fact]:
+    """A new skill belongs to the writer's project unless `project` says otherwise; "" is everywhere."""
+    description, body = checked(description, "description", MAX_TEXT), checked(body, "skill", MAX_TEXT)
+    if mode == "create":
+        if existing := find(state, name):
+            hint = "Replace it, append to it, or choose another name."
+            raise Error("exists", f"The skill {existing.name!r} already exists.", hint)
+        text = skill_text.compose(name, description, body)
+    elif mode == "replace":
+        text = skill_text.rewrite(require(state, name).text, description=description or None, body=body)
+    elif mode == "append":
+        text = skill_text.append(require(state, name).text, body)
+    else:
+        raise Error("bad-argument", f"There is no mode {brief(str(mode))!r}.", "Use create, replace or append.")
+    facts = write(state, context, name, {**(files or {}), SKILL_FILE: text}, project=project)
+    return [Fact("skill.appended", f.body) if (f.kind, mode) == ("skill.replaced", "append") else f for f in facts]
+
+
+def write(
+    state: State, context: Context, name: str, files: Files, category: str = "", project: str | None = None
+) -> list[Fact]:
+    """Set some of a skill's files whole, creating the skill if need be."""
+    before = find(state, name)
+    if before is None:
+        skill_text.check_name(name)
+    skill = before or Skill(id=context.new_id(), name=name, files={}, category=category, project=context.project)
+    after = skill.but(files=_with_files(skill, files), project=skill.project if project is None else project)
+    check_shape(after)
+    if same(before, after):
+        return []
+    if not before or before.text != after.text:
+        _check_text(context, after, before.text if before else "")
+    facts = [transition(before, admit(context, after, before))]
+    return govern(state, context, facts, _why_wait(state, context, before, after))
+
+
+def remove(state: State, context: Context, name: str) -> list[Fact]:
+    skill = require(state, name)
+    return govern(state, context, [transition(skill, None)], _why_wait(state, context, skill, None))
+
+
+def check_shape(skill: Skill) -> None:
+    """Refuse a skill, from whatever source, that could not be written safely inside its root."""
+    if SKILL_FILE not in skill.files:
+        raise Error("bad-path", f"The skill {skill.name!r} needs a {SKILL_FILE}.", "Write that file first.")
+    if len(skill.files) > MAX_FILES or sum(len(file.text) for file in skill.files.values()) > MAX_BYTES:
+        raise too_large(skill.name)
+    folders = {str(folder).casefold() for path in skill.files for folder in PurePosixPath(path[:1000]).parents}
+    for path in (*skill.files, *filter(None, [skill.category])):
+        _check_path(path, path.split("/"))
+    _check_path(skill.name, [skill.name.replace("/", "\\")])
+    paths = {path.casefold() for path in skill.files}
+    if len(paths) < len(skill.files) or paths & folders:
+        raise Error("bad-path", f"Two files of the skill {skill.name!r} would share one path.", "Rename one of them.")
+
+
+def too_large(name: str) -> Error:
+    limits = f"{MAX_FILES:,} files or {MAX_BYTES:,} bytes"
+    return Error("too-large", f"The skill {name!r} is over the limit of {limits}.", "Keep bulky files elsewhere.")
+
+
+def _check_path(path: str, parts: list[str]) -> None:
+    if len(path.encode(errors="replace")) > 230 or not all(
+        part.isprintable() and _PORTABLE_NAME.fullmatch(part) and not NOT_PART_OF_A_SKILL.fullmatch(part)
+        for part in parts
+    ):
+        hint = "Use a short relative path such as scripts/run.sh, with no part that starts with a dot."
+        raise Error("bad-path", f"{brief(path)!r} cannot be a path in a skill.", hint)
+
+
+def _with_files(skill: Skill, files: Files) -> dict[str, File]:
+    merged = dict(skill.files)
+    for path, content in files.items():
+        if content is None:
+            merged.pop(path, None)
+        else:
+            data = content if isinstance(content, bytes) else checked(content, "file", MAX_BYTES).encode()
+            merged[path] = File.of(data, merged[path].executable if path in merged else data.startswith(b"#!"))
+    return dict(sorted(merged.items()))
+
+
+def _check_text(context: Context, skill: Skill, old_text: str) -> None:
+    parsed = skill_text.parse(checked(skill.text, "skill", MAX_TEXT))
+    if skill.files[SKILL_FILE].binary or not (parsed.name and parsed.description):
+        message = f"{SKILL_FILE} must be UTF-8 text whose frontmatter has a name and a description."
+        raise Error("bad-frontmatter", message, "Add what is missing.")
+    if context.is_model and (gained := skill_text.powers(skill.text) - skill_text.powers(old_text)):
+        message = f"A skill written by a model may not do this: {'; '.join(sorted(gained))}."
+        raise Error("unsafe", message, "Describe the steps in plain text instead.", category="skill-powers")
+
+
+def _why_wait(state: State, context: Context, before: Skill | None, after: Skill | None) -> str:
+    if context.actor != "review" or before is None:
+        return ""
+    if not state.authors(before.id) <= set(MODELS):
+        return "a review may not change a skill that it or the agent did not write"
+    old, new = (_size(before), _size(after)) if after else (1, 0)
+    elided = after and len(_ELISION.findall(after.text)) > len(_ELISION.findall(before.text))
+    if not after or new < 0.7 * old or (elided and new < old) or before.files.keys() - after.files.keys():
+        return f"it would drop much of the skill, leaving {new / old:.0%} of its length"
+    return ""
+
+
+def _size(skill: Skill) -> int:
+    """Of the instructions alone: a long description or support file must not hide their loss."""
+    return max(1, len(skill_text.parse(skill.text).body))

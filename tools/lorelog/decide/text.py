@@ -1,0 +1,25 @@
+"""Text on its way into the log."""
+
+from lorelog_eventlog.error import Error
+
+
+def well_formed(text: str) -> str:
+    """The text with each lone surrogate, which UTF-8 cannot hold, turned into U+FFFD."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def checked(text: str, what: str, limit: int) -> str:
+    """Well-formed text within a limit."""
+    if not isinstance(text, str):
+        raise Error("bad-argument", f"The {what} must be text, not {type(text).__name__}.", "Pass a string.")
+    if len(text) > limit:
+        raise Error("too-large", f"The {what} has {len(text):,} characters; the limit is {limit:,}.", "Shorten it.")
+    if "\0" in text:
+        raise Error("bad-argument", f"The {what} holds a NUL character.", "Remove it.")
+    return well_formed(text)
+
+
+def brief(text: str, width: int = 80) -> str:
+    """One line of at most `width` characters."""
+    line = " ".join(text[: width * 8].split())
+    return line if len(line) <= width else line[: width - 1] + "…"

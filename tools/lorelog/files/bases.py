@@ -1,0 +1,140 @@
+"""The base of each file (what we last knew it to hold), and writes that survive a crash at any point.
+
+A write is staged as a temporary file and noted as pending in the transaction that causes it, then renamed. After a
+crash the temporary file is the witness: if it is still there the rename never happened, and if it is gone, it did.
+"""
+
+import os
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import apsw
+import attrs
+
+from lorelog.files.disk import hermes_lock, real, write_durably
+from lorelog.files.survey import ABSENT, Sighting, Write, digest
+from lorelog.textfile import read_bytes
+from lorelog_eventlog.database import disk_error
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.memory import TARGETS
+from lorelog_eventlog.log import Log
+
+# Local to this copy of the store: neither an event nor derived from one.
+SCHEMA = """
+CREATE TABLE files (
+    path TEXT PRIMARY KEY, root TEXT NOT NULL, owner TEXT NOT NULL, digest TEXT NOT NULL, pos INTEGER NOT NULL,
+    next_digest TEXT, next_pos INTEGER
+) WITHOUT ROWID;
+CREATE INDEX files_of_owner ON files (owner);
+CREATE INDEX files_pending ON files (path) WHERE next_digest IS NOT NULL;
+"""
+
+_SETTLE = """
+DELETE FROM files WHERE next_digest = '';
+UPDATE files SET digest = next_digest, pos = next_pos, next_digest = NULL, next_pos = NULL
+WHERE next_digest IS NOT NULL;
+"""
+_DELETION = b"to be deleted"
+_ANY_SIZE = 1 << 31
+
+
+@attrs.frozen
+class Base:
+    root: str
+    digest: str
+    pos: int  # where the log stood
+
+
+class Bases:
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._home = f"{log.path.parent}{os.sep}"
+
+    def of(self, db: apsw.Connection, owner: str) -> dict[str, Base]:
+        """An owner's files by path, counting pending writes as done: `publish` withdraws those that are not."""
+        query = "SELECT path, root, coalesce(next_digest, digest), coalesce(next_pos, pos) FROM files WHERE owner = ?"
+        return {os.path.join(self._home, row[0]): Base(*row[1:]) for row in db.execute(query, (owner,)) if row[2]}
+
+    def owners(self, db: apsw.Connection) -> set[str]:
+        return {owner for (owner,) in db.execute("SELECT DISTINCT owner FROM files")}
+
+    def settle(self, db: apsw.Connection) -> None:
+        """Mark earlier writes as done. This rides in the next transaction, which saves each write a commit."""
+        db.execute(_SETTLE)
+
+    def remember(self, db: apsw.Connection, files: Iterable[Sighting], pos: int) -> None:
+        for file in files:
+            db.execute("DELETE FROM files WHERE path = ?", (self._key(file.path),))
+            if file.digest != ABSENT:
+                row = self._key(file.path), file.root, file.owner, file.digest, pos
+                db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, NULL, NULL)", row)
+
+    def stage(self, db: apsw.Connection, write: Write, pos: int) -> None:
+        file, target = write.file, real(write.file.path)
+        try:
+            write_durably(temp_for(target), _DELETION if write.data is None else write.data, target, write.executable)
+        except OSError as failure:
+            raise disk_error(file.path, failure) from failure
+        db.execute(
+            "INSERT INTO files VALUES (?1, ?2, ?3, ?4, ?6, ?5, ?6) ON CONFLICT DO UPDATE "
+            "SET root = ?2, owner = ?3, digest = ?4, next_digest = ?5, next_pos = ?6",
+            (self._key(file.path), file.root, file.owner, file.digest, digest(write.data), pos),
+        )
+
+    def unpublished(self, db: apsw.Connection) -> list[tuple[Path, str, str, str]]:
+        """Staged writes whose witness is still there: path, owner, old digest and new digest."""
+        query = (
+            "SELECT path, owner, digest, next_digest FROM files INDEXED BY files_pending WHERE next_digest IS NOT NULL"
+        )
+        rows = [(Path(self._home, path), owner, old, new) for path, owner, old, new in db.execute(query)]
+        # A temporary file with other content is left over from a later write that never committed.
+        return [
+            row
+            for row in rows
+            if digest(read_bytes(temp_for(real(row[0])), _ANY_SIZE)) == (row[3] or digest(_DELETION))
+        ]
+
+    def publish(self) -> dict[Path, Error | None]:
+        """Move staged files into place. Returns those withdrawn: with an error, or None if edited meanwhile."""
+        withdrawn: dict[Path, Error | None] = {}
+        with self._log.connected() as db:
+            pending = self.unpublished(db)
+        for path, owner, old, new in pending:
+            try:
+                if not self._move(path, owner, old, new):
+                    withdrawn[path] = None
+            except OSError as failure:
+                withdrawn[path] = disk_error(path, failure)
+            except Error as failure:
+                withdrawn[path] = failure
+        if withdrawn:
+            with self._log.writing() as db:
+                keys = [(self._key(path),) for path in withdrawn]
+                db.executemany("UPDATE files SET next_digest = NULL, next_pos = NULL WHERE path = ?", keys)
+            for path in withdrawn:  # only now: while the row was pending, a missing witness meant "renamed"
+                with suppress(OSError):
+                    temp_for(real(path)).unlink()
+        return withdrawn
+
+    def _move(self, path: Path, owner: str, old: str, new: str) -> bool:
+        target = real(path)
+        with ExitStack() as locks:
+            for name in sorted({path, target}) if owner in TARGETS else ():
+                locks.enter_context(hermes_lock(name))
+            if digest(read_bytes(target, _ANY_SIZE)) not in (old, new):
+                return False
+            if new != ABSENT:
+                os.replace(temp_for(target), target)
+                return True
+        path.unlink(missing_ok=True)  # of a link, only the link
+        temp_for(target).unlink()
+        return True
+
+    def _key(self, path: Path) -> str:
+        """The store's own files are named relative to it, so that it can be moved."""
+        return str(path).removeprefix(self._home)
+
+
+def temp_for(target: Path) -> Path:
+    return target.with_name(f".{target.name}.lorelog-tmp")

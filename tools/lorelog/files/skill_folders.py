@@ -1,0 +1,86 @@
+"""Finding and reading skill folders, and where a skill belongs in a root."""
+
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from lorelog.decide.skills import MAX_BYTES, MAX_FILES, NOT_PART_OF_A_SKILL, check_shape, too_large
+from lorelog.settings.files import SkillRoot
+from lorelog.textfile import decode, read_bytes, read_text
+from lorelog_eventlog.database import disk_error
+from lorelog_eventlog.events.skills import SKILL_FILE, File, Skill
+
+_MAX_DEPTH = 6  # of Hermes's categories
+
+
+def find_folders(top: Path, nested: bool, depth: int = 1) -> Iterator[Path]:
+    """The skill folders in a root. Only Hermes looks more than one level deep."""
+    for entry in _entries(top) if top.is_dir() else ():
+        if entry.is_dir():
+            if os.path.isfile(os.path.join(entry.path, SKILL_FILE)):
+                yield Path(entry.path)
+            elif nested and depth < _MAX_DEPTH:
+                yield from find_folders(Path(entry.path), nested, depth + 1)
+
+
+def read_files(folder: Path, encoding: str = "utf-8") -> dict[str, File]:
+    """Links other than SKILL.md are not followed: they could lead to files that are none of the skill's."""
+    files: dict[str, File] = {}
+    size = 0
+    for name, entry in _walk(folder, "") if folder.is_dir() else ():
+        data = read_bytes(Path(entry.path), MAX_BYTES)
+        if data is None:
+            continue
+        if (size := size + len(data)) > MAX_BYTES or len(files) == MAX_FILES:
+            raise too_large(folder.name)
+        if name == SKILL_FILE:
+            text = decode(data, Path(entry.path), encoding)
+            data = data if encoding == "utf-8" else text.encode()
+        files[name] = File.of(data, name != SKILL_FILE and bool(entry.stat().st_mode & stat.S_IXUSR))
+    return dict(sorted(files.items()))
+
+
+def read_skill(top: Path, folder: Path, encoding: str = "utf-8") -> Skill:
+    """The skill in a folder, without an id."""
+    category = "/".join(folder.relative_to(top).parts[:-1])
+    skill = Skill(name=folder.name, files=read_files(folder, encoding), category=category)
+    check_shape(skill)
+    return skill
+
+
+def top_folder(root: SkillRoot, home: Path, project: str) -> Path | None:
+    """Where a root keeps the skills of a project, or the global ones for ""; None if it has no such place."""
+    if not root.path:
+        return home / "skills"
+    if not project:
+        return home / Path(root.path).expanduser()
+    return Path(project, root.project_path) if root.project_path and os.path.isdir(project) else None
+
+
+def folder_of(skill: Skill, top: Path, nested: bool) -> Path:
+    return top / skill.category / skill.name if nested else top / skill.name
+
+
+def bundled(top: Path) -> set[str]:
+    """The names of the skills that Hermes itself ships and keeps up to date."""
+    manifest = top / ".bundled_manifest"
+    lines = read_text(manifest, MAX_BYTES).splitlines() if manifest.exists() else []
+    return {line.partition(":")[0].strip() for line in lines}
+
+
+def _walk(folder: Path, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    for entry in _entries(folder):
+        name = prefix + entry.name
+        if entry.is_dir(follow_symlinks=False):
+            yield from _walk(Path(entry.path), f"{name}/")
+        elif entry.is_file(follow_symlinks=name == SKILL_FILE):
+            yield name, entry
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            return sorted((e for e in entries if not NOT_PART_OF_A_SKILL.fullmatch(e.name)), key=lambda e: e.name)
+    except OSError as failure:
+        raise disk_error(folder, failure) from failure

@@ -1,0 +1,141 @@
+"""Comparing each root's skill folders with the log. A skill that the log does not own is never overwritten."""
+
+from collections.abc import Collection, Iterator
+from functools import partial
+from pathlib import Path
+
+import attrs
+
+from lorelog.decide import skill_edits
+from lorelog.decide.context import Context
+from lorelog.decide.skills import MAX_BYTES, check_shape, find
+from lorelog.files import skill_folders
+from lorelog.files.bases import Base, Bases
+from lorelog.files.survey import ABSENT, Outside, Scope, Sighting, Survey, Write, digest
+from lorelog.settings.files import SkillRoot
+from lorelog.textfile import read_bytes
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.memory import TARGETS
+from lorelog_eventlog.events.skills import SKILL_FILE, Skill
+from lorelog_projections.state import State
+
+OWN_ROOT = SkillRoot("", adopt=True)
+
+
+@attrs.frozen
+class SkillSurveyor:
+    survey: Survey
+    state: State
+    context: Context
+    scope: Scope
+    bases: Bases
+    home: Path
+
+    @property
+    def roots(self) -> tuple[SkillRoot, ...]:
+        return OWN_ROOT, *self.context.settings.skills.roots
+
+    def look(self) -> None:
+        names = self.scope.skills
+        live = self.state.all(Skill) if names is None else [s for name in names if (s := find(self.state, name))]
+        removed = self.scope.removed
+        if names is None:
+            removed = self.bases.owners(self.state.db) - {skill.id for skill in live} - {*TARGETS, "rules"}
+        for owner in removed:
+            self._retract(owner, owner, self.bases.of(self.state.db, owner))
+        for skill in live:
+            try:
+                self._compare(skill)
+            except Error as problem:
+                self.survey.problems[skill.key] = problem
+        known = {skill.key for skill in live}
+        if names is None or (wanted := {name.casefold() for name in names} - known):
+            self._adopt(known, None if names is None else wanted)
+
+    def _compare(self, skill: Skill) -> None:
+        bases = self.bases.of(self.state.db, skill.id)
+        for root in self.roots:
+            if top := skill_folders.top_folder(root, self.home, skill.project):
+                folder = skill_folders.folder_of(skill, top, root.host == "hermes")
+                prefix = str(folder / "_")[:-1]
+                inside = {Path(p[len(prefix) :]).as_posix(): bases.pop(p) for p in list(bases) if p.startswith(prefix)}
+                self._compare_copy(skill, root, folder, inside, restore=self.scope.restore or not top.exists())
+        self._retract(skill.id, skill.key, bases)
+
+    def _compare_copy(self, skill: Skill, root: SkillRoot, folder: Path, bases: dict[str, Base], restore: bool) -> None:
+        disk = skill_folders.read_files(folder)
+        digests = {name: digest(file.data) for name, file in disk.items()}
+
+        def seen(name: str) -> Sighting:
+            return Sighting(folder / name, skill.id, digests.get(name, ABSENT), root.path)
+
+        if not bases and root.path and SKILL_FILE in disk and disk[SKILL_FILE].text != skill.text:
+            return  # the host has a skill of its own by this name
+        edited = {name: disk[name] for name in disk if name not in bases or bases[name].digest != digests[name]}
+        gone = [name for name in bases if name not in disk]
+        missing = [name for name in gone if name in skill.files and not restore]
+        if edited or gone:
+            check_shape(skill.but(files=skill.files | edited))
+            decide = partial(skill_edits.record, name=skill.name, edited=edited, missing=missing)
+            self.survey.outside.append(Outside([*map(seen, [*edited, *gone])], f"{folder} was edited", decide))
+        elif not skill.held:
+            for name in sorted(disk.keys() | skill.files.keys()):
+                file = skill.files.get(name)
+                if name in disk and file and file.data == disk[name].data:
+                    continue
+                if name not in disk and not restore and skill_edits.awaits_removal(self.state, skill):
+                    continue
+                _check_inside(folder, name)
+                data, executable = (file.data, file.executable) if file else (None, False)
+                self.survey.writes.append(Write(seen(name), skill.key, data, executable))
+
+    def _retract(self, owner: str, subject: str, bases: dict[str, Base]) -> None:
+        """Delete files that no longer belong, unless they were edited or their root is no longer ours."""
+        attached = {root.path for root in self.roots}
+        claimed = {write.file.path for write in self.survey.writes}
+        for name, base in bases.items():
+            path = Path(name)
+            if base.root not in attached or path in claimed:
+                continue
+            try:
+                unchanged = digest(read_bytes(path, MAX_BYTES)) == base.digest
+            except Error:
+                unchanged = False
+            if unchanged:
+                self.survey.writes.append(Write(Sighting(path, owner, base.digest, base.root), subject, None))
+            else:
+                self.survey.outside.append(Outside([Sighting(path, owner, ABSENT)]))
+
+    def _adopt(self, known: set[str], wanted: Collection[str] | None) -> None:
+        """Record skills that the log has not seen: those that a command names, or else all in roots that allow it."""
+        leaving = {write.file.path for write in self.survey.writes}
+        for root, top, project, folder in self._folders(named=wanted is not None):
+            key = folder.name.casefold()
+            if key in known or (wanted is not None and key not in wanted) or folder / SKILL_FILE in leaving:
+                continue
+            known.add(key)
+            try:
+                skill = skill_folders.read_skill(top, folder).but(id=self.context.new_id(), project=project)
+            except Error as problem:
+                self.survey.problems[key] = problem
+                continue
+            files = [Sighting(folder / name, skill.id, digest(f.data), root.path) for name, f in skill.files.items()]
+            self.survey.outside.append(Outside(files, f"{folder} was found", partial(skill_edits.adopt, found=skill)))
+
+    def _folders(self, named: bool) -> Iterator[tuple[SkillRoot, Path, str, Path]]:
+        for root in self.roots:
+            projects = dict.fromkeys([self.context.project, ""]) if named and root.path else [""]
+            for project in projects if named or root.adopt else ():
+                if top := skill_folders.top_folder(root, self.home, project):
+                    try:
+                        left_alone = set() if named else skill_folders.bundled(top)
+                        folders = list(skill_folders.find_folders(top, root.host == "hermes"))
+                    except Error as problem:
+                        self.survey.problems[str(top)] = problem
+                        continue
+                    yield from ((root, top, project, folder) for folder in folders if folder.name not in left_alone)
+
+
+def _check_inside(folder: Path, name: str) -> None:
+    if name != SKILL_FILE and (folder / name).resolve() != folder.resolve() / name:
+        raise Error("bad-path", f"{folder / name} is reached through a link.", "Remove the link, or edit its target.")

@@ -1,0 +1,112 @@
+"""Brings the files and the log into agreement."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import apsw
+
+from lorelog.decide.context import Context
+from lorelog.files import memory
+from lorelog.files.bases import Bases
+from lorelog.files.skills import SkillSurveyor
+from lorelog.files.survey import Decide, Scope, Sighting, Survey, Write, digest
+from lorelog.textfile import read_bytes
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events import ENDINGS
+from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.memory import TARGETS, Entry
+from lorelog_eventlog.events.skills import Skill
+from lorelog_eventlog.log import Log, head
+from lorelog_projections import memory_file, rules_file
+from lorelog_projections.state import State
+
+EVERYTHING = Scope(TARGETS, TARGETS, skills=None, rules=True)
+_MAX_ROUNDS = 20
+
+
+class WorkingCopy:
+    def __init__(self, log: Log) -> None:
+        self.home = log.path.parent
+        self.bases = Bases(log)
+        self._emptied: list[Path] = []
+
+    def survey(self, db: apsw.Connection, context: Context, scope: Scope) -> Survey:
+        """Look, and change nothing."""
+        survey, state = Survey(), State(db)
+        folders = ["memories", *context.settings.memory.folders]
+        for target in filter(scope.watch.__contains__, TARGETS):
+            bases = self.bases.of(db, target)
+            for folder in folders:
+                path = self.home / Path(folder).expanduser() / memory_file.NAMES[target]
+                try:
+                    memory.look(survey, state, target, path, bases.get(str(path)), target in scope.render)
+                except Error as problem:
+                    survey.problems[target] = problem
+        if scope.skills is None or scope.skills or scope.removed:
+            SkillSurveyor(survey, state, context, scope, self.bases, self.home).look()
+        if scope.rules:
+            self._look_at_rules(survey, state)
+        return survey
+
+    def converge(
+        self, db: apsw.Connection, context: Context, scope: Scope, record: Callable[[Decide, str], object]
+    ) -> dict[str, Error]:
+        """Within a write: `record` each outside edit, then stage each file that differs. Returns the problems."""
+        for _ in range(_MAX_ROUNDS):
+            survey = self.survey(db, context, scope)
+            if not survey.outside:
+                break
+            for edit in survey.outside:
+                record(edit.decide, edit.reason)
+                self.bases.remember(db, edit.files, head(db))
+            scope = widen(scope)
+        else:
+            raise Error("busy", "Another program keeps rewriting the store's files.", "Stop it, then try again.")
+        # A file may pass from a removed skill to a new one of the same name; then the write wins.
+        for write in sorted(survey.writes, key=lambda write: write.data is not None):
+            try:
+                self.bases.stage(db, write, head(db))
+            except Error as problem:
+                survey.problems[write.subject] = problem
+            if write.data is None:
+                self._emptied.append(write.file.path.parent)
+        return survey.problems
+
+    def publish(self) -> dict[Path, Error | None]:
+        withdrawn = self.bases.publish()
+        while self._emptied:
+            _prune(self._emptied.pop())
+        return withdrawn
+
+    def _look_at_rules(self, survey: Survey, state: State) -> None:
+        path = self.home / "RULES.md"
+        data, wanted = read_bytes(path, 1 << 30), rules_file.render(state).encode() or None
+        if data != wanted:
+            survey.writes.append(Write(Sighting(path, "rules", digest(data)), "rules", wanted))
+
+
+def widen(scope: Scope) -> Scope:
+    """An edit to one copy of a memory file must reach the other copies."""
+    return Scope(scope.watch, scope.watch, scope.skills, scope.removed, scope.rules, scope.restore)
+
+
+def touched(facts: Iterable[Fact], names: Iterable[str]) -> Scope:
+    """The files that these events change, and those of the named skills."""
+    targets, skills, removed, rules = set(), {name.casefold() for name in names}, set(), False
+    for kind, body in facts:
+        if isinstance(body, Entry):
+            targets.add(body.target)
+        elif isinstance(body, Skill):
+            skills.add(body.key)
+            removed.add(body.id) if kind in ENDINGS else removed.discard(body.id)
+        rules |= kind.partition(".")[0] in rules_file.NOUNS and not body.ROUTINE
+    return Scope(targets, targets, skills, removed, rules)
+
+
+def _prune(folder: Path) -> None:
+    """Remove the folders that a deletion has left empty, short of a root."""
+    with suppress(OSError):
+        while folder.name != "skills":
+            folder.rmdir()
+            folder = folder.parent

@@ -1,0 +1,23 @@
+"""Where a store and a project are. The hook needs this before anything else, so it imports next to nothing."""
+
+import os
+from pathlib import Path
+
+LEARNING_DB = "learning.db"
+
+
+def find_home(path: str | os.PathLike[str] | None = None) -> Path:
+    """The folder given, else LORELOG_HOME, else the platform's folder for user data."""
+    if not (path := path or os.environ.get("LORELOG_HOME")):
+        import platformdirs
+
+        path = platformdirs.user_data_path("lorelog", appauthor=False)
+    return Path(path).expanduser().absolute()
+
+
+def find_project(cwd: str | os.PathLike[str] | None) -> str:
+    """The nearest folder holding .git, or ""."""
+    if not cwd:
+        return ""
+    start = Path(os.path.realpath(cwd))
+    return next((str(folder) for folder in (start, *start.parents) if os.path.exists(folder / ".git")), "")

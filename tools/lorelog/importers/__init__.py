@@ -1,0 +1,1 @@
+"""Bringing in what other programs have learned and said."""

@@ -1,0 +1,43 @@
+"""config.toml: one attribute for each of its tables."""
+
+import tomllib
+from pathlib import Path
+
+import attrs
+
+from lorelog.boundary import structure
+from lorelog.settings.compaction import CompactionSettings
+from lorelog.settings.files import MemorySettings, SkillSettings
+from lorelog.settings.lessons import LessonSettings, RuleSettings
+from lorelog.settings.review import AgentSettings, ReviewSettings
+from lorelog.settings.transcripts import TranscriptSettings
+from lorelog.textfile import read_text
+from lorelog_eventlog.error import Error
+
+CONFIG_FILE = "config.toml"
+MAX_BYTES = 1_000_000
+
+
+@attrs.frozen
+class Settings:
+    memory: MemorySettings = attrs.Factory(MemorySettings)
+    skills: SkillSettings = attrs.Factory(SkillSettings)
+    agent: AgentSettings = attrs.Factory(AgentSettings)
+    review: ReviewSettings = attrs.Factory(ReviewSettings)
+    lessons: LessonSettings = attrs.Factory(LessonSettings)
+    rules: RuleSettings = attrs.Factory(RuleSettings)
+    transcripts: TranscriptSettings = attrs.Factory(TranscriptSettings)
+    compaction: CompactionSettings = attrs.Factory(CompactionSettings)
+
+
+def load(path: Path) -> Settings:
+    return parse(read_text(path, MAX_BYTES), path) if path.exists() else Settings()
+
+
+def parse(text: str, path: Path) -> Settings:
+    hint = "Correct the file; docs/settings.md lists every setting."
+    try:
+        data = tomllib.loads(text)
+    except (ValueError, RecursionError) as failure:
+        raise Error("bad-config", f"{path} is not valid TOML: {failure}.", hint) from None
+    return structure(data, Settings, code="bad-config", what=str(path), hint=hint)

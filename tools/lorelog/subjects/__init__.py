@@ -1,0 +1,1 @@
+"""The commands and queries of each subject, thin over the store."""

@@ -1,0 +1,76 @@
+"""Asking the log what happened: changes, the history of an item, and the difference between two moments."""
+
+from collections.abc import Iterator
+
+from lorelog.decide import memory, skills
+from lorelog.decide.text import brief
+from lorelog.store import Writer
+from lorelog.times import When, to_millis
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events import ITEM_KINDS, KINDS, transition
+from lorelog_eventlog.events.base import Item, same
+from lorelog_projections import history
+from lorelog_projections.history import Change, Filter, Step
+from lorelog_projections.state import State
+
+Moment = Change | When  # a change, its id or a prefix of that, or a time
+
+ITEM_TYPES = [kind for kind in dict.fromkeys(KINDS.values()) if issubclass(kind, Item)]
+
+
+def changes(store: Writer, wanted: Filter, text: str | None, start: int | None) -> Iterator[Change]:
+    """Reads in growing pages and holds no lock in between."""
+    size = 10
+    while True:
+        with store.read() as state:
+            pos = state.pos
+            found = history.find(state.db, wanted, pos if start is None else min(pos, start), size)
+            page = [history.load(state.db, change, pos) for _, change in found]
+        yield from (change for change in page if not text or change.mentions(text))
+        if len(found) < size:
+            return
+        start, size = found[-1][0] - 1, min(size * 2, 500)
+
+
+def check_kind(kind: str | None) -> str | None:
+    nouns = sorted({name.partition(".")[0] for name in KINDS})
+    if kind is not None and kind not in KINDS and kind not in nouns:
+        hint = f"Use one such as {min(ITEM_KINDS)}, or one of {', '.join(nouns)}."
+        raise Error("bad-argument", f"There is no kind of event {brief(kind)!r}.", hint)
+    return kind
+
+
+def require_change(state: State, reference: Change | str) -> Change:
+    prefix = reference.id if isinstance(reference, Change) else reference
+    found = history.change_id(state.db, prefix)
+    if not found or (change := history.load(state.db, found, state.pos)).pos > state.pos:
+        hint = "`lorelog log` lists the changes; give at least the first four characters of an id."
+        raise Error("not-found", f"There is no change {brief(prefix)!r}.", hint)
+    return change
+
+
+def position(state: State, moment: Moment, now: int) -> int:
+    if isinstance(moment, Change) or (isinstance(moment, str) and history.change_id(state.db, moment)):
+        return require_change(state, moment).pos
+    try:
+        return min(state.pos, history.position_at(state.db, to_millis(moment, now)))
+    except Error as bad_time:
+        hint = f"`lorelog log` lists the changes. For a time: {bad_time.hint}"
+        raise Error("not-found", f"{brief(str(moment))!r} is neither a change nor a time.", hint) from None
+
+
+def require_item(state: State, reference: str) -> str:
+    """The id of an item, live or not, from a prefix of it, a skill's name or a piece of a live entry."""
+    if skill := skills.find(state, reference[:255]):
+        return skill.id
+    return history.item_id(state.db, reference) or memory.locate(state, reference).id
+
+
+def live_items(state: State) -> list[Item]:
+    return [item for kind in ITEM_TYPES for item in state.all(kind)]
+
+
+def difference(old: State, new: State) -> list[Step]:
+    before, after = ({item.id: item for item in live_items(state)} for state in (old, new))
+    pairs = [(before.get(item), after.get(item)) for item in before | after]
+    return [Step(transition(*pair).kind, *pair) for pair in pairs if not same(*pair)]

@@ -1,0 +1,48 @@
+"""Times as people type and read them."""
+
+import re
+from datetime import UTC, date, datetime, time, timedelta
+
+from lorelog_eventlog.error import Error
+
+When = datetime | str
+
+_UNITS = {
+    "year": 31_536_000,
+    "month": 2_592_000,
+    "week": 604_800,
+    "day": 86_400,
+    "hour": 3600,
+    "minute": 60,
+    "second": 1,
+}
+_SHORT = {"y": "year", "w": "week", "d": "day", "h": "hour", "m": "minute", "min": "minute", "s": "second"}
+
+
+def to_millis(when: When, now: int) -> int:
+    """A datetime, an ISO date or time (local unless it says otherwise), `today`, `yesterday`, `2h` or `3 days ago`."""
+    if isinstance(when, datetime):
+        return round(when.timestamp() * 1000)
+    text = when.strip().lower()
+    span = re.fullmatch(r"(\d{1,6}) ?([a-z]+?)s?(?: ago)?", text)
+    if span and (seconds := _UNITS.get(_SHORT.get(span[2], span[2]))):
+        return now - int(span[1]) * seconds * 1000
+    if text == "now":
+        return now
+    if text in ("today", "yesterday"):
+        day = date.fromtimestamp(now / 1000) - timedelta(days=text == "yesterday")
+        return to_millis(datetime.combine(day, time()), now)
+    try:
+        return to_millis(datetime.fromisoformat(text.upper()), now)
+    except (ValueError, OverflowError):
+        hint = "Write it like 2027-01-31, 2027-01-31T14:00, yesterday or '3 days ago'."
+        raise Error("bad-time", f"{when[:80]!r} is not a time.", hint) from None
+
+
+def ago(moment: datetime) -> str:
+    seconds = (datetime.now(UTC) - moment).total_seconds()
+    for unit, length in _UNITS.items():
+        if seconds >= max(length, 60):
+            count = int(seconds // length)
+            return f"{count} {unit}{'s' * (count != 1)} ago"
+    return "just now"
