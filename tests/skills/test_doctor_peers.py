@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import re
 import subprocess
 from pathlib import Path
@@ -15,6 +16,8 @@ from skill_samples import put, put_samples
 pytestmark = pytest.mark.peer
 PEERS = Path(__file__).parents[2] / ".peers"
 DESCRIPTIONS = ["Trim logs: keep a week", "Fix bug #4 first", "[beta] sync", "no", "a --- b 😀", 'x\x85"y"\u2028\\z']
+TRICKY = [*"\"'\\\n\t\x1b\x7f\x85\x92\u2028\uffff😀部[{*!%@`", "---", ": ", " #", "no", "1"]
+DESCRIPTIONS += ["".join(random.Random(seed).choices(TRICKY, k=6)) + "." for seed in range(200)]
 
 HERMES = """
 import json

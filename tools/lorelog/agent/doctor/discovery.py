@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 import attrs
 
 from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.skills import SKILL_FILE
 
-SKILL_FILE = "SKILL.md"
 MAX_FOLDERS = 20_000
 
 _NEVER_SKILLS = {"node_modules", "venv", "site-packages", "__pycache__"}

@@ -1,7 +1,6 @@
 """Run each host's rules over its roots, repairing first if asked."""
 
 import os
-import stat
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -11,6 +10,8 @@ from lorelog.agent.doctor.hosts import Host, default_roots, host_named
 from lorelog.agent.doctor.repair import mend, replace_with_backup
 from lorelog.agent.doctor.report import Checkup, Finding, Repair, Report
 from lorelog.agent.doctor.rules import diagnose, folder_name, not_examined
+from lorelog.textfile import read_bytes
+from lorelog_eventlog.error import Error
 
 MAX_BYTES = 4 * 2**20
 
@@ -103,13 +104,14 @@ def _check(host: Host, files: dict[str, SkillFile], failures: dict[str, Finding]
 
 def _read(path: Path) -> bytes | Finding:
     try:
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode):
-            raise OSError("it is not a regular file")
-        return path.read_bytes() if status.st_size <= MAX_BYTES else not_examined(f"it is over {MAX_BYTES} bytes")
-    except OSError as error:
-        message = f"The file cannot be read: {error.strerror or error}."
-        return Finding("error", "unreadable", message, "Check its permissions and any link that leads to it.")
+        data = read_bytes(path, MAX_BYTES)
+    except Error as error:
+        if error.code == "too-large":
+            return not_examined(f"it is over {MAX_BYTES:,} bytes")
+        return Finding("error", "unreadable", _shown(error.message), error.hint)
+    if data is None:
+        return Finding("error", "unreadable", "A link on the way to the file leads nowhere.", "Mend or remove it.")
+    return data
 
 
 def _shown(path: str | Path) -> str:

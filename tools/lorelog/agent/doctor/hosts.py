@@ -8,6 +8,7 @@ from string import Template
 import attrs
 
 from lorelog.decide.skill_text import MAX_DESCRIPTION
+from lorelog.home import find_project
 from lorelog_eventlog.error import Error
 
 
@@ -76,9 +77,9 @@ def _expand_home(path: str, home: Path) -> Path:
 
 def _up_to_repository(start: Path) -> list[Path]:
     """`start` and its parents as far as the nearest that holds .git; only `start` if none does."""
-    folders = [start.absolute(), *start.absolute().parents]
-    last = next((index for index, folder in enumerate(folders) if (folder / ".git").exists()), 0)
-    return folders[: last + 1]
+    start = start.resolve()
+    top = Path(find_project(start) or start)
+    return [folder for folder in (start, *start.parents) if folder.is_relative_to(top)]
 
 
 def _hermes_external_dirs(hermes_home: Path) -> list[str]:

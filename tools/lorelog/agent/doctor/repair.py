@@ -2,8 +2,8 @@
 
 import os
 import re
+import secrets
 import stat
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -17,6 +17,7 @@ from lorelog.agent.doctor.report import Finding
 from lorelog.agent.doctor.rules import check_content, is_read_as_text
 from lorelog.decide import frontmatter
 from lorelog.decide.frontmatter import Parts
+from lorelog.files.disk import write_durably
 from lorelog_eventlog.error import Error
 
 _HASH_IN_PROSE = re.compile(r"(?:^|[ \t])#[^\s#]")  # "bug #4", where "# note" may well be a comment
@@ -43,25 +44,19 @@ def replace_with_backup(path: Path, old: bytes, new: bytes) -> Path:
     status = target.stat()
     if not status.st_mode & stat.S_IWUSR:
         raise PermissionError("the file is read-only")
-    made: list[Path] = []
+    stamp = f"{datetime.now(UTC):%Y%m%dT%H%M%SZ}-{secrets.token_hex(4)}"
+    backup, draft = (target.with_name(f".{target.name}.{kind}-{stamp}") for kind in ("bak", "tmp"))
     try:
-        for suffix, data in ((f"bak-{datetime.now(UTC):%Y%m%dT%H%M%SZ}", old), ("tmp", new)):
-            descriptor, name = tempfile.mkstemp(prefix=f".{target.name}.{suffix}-", dir=target.parent)
-            made.append(Path(name))
-            with open(descriptor, "wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(descriptor)
+        for copy, data in ((backup, old), (draft, new)):
+            write_durably(copy, data, like=target)
             with suppress(AttributeError, PermissionError):  # only root may, and Windows has no owners
-                os.chown(name, status.st_uid, status.st_gid)
-            os.chmod(name, stat.S_IMODE(status.st_mode))
+                os.chown(copy, status.st_uid, status.st_gid)
         if target.read_bytes() != old:
             raise OSError("the file changed while it was examined")
-        backup, draft = made
         draft.replace(target)
     except OSError:
-        for leftover in made:
-            leftover.unlink()
+        backup.unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
         raise
     return backup
 
