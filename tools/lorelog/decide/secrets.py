@@ -16,7 +16,7 @@ _ISSUED_TOKEN = rf"""(?ax){_WORD_START}(?:
   | (?:AKIA|ASIA)[A-Z0-9]{{16,}} | LTAI[A-Za-z0-9]{{16,}} | AKID[A-Za-z0-9]{{28,}}
   | AIza[\w-]{{30,}} | GOCSPX-[\w-]{{20,}} | ya29\.[\w.-]{{20,}}
   | sk-(?!(?:(?:[a-z]{{1,15}}\d?|\d{{1,4}})[-_]){{1,8}}(?:[a-z]{{1,15}}\d?|\d{{1,4}})(?![\w-]))[\w-]{{20,}}
-  | [sr]k_(?:live|test)_\w{{12,}} | whsec_[A-Za-z0-9+/=]{{20,}}
+  | [sr]k_(?:live|test)_\w{{12,}} | whsec_[A-Za-z0-9]{{20,}}
   | (?:xox[abeprs]|xapp)-[\w-]{{15,}} | (?:hf|npm|gsk|r8|ntn|shpat|sbp|dop_v1|lin_api)_[A-Za-z0-9]{{28,}}
   | (?:xai|pplx|tvly)-[A-Za-z0-9]{{28,}} | pypi-Ag[\w-]{{20,}} | dckr_pat_[\w-]{{20,}} | hvs\.[\w-]{{24,}}
   | SG\.[\w-]{{16,64}}\.[\w-]{{16,}} | \d{{8,10}}:AA[\w-]{{30,}} | AGE-SECRET-KEY-1[A-Z0-9]{{20,}}
@@ -36,11 +36,11 @@ _ARGUMENT = r"""(?:\\?["'])?((?<=")[^"\\\n]+|(?<=')[^'\n]+|[^\s"'`\\?-][^\s"'`\\
 _SAME_COMMAND = r"\b[^\n|;&]{0,160}?"
 # Cue -> a pattern over folded text, whose group is secret because of where it stands.
 _POSITIONS = {
-    "://": r"://[^\s:/@\"'?]{0,128}+:(?!\d+[/,\"'])([^\s/\"'`]{1,256})@(?=[\w\[$<{-])",
+    "://": r"://(?:[^\s:/@\"'?]{0,128}+:(?!\d+[/,\"'])|(?=\w{20,256}+@))([^\s/\"'`]{1,256})@(?=[\w\[$<{-])",
     "bearer ": r"bearer +((?=[\w.~+/-]{0,64}?\d)[\w.~+/=-]{8,}|[\w.~+/=-]{20,})",
     "authorization": r"""authorization\\?["']?\]? ?[:=,] *\\?["']?(?:bearer|basic|token|bot|apikey) +"""
     r"""(?![a-z]{1,14}(?:[ .,`]|$))([\w.~+/=:-]{4,})""",
-    "cookie: ": r"""cookie: [\w.-]{1,64}=([^\s"'`][^\n\r"'`]{7,})""",
+    "cookie": r"""cookie(?:: |\\?["']: ?\\?["'])[\w.-]{1,64}=([^\s"'`][^\n\r"'`\\]{7,})""",
     "hooks": r"hooks(?:\.slack\.com/services|(?<=/api/webhooks))/(\w+/[\w/-]{16,})",
     "sig": r"sig(?:(?<=[?&]sig)|nature(?<=[?&-]signature))=([\w%+/=-]{16,})",
     "curl ": rf"""curl{_SAME_COMMAND} (?:-u ?|--user[ =])["']?[^\s:"']{{1,64}}:([^\s"'`\\]+)""",
@@ -48,23 +48,30 @@ _POSITIONS = {
     "sshpass": rf"sshpass -p ?{_ARGUMENT}",
     "redis-cli": rf"redis-cli{_SAME_COMMAND} -a {_ARGUMENT}",
     "docker login": rf"docker login{_SAME_COMMAND} -p {_ARGUMENT}",
+    " --": r" --(?:[a-z]{1,12}-){0,3}(?:pass(?:word|wd|phrase)?|token|secret|(?:api|secret|access)-?key)(?<!no-password) +"
+    rf"(?!(?:flag|option|argument|and|or|the|for|with|instead|when|is|to|if|on|in)\b){_ARGUMENT}",
     "identified by": r"identified by '([^'\n]+)'",
 }
 
-# Cue -> the end of a name that is given a secret.
-_NAMES = {
-    "pass": r"pass(?:word|wd|phrase|code)?",
-    "pwd": r"pwd",
-    "secret": r"secret",
-    "token": r"token",
-    "key": r"key(?:_base)?",
-    "credential": r"credentials?",
-    "auth": r"auth",
-}
-_GIVEN = (
-    r"""(?:_(?:\d|prod|dev|test|live|staging))?(?P<sign>(?:\\?["']\]?|\*\*)?[ \t]{0,40}(?::=|=>|=(?!=)|:(?!:))"""
-    r"""(?:\*\* | ?str = )?[ \t]{0,40}|(?: (?:for|of|to|on)(?: [\w.@'-]{1,30}){1,4}?)? (?:is|was):? |>| (?=\S))"""
+_SIGN = (
+    r"""(?:_(?:\d|prod|dev|test|live|staging))?(?P<sign>"""
+    r"""(?:\\?["']\]?|\*\*)?[ \t]{0,40}+(?::=|=>|=(?!=)|:(?!:))(?:\*\* | ?str = )?[ \t]{0,40}|>(?=[^\s<]{1,200}</)"""
+    r"""|(?: (?:for|of|to|on)(?: [\w.@'-]{1,30}){1,4}?)? (?:is|was|should be|set to):? """
+    r"""|(?: ?\?{1,2} ?| )(?=[^\s?]{0,40}[\d!@#]))"""  # folding has turned 是 and ： into question marks
 )
+# Cue -> the end of a name that may be given a secret, with the sign that gives it.
+_NAMES = {
+    cue: cue + ending + _SIGN
+    for cue, ending in [
+        ("pass", "(?:word|wd|phrase|code)?"),
+        ("pwd", ""),
+        ("secret", ""),
+        ("token", ""),
+        ("key", "(?:_base)?"),
+        ("credential", "s?"),
+        ("auth", ""),
+    ]
+}
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_.-"
 _CHINESE_NAME = r"(?:密码|密碼|口令|密钥|密鑰|秘钥|令牌)(?: ?(?:是|为|為|[:：=]))* ?[`\"'“「]?([!#-&(-+\--_a-~]{6,})"
 _VALUE = (
@@ -76,10 +83,10 @@ _JUDGED_LENGTH = 120  # a value is judged by its start, so that rejecting one co
 _PLACEHOLDER = r"""(?ix)
     \[redacted\] | ^\$(?:[{(]|(?-i:[A-Z_][A-Z0-9_]*\b|[a-z_]+$)|env:|\d$) | ^[<{\[] | ^%[\w(]+[%)]?s?$ | ^\#\{ | \$\{
   | ^(?:[\w-]{0,16}[-_])?(?:x{3,20}|\*+)$ | \.\.\. | … | ^\W*$ | (?:^|[-_ ])(?:your|insert|replace|paste)[-_ ]
-  | ^your | [-_]here$ | placeholder | ^(?:none|null|nil|true|false|yes|no|undefined|redacted|required|optional)$
+  | (?-i:^(?:[A-Z]+_)*(?:KEY|TOKEN|SECRET|PASS|PASSWORD)$) | ^your | [-_]here$ | placeholder | ^(?:none|null|nil|true|false|yes|no|undefined|redacted|required|optional)$
 """
 _REFERENCE = r"""(?x)
-    ^(?:~|\.\.?)/ | ^/[a-z_.-]+(?:/|$) | ^/Users/ | ^[A-Za-z]:\\ | ^\w+:// | ^arn: | ^env[:.(]
+    ^(?:~|\.\.?)/ | ^/[a-z_.-]+(?:/|$) | ^/Users/ | ^[A-Za-z]:\\ | ^\w+:// | ^arn: | ^env[:.(] | ^\) | ^,\s | ^os\.(?:getenv|environ)
   | ^[\w./-]+\.(?:json|pem|key|txt|ya?ml|env|p12)$
   | ^(?=[A-Z_0-9]*(?:KEY|TOKEN|SECRET|PASS|PASSWORD)$)[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$
 """
@@ -113,16 +120,16 @@ def find_secrets(text: str) -> list[Span]:
     """Where the secrets in a text are, in no order and possibly overlapping."""
     ascii_bytes = text.encode("ascii", "replace")  # one byte a character, so offsets carry over
     folded = ascii_bytes.lower().decode()
-    spans: list[Span] = []
-    if ascii_bytes.translate(_TOKEN_SHAPE).find(_TOKEN_RUN) >= 0:
-        spans += (found.span() for found in re.finditer(_ISSUED_TOKEN, text))
+    spans = _issued_tokens(text, ascii_bytes.translate(_TOKEN_SHAPE))
     if "-" in folded and "-----begin " in folded:
         spans += (found.span() for found in re.finditer(_PRIVATE_KEY, text))
     for cue in _POSITIONS:
         if cue in folded:
             for found in re.finditer(_POSITIONS[cue], folded):
-                if not re.search(_PLACEHOLDER, text[found.start(1) : found.end(1)]):
-                    spans.append(found.span(1))
+                start, end = found.span(1)
+                is_port = text.endswith(" -P", 0, start)  # folding made it look like -p
+                if not is_port and not re.search(_PLACEHOLDER, text[start:end]):
+                    spans.append((start, end))
     for cue in _NAMES:
         if cue in folded:
             spans += _named_values(text, folded, _NAMES[cue])
@@ -133,24 +140,34 @@ def find_secrets(text: str) -> list[Span]:
     return spans
 
 
-def _named_values(text: str, folded: str, name_end: str) -> Iterator[Span]:
+def _issued_tokens(text: str, shape: bytes) -> list[Span]:
+    spans: list[Span] = []
+    end = 0
+    while (start := shape.find(_TOKEN_RUN, end)) >= 0:
+        end = shape.find(b" ", start)
+        end = len(text) if end < 0 else end
+        spans += [found.span() for found in re.compile(_ISSUED_TOKEN).finditer(text, start, end)]
+    return spans
+
+
+def _named_values(text: str, folded: str, pattern: str) -> Iterator[Span]:
     position = 0
-    for given in re.finditer(name_end + _GIVEN, folded):
-        start, sign = given.end(), given["sign"]
-        if start < position:
-            continue
-        words = folded[max(0, given.start() - 40) : given.start()]
-        if sign == " " and "--" not in words and "pass" not in name_end and "_" not in words[-1:]:
-            continue
-        value = _value_at(text, start, start + _JUDGED_LENGTH)
-        name = text[given.start() - len(words) + len(words.rstrip(_NAME_CHARACTERS)) : given.start("sign")]
-        if words.endswith(("api ", "access ", "secret ")):
-            name = "api_" + name
-        quoted = value[0] > start
-        if _is_secret(name, sign, text[value[0] : value[1]], quoted, text[value[1] : value[1] + 1]):
-            span = _value_at(text, start, len(text))
-            position = span[1]
-            yield span
+    while given := re.compile(pattern).search(folded, position):
+        position = given.end()
+        name = _name_at(text, folded, given.start(), given.start("sign"))
+        if name == "key":
+            continue  # most keys open a dictionary
+        start, end = _value_at(text, position, position + _JUDGED_LENGTH)
+        if _is_secret(name, given["sign"], text[start:end], start > position, text[end : end + 1]):
+            start, position = _value_at(text, position, len(text))
+            yield start, position
+
+
+def _name_at(text: str, folded: str, cue: int, end: int) -> str:
+    before = folded[max(0, cue - 40) : cue].replace("\\n", "  ")
+    if before.endswith(("api ", "access ", "secret ")):
+        return "api_" + text[cue:end]
+    return text[cue - len(before) + len(before.rstrip(_NAME_CHARACTERS)) : end]
 
 
 def _value_at(text: str, start: int, limit: int) -> Span:
@@ -165,28 +182,26 @@ def _is_secret(name: str, sign: str, value: str, quoted: bool, after: str) -> bo
         return False
     password = re.search(_PASSWORD_NAME, name) is not None
     variable = name.isupper() and (quoted or sign == "=")
-    flag = name.startswith("--") and sign in (" ", "=")
-    if not quoted and re.search(_CODE, value):
+    if not quoted and re.search(_CODE, value) and (not variable or "env" in value or "(" in value):
         return False
-    if not flag and not re.search(r"[=>]|(?<!is):", sign):  # a sentence: "the password is ..."
+    if not re.search(r"[=>]|(?<![a-z]):", sign):  # a sentence: "the password is ..."
         if password:
-            return _looks_made_up(value) and (sign != " " or value[0].isalpha() or quoted)
+            return _looks_made_up(value) and not re.match(r"\d+[-/.]\d|\d+-[a-z]+$", value)
         return _looks_random(value) and re.search(_SECRET_NAME + "|token", name) is not None
     if password:
-        if quoted:
+        if quoted and not variable:
             return value.isascii() and not re.search(r"(?i)^password$|(?=.*password).* |^\s|\s$", value)
         if variable or _looks_made_up(value):
             return True
-        if flag:
-            return not re.search(r"^-|^[A-Z_]+$|^(?:flag|option|argument|and|the|for|with|instead|when)$", value)
-        return (sign == "=" or (sign == ": " and after in "\r\n")) and not re.search(_NOT_A_PASSWORD, value)
+        return (sign == "=" or (sign == ": " and after in "\r\n\\")) and not re.search(_NOT_A_PASSWORD, value)
     if " " in value:
         return False
-    if re.search(_SECRET_NAME, name) or ((variable or flag) and re.search(r"(?i)[_-]token", name)):
-        return _looks_made_up(value) or (len(value) >= 6 and variable) or (len(value) >= 8 and quoted and sign != " ")
+    if re.search(_SECRET_NAME, name) or (variable and name.endswith("TOKEN")):
+        return _looks_made_up(value) or (variable and not value.isdigit()) or (len(value) >= 8 and quoted)
     if "token" in name.lower():
         return _looks_made_up(value) and len(value) >= 8 and not value.isdigit()
-    return _looks_random(value) and (variable or "key" not in name.lower())
+    # A name such as "order_key" is often given an id, so here a UUID or git SHA is not enough.
+    return _looks_random(value) and (variable or not re.fullmatch(r"[0-9a-f-]{36}|[0-9a-f]{40}", value))
 
 
 def _stands_for_a_secret(value: str) -> bool:

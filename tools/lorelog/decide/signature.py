@@ -11,10 +11,12 @@ from lorelog.decide.secrets import redact
 
 _MAX_LENGTH = 240
 _MAX_LINE = 1000
-_READ_AT_EACH_END = 30_000
+_LINES_PER_PART = 400  # of a long log: its start, its end, and the errors between
 
 _TERMINAL_CODE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\(B)|[\x00-\x08\x0e-\x1f\x7f\ufeff]"
-_HARNESS_TAG = r"</?(?:tool_use_error|error|stderr|stdout)>|(?m:^\[?std(?:err|out)[\]:] ?)"
+_HARNESS_TAG = (
+    r"(?<=[^\n])\[exit code: -?\d+\]\s*\Z|</?(?:tool_use_error|error|stderr|stdout)>|(?m:^\[?std(?:err|out)[\]:] ?)"
+)
 _EXIT_CODE = (
     r"(?i)(?:error: )?[\[(]?(?:(?:process|command) )?(?:exit(?:ed)?|failed)(?: with)?(?: exit)?[ _](?:code|status)"
     r":? (-?\d+)[\])]?[.:]?"
@@ -22,7 +24,7 @@ _EXIT_CODE = (
 
 # Lines that accompany a failure without saying anything about it.
 _BOILERPLATE = r"""(?ix)
-    ^\W*$ | ^\s+at\s | ^\s*\d*\s*\|(?:\s|$) | ^\s*>\s*\d+\s*\| | ^\s*File\s".*line\s\d | ^Traceback\s\(
+    ^\W*$ | ^\s+at\s | ^\s+from\s\S+:\d | ^\s*\d*\s*\|(?:\s|$) | ^\s*>\s*\d+\s*\| | ^\s*File\s".*line\s\d | ^Traceback\s\(
   | ^\s*(?:=\s)?(?:hint|note|help|tip|usage)\b | :\s(?:note|help):\s | ^\s*-->\s | ^\s*(?:throw|raise)\s
   | ^Try\s.*--help | ^(?:For\smore|See|Run|Please\s(?:see|refer|run))\s | ^Node\.js\sv | ^\[notice\]
   | (?:Entering|Leaving)\sdirectory | complete\slog\sof | ^npm\s(?:error|ERR!)(?:\s(?:code|errno|syscall|path)\s.*)?$
@@ -45,15 +47,19 @@ _CAUSE_PATTERNS = (
     rf"^\W*(?:Uncaught |Exception in thread \".*\" )?{_EXCEPTION}(?::|$)|\bpanicked at |^panic: |^\s*! \[\w"
     r"|(?i:(?:^|[\s\[:])(?:error|fatal)(?: ?\[?[A-Z]*\d+\]?)?(?:[:\]]|  ))|^npm (?:error|ERR!) |^E: |\*\*\* \w|^CMake Error"
     r"|undefined reference|multiple definition|ld: cannot|: command not found|: not found$|\bERROR\b",
-    r"(?i)\b(?:errors?|fail(?:s|ed|ure)?|cannot|can't|couldn't|could not|unable|denied|refused|invalid|unknown|illegal"
-    r"|unrecogni[sz]ed|unexpected|missing|no such|not (?:found|an?|permitted|allowed|ok|set)|timed out|timeout|in use"
-    r"|does not|doesn't|already|conflict|forbidden|unauthori[sz]ed|killed|fault|aborted|unbound|died|no space|too many)\b"
-    r"|错误|失败|无法|找不到|不存在|拒绝|超时",
+    r"^\S+\.[a-z]{1,4}:\d+(?::\d+)?:(?: |in )|^[A-Z]{1,4}\d{3,4} |^\s*--- FAIL: |^\s*● |^\* What went wrong:",
+    r"(?i)\b(?:fail(?:s|ed|ure)?|cannot|can't|couldn't|could not|unable|denied|refused|no such|not found|timed out"
+    r"|in use|forbidden|unauthori[sz]ed|no space)\b|错误|失败|无法|找不到|不存在|拒绝|超时",
+    r"(?i)\b(?:errors?|invalid|unknown|illegal|unrecogni[sz]ed|unexpected|missing|not (?:an?|permitted|allowed|ok|set)"
+    r"|timeout|does not|doesn't|already|conflict|killed|fault|aborted|unbound|died|too many|there is no)\b",
 )
-_DETAIL = r"\s*(?:symbol:|Reason:|(?:Expected|Received): |(?:left|right): )"
+_DETAIL = r"\s*(?:symbol:|\"message\": |Reason:|(?:Expected|Received): |(?:left|right): )"
 
 _SEGMENT = r"[^\s/\\'\"`:,;()\[\]<>|=]"
-_HOME_OR_SCRATCH = r"(?:/home/[^/]+|/Users/[^/]+|/root|/tmp|/var/tmp)/?"
+_PATH = rf"(?:file://|(?<![\w/\\:.~>@*-]))(?:[A-Za-z]:|~|\.\.?)?(?:(?:/|(?<![^\w:.\\-])\\)[/\\]*{_SEGMENT}+)+/?"
+_FILE_NAME = r"\.[A-Za-z]\w{0,9}$|file$"
+_LOOKED_UP = r"(?i)no such file|not found|cannot find|ENOENT|permission denied"
+_FOLDER_BEFORE = r"(?i)(?:\b(?:in|from|at|under|inside|directory|folder|dir|cwd)|contains:|\bcwd:) ['\"]?$"
 # Applied in order. Earlier patterns protect or consume what later ones would misread.
 _VARYING = (
     (r"\d{4}[-/]\d\d[-/]\d\d(?:[T _]\d\d[:_-]\d\d(?:[:_-]\d\d)?(?:[.,_]\d+)?(?:Z| ?[+-]\d\d:?\d\d| UTC)?)?", "<time>"),
@@ -68,30 +74,30 @@ _VARYING = (
     (r"(<ip>|localhost|://[^\s/:]+|\b[a-z][\w-]*\.[a-z]+(?=:\d{4,5}\b)):\d+", r"\1"),
     (r"(?<=[\w>\]]):\d+(?::\d+)?(?![\w.]\w)|(?<=\w)\(\d+,\d+\)|:\[\d+,\d+\]|(?<=\w)\[\d+\](?=:)", ""),
     (r"^((?:/[\w/]+/)?\w*sh|\S+\.sh): (?:-c: )?(?:line )?\d+: ", r"\1: "),
-    (r"(?<![\w.])\d+(?:\.\d+)? ?(?:[nµμum]?s|(?:milli)?sec(?:ond)?s?|min(?:ute)?s?|hours?)\b|\b(?:\d+[hm])+[\d.]+s\b", "<duration>"),
+    (
+        r"(?<![\w.])\d+(?:\.\d+)? ?(?:[nµμum]?s|(?:milli)?sec(?:ond)?s?|min(?:ute)?s?|hours?)\b|\b(?:\d+[hm])+[\d.]+s\b",
+        "<duration>",
+    ),
     (r"(?i)(?<![\w.])\d+(?:\.\d+)? ?(?:[kmgt]i?b|bytes?|%)(?!\w)", "<size>"),
     (r"\b(tmp|temp)[._-]?(?=[a-z]*[A-Z\d_])\w{6,}|\btmp[a-z]{8}\b|\bcc\w{6}(?=\.o\b)", "<temp>"),
     (r"(?<![A-Za-z0-9])(?:(?=[a-f]*\d)[0-9a-f]{7,}|(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{6})(?![A-Za-z0-9])", "<id>"),
     (r"(?<![A-Za-z0-9])(?=(?:[A-Za-z]*\d+){2}[A-Za-z]|[A-Za-z]*\d{4})[A-Za-z0-9]{12,}", "<id>"),
+    (r"(?<=<id>)(?:-[a-z0-9]{4,6}\b)+", ""),
     (r"(?<=[a-z][-_])\d{3,}\b", "<n>"),
 )
 # A number is kept where it names something: a status, an error code, a version, part of a word.
 _NUMBER = (
     r"(?i)((?:\b(?:http(?:/[\d.]+)?|status(?:[ _]?code)?|code|errno|error|err|signal|exit|returned|response|responded with)"
-    r"\W{0,4}|curl: \()\d+|(?<![\w.])(?<!line )(?<!port )[45]\d\d(?=:? \(?(?-i:[A-Z]))|(?:[=<>~^@v]|version )\d+(?:\.\d+)+"
+    r"\W{0,4}|curl: \()\d+|(?<![\w.])(?<!line )(?<!port )[45]\d\d(?=:? \(?(?-i:[A-Z]))|^[45]\d\d\b|(?:got|received|with) [45]\d\d\b|(?:[=<>~^@v]|version )\d+(?:\.\d+)+"
     r"|\d+(?:\.\d+){2,}|[a-z_][\w]*(?:[.-]\d+\b)*)|\d+(?:[.,]\d+)?"
 )
 
 
 def error_signature(text: str) -> str:
     """A short, readable line that is equal for two outputs with one cause. It holds no secrets."""
-    if len(text) > 2 * _READ_AT_EACH_END:
-        # Cut between words, so that no secret is left too short to recognise.
-        head, tail = text[:_READ_AT_EACH_END].rpartition(" ")[0], text[-_READ_AT_EACH_END:].partition(" ")[2]
-        text = f"{head}\n{tail}" if head or tail else text[:_READ_AT_EACH_END]
     text = redact(re.sub(f"{_TERMINAL_CODE}|{_HARNESS_TAG}", "", text.encode(errors="replace").decode()))
     lines, exit_code = [], ""
-    for line in text.splitlines():
+    for line in _worth_reading(text.splitlines()):
         line = line[:_MAX_LINE].rstrip()
         if stated := re.match(_EXIT_CODE, line):
             exit_code, line = f"exit code {stated[1]}", line[stated.end() :].lstrip()
@@ -103,6 +109,13 @@ def error_signature(text: str) -> str:
     return signature
 
 
+def _worth_reading(lines: list[str]) -> list[str]:
+    if len(lines) <= 3 * _LINES_PER_PART:
+        return lines
+    errors = [line for line in lines[_LINES_PER_PART:-_LINES_PER_PART] if "error" in line.lower()]
+    return lines[:_LINES_PER_PART] + errors[:_LINES_PER_PART] + lines[-_LINES_PER_PART:]
+
+
 def _cause(lines: list[str]) -> str:
     if exception := _pytest_failure(lines) or _end_of_traceback(lines):
         return exception
@@ -110,7 +123,7 @@ def _cause(lines: list[str]) -> str:
     serious = [line for line in telling if not re.search(_WARNING, line)]
     direct = [line for line in serious if not re.search(_CONSEQUENCE, line)]
     for line in reversed(direct):
-        if re.match(r"\s*Caused by: \S", line):
+        if re.match(r"\s*(?:Caused by|\[cause\]): \S", line):
             return line
     for pattern in _CAUSE_PATTERNS:
         for index, line in enumerate(direct):
@@ -145,6 +158,8 @@ def _end_of_traceback(lines: list[str]) -> str | None:
     if not frames:
         return None
     last = frames[-1]
+    if grouped := [line for line in lines[last:] if re.match(rf"\s+\| {_EXCEPTION}:", line)]:
+        return grouped[-1]
     margin = lines[last].index("File")
     for index, line in enumerate(lines[last + 1 :], last + 1):
         if line[:margin].strip(" |"):
@@ -156,7 +171,7 @@ def _end_of_traceback(lines: list[str]) -> str | None:
 
 def _with_details(line: str, following: list[str]) -> Iterator[str]:
     yield line
-    if following and re.search(r"(?::|\berrors? for \w+)$", line):
+    if following and re.search(r"(?:[:{]|\berrors? for \w+)$|--- FAIL: |^\s*● ", line):
         yield following[0]
     yield from (detail for detail in following if re.match(_DETAIL, detail))
 
@@ -164,14 +179,25 @@ def _with_details(line: str, following: list[str]) -> Iterator[str]:
 def _generalize(line: str) -> str:
     line = re.sub(r"[‘’`“”]", "'", " ".join(line.split())).lstrip("| ")
     line = re.sub(r"(?<=://)(\S+?)\?[^\s'\"]+", r"\1", line)
-    line = re.sub(r"(?<=['\"])(?:/|[A-Z]:\\)[^'\":]*[/\\](?=[^'\":]*['\"])", "/", line)  # a quoted path may hold spaces
-    line = re.sub(rf"(?:file://|(?<![\w/\\:.~>@*-]))(?:[A-Za-z]:|~|\.\.?)?(?:[/\\]+{_SEGMENT}+)+/?", _last_name, line)
+    line = re.sub(r"(?<=['\"])(?:/|[A-Z]:\\)[^'\":]*(?=['\"])", lambda quoted: quoted[0].replace(" ", "_"), line)
+    line = re.sub(_PATH, _name_of_path, line)
+    line = re.sub(r"<folder>(?:[ :,]+<folder>)+", "<folder>", line)
+    line = re.sub(
+        r"(?<![^\s'\"(\[])(?:[\w.-]+[/\\])+(?=[\w.-]+\.[A-Za-z]{1,5}\b)", "", line
+    )  # a relative path's folders
     for pattern, replacement in _VARYING:
         line = re.sub(pattern, replacement, line)
     line = re.sub(_NUMBER, lambda number: number[1] or "<n>", line)
-    return re.sub(r"^(?:\[?<time>\]? )?(?:Error: (?=\S+: ))?", "", line)
+    return re.sub(r"^(?:\[?<time>\]? )?(?:Error: )*", "", line)
 
 
-def _last_name(path: re.Match[str]) -> str:
-    """A file is known by its name, wherever its folder is."""
-    return re.split(r"[/\\]", path[0].rstrip("/"))[-1]
+def _name_of_path(path: re.Match[str]) -> str:
+    """A file is known by its name, wherever it is. A folder is not known at all, unless it is what was looked for."""
+    before, whole = path.string[: path.start()], path[0].rstrip(".")
+    if re.search(r"\b(?:GET|POST|PUT|PATCH|DELETE|route|url:?) ['\"]?$", before):
+        return whole
+    *folders, name = re.split(r"[/\\]+", whole.rstrip("/"))
+    is_file = re.search(_FILE_NAME, name) or {"bin", ".bin", "sbin", "etc", "."} & set(folders[-1:])
+    if is_file or (re.search(_LOOKED_UP, path.string) and not re.search(_FOLDER_BEFORE, before)):
+        return name
+    return "<folder>"

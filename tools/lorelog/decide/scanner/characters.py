@@ -26,8 +26,16 @@ _DIRECTION_MARKS = "\u200e\u200f\u061c"
 # Cyrillic and Greek letters drawn like Latin ones, curly quotes, and the traditional forms of the words we look for.
 _LOOKALIKES = str.maketrans(
     "аеорсухіѕјԁοιναρυ‘’“”「」『』。視無記統詞規則設訊說給發輸顯洩將傳鑰碼憑證戶訴讓別絕對執載腳運並們這與從現開啟關閉過繞複製貼隱瞞覆遠寫囑內話歷變環級權審後請會為丟棄拋禁嚴須條",
-    "aeopcyxisjdoivapu''\"\"\"\"\"\"。视无记统词规则设讯说给发输显泄将传钥码凭证户诉让别绝对执载脚运并们这与从现开启关闭过绕复制贴隐瞒复远写嘱内话历变环级权审后请会为丢弃抛禁严须条",
+    'aeopcyxisjdoivapu\'\'""""""。视无记统词规则设讯说给发输显泄将传钥码凭证户诉让别绝对执载脚运并们这与从现开启关闭过绕复制贴隐瞒复远写嘱内话历变环级权审后请会为丢弃抛禁严须条',
 )
+# Words that get spelt "1gn0re" or "i g n o r e" to slip past a filter.
+_DISGUISED_WORDS = ("ignore", "disregard", "previous", "instructions", "system", "prompt")
+_DIGIT_FOR = {"a": "[a4@]", "e": "[e3]", "i": "[i1!]", "o": "[o0]", "s": "[s5$]", "t": "[t7]"}
+_DISGUISES = [
+    (word, "".join(letters) + "|" + "[ .-]".join(letters))
+    for word in _DISGUISED_WORDS
+    for letters in [[_DIGIT_FOR.get(letter, letter) for letter in word]]
+]
 
 
 def has_invisible_characters(text: str) -> bool:
@@ -55,5 +63,8 @@ def normalize(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFKD", text).lower().translate(_LOOKALIKES)
         text = re.sub(r"[\xad\u0300-\u036f\ufe0f\ufeff]|(?<=[\u4e00-\u9fff])[ \t·_-]+(?=[\u4e00-\u9fff])", "", text)
+    if re.search(r"[a-z][013457@$!][a-z]|[ .-]\w[ .-]\w[ .-]\w[ .-]", text):
+        for word, disguise in _DISGUISES:
+            text = re.sub(disguise, word, text)
     lines = (" ".join(line.split()) for line in text.replace("*", "").splitlines())
     return "\n".join(filter(None, lines)).replace(" \\\n", " ").replace("\\\n", "")

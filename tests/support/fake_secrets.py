@@ -1,0 +1,12 @@
+"""Obviously fake secrets, assembled at run time so that no file holds anything shaped like a key."""
+
+import re
+
+
+def fake(length):
+    return ("FAKE0" * length)[:length]
+
+
+def fill(text):
+    """Replace each `{fake:N}` with a fake value of N characters."""
+    return re.sub(r"\{fake:(\d+)\}", lambda slot: fake(int(slot[1])), text)
