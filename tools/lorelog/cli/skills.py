@@ -69,7 +69,7 @@ def create(
     Example: `lorelog skill create ship-docs "Publish the site" "Run make docs, then make ship."`
     """
     with common.open() as store:
-        root = project and (find_project(project) or str(project.resolve()))
+        root = (find_project(project) or str(project.resolve())) if project else None
         common.emit_change(store.skills.learn(name, description, _body(body), project=root, reason=reason))
 
 

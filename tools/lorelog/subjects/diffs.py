@@ -44,7 +44,7 @@ def _parts(item: Item | None) -> dict[str, str]:
 
 def _compare(old: list[str], new: list[str], context: int | None) -> Iterator[tuple[Sign, str]]:
     matcher = SequenceMatcher(None, old, new)
-    for index, group in enumerate([matcher.get_opcodes()] if context is None else matcher.get_grouped_opcodes(context)):
+    for index, group in enumerate(matcher.get_grouped_opcodes(len(old) if context is None else context)):
         if index:
             yield "@", "…"
         for tag, start, end, new_start, new_end in group:

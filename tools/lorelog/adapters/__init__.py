@@ -1,0 +1,1 @@
+"""Thin translations between each harness and `store.session`."""

@@ -1,0 +1,1 @@
+"""Keeping a store sound: verify, rebuild, back up, salvage and erase."""
