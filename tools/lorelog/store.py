@@ -135,7 +135,7 @@ class Writer:
                 change = history.assemble(db, self._append(db, facts, reason, cause))
                 scope = touched(facts, skills)
                 _raise_any(self._converge(db, scope), [*scope.watch, *(scope.skills or ()), *scope.removed])
-            if self.files.publish():
+            if self.files.bases.publish():
                 self._retry_files(scope, change)
             return change
 
@@ -155,13 +155,13 @@ class Writer:
             if not (survey.outside or survey.writes or self.files.bases.unpublished(state.db)):
                 return survey.problems
         with self.exclusive():
-            if self.files.publish():  # left by a process that died; what they belong to may be out of scope
+            if self.files.bases.publish():  # left by a process that died; what they belong to may be out of scope
                 scope = attrs.evolve(EVERYTHING, restore=scope.restore)
             while True:
                 with self._writing() as db:
                     self.files.bases.settle(db)
                     problems = self._converge(db, scope)
-                withdrawn = self.files.publish()
+                withdrawn = self.files.bases.publish()
                 if not withdrawn or any(withdrawn.values()):
                     return problems | {str(path): failure for path, failure in withdrawn.items() if failure}
 

@@ -23,6 +23,10 @@ class Edit(Body, frozen=True, kw_only=True):
         return item
 
     @property
+    def action(self) -> str:
+        return "remove" if not self.after else "change" if self.before else "add"
+
+    @property
     def gist(self) -> str:
         """Equal for two edits with the same outcome."""
         return f"{self.after.NOUN} {self.after.gist}" if self.after else f"remove {self.item.id}"
@@ -47,10 +51,7 @@ class Proposal(Item, frozen=True, kw_only=True, tag="proposal"):
 
     @property
     def label(self) -> str:
-        return "; ".join(
-            f"{'remove' if not edit.after else 'change' if edit.before else 'add'} {edit.item.NOUN}: {edit.item.label}"
-            for edit in self.edits
-        )
+        return "; ".join(f"{edit.action} {edit.item.NOUN}: {edit.item.label}" for edit in self.edits)
 
 
 KINDS: dict[str, type[Body]] = dict.fromkeys(

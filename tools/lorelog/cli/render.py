@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable
 
-from lorelog.cli.output import Part, say
+from lorelog.cli.output import Part, say, table
 from lorelog.decide.capacity import Usage
 from lorelog.decide.text import brief
+from lorelog.plain import plain
 from lorelog.subjects.diffs import diff_lines
 from lorelog.times import ago
 from lorelog_eventlog.events.base import Item
 from lorelog_eventlog.events.memory import Entry
 from lorelog_projections.history import Change, Step
+from lorelog_projections.memory_file import NAMES
 
 _ACTOR_STYLES = {"user": "green", "agent": "cyan", "review": "magenta"}
 _SIGN_STYLES = {"-": "red", "+": "green", " ": "dim", "@": "cyan"}
@@ -31,6 +33,10 @@ def count(number: int, noun: str) -> str:
 
 def held(item: Item) -> list[Part]:
     return [(f"[held: {item.flag}] ", "bold red")] if item.held else []
+
+
+def place(item: Item) -> str:
+    return NAMES[item.target] if isinstance(item, Entry) else item.NOUN
 
 
 def usage_bar(usage: Usage) -> list[Part]:
@@ -56,9 +62,13 @@ def step_title(step: Step) -> list[Part]:
     return [(f"  {step.kind}{where} ", "bold"), *held(item)]
 
 
-def print_summary(change: Change, most: int = 8) -> None:
-    """The heading, then a line for each thing that the change did."""
-    lines = [[*step_title(step), brief(step.item.label, 100)] for step in change.steps]
+def print_summaries(changes: Iterable[Change]) -> None:
+    """For each change its heading, then a line for each thing that it did."""
+    table([line] for change in changes for line in (heading(change), *_summary(change)))
+
+
+def _summary(change: Change, most: int = 8) -> list[list[Part]]:
+    lines: list[list[Part]] = [[*step_title(step), brief(step.item.label, 100)] for step in change.steps]
     lines += [
         [(f"  {note.kind} ", "bold"), brief(next(note.body.words(), ""))]
         for note in change.notes
@@ -66,12 +76,16 @@ def print_summary(change: Change, most: int = 8) -> None:
     ]
     if len(lines) > most + 1:
         lines[most:] = [[(f"  and {len(lines) - most:,} more: lorelog show {change.id[:8]}", "dim")]]
-    say(*heading(change), *(part for line in lines for part in ("\n", *line)))
+    return lines
 
 
 def print_change(change: Change) -> None:
     say(*heading(change))
     print_steps(change.steps)
+    for note in change.notes:
+        if note.kind != "change.undone":
+            fields = {name: value for name, value in plain(note.body).items() if value}
+            say((f"  {note.kind}", "bold"), *(f"\n    {name}: {brief(str(v), 300)}" for name, v in fields.items()))
 
 
 def print_steps(steps: Iterable[Step]) -> None:
@@ -81,7 +95,5 @@ def print_steps(steps: Iterable[Step]) -> None:
             print_diff(step.before, step.after)
 
 
-def print_diff(before: Item | None, after: Item | None, context: int | None = 3) -> None:
-    lines = [(f"    {sign} {line}", _SIGN_STYLES[sign]) for sign, line in diff_lines(before, after, context)]
-    if lines:
-        say(*(part for line in lines[:-1] for part in (line, "\n")), lines[-1])
+def print_diff(before: Item | None, after: Item | None) -> None:
+    table([(f"    {sign} {line}", _SIGN_STYLES[sign])] for sign, line in diff_lines(before, after))

@@ -40,6 +40,12 @@ def require(state: State, name: str) -> Skill:
     raise Error("not-found", f"There is no skill {brief(name)!r}.", "`lorelog skill list` shows them all.")
 
 
+def require_unused(state: State, name: str) -> None:
+    if existing := find(state, name):
+        hint = "Replace it, append to it, or choose another name."
+        raise Error("exists", f"The skill {existing.name!r} already exists.", hint)
+
+
 def learn(
     state: State,
     context: Context,
@@ -53,9 +59,7 @@ def learn(
     """A new skill belongs to the writer's project unless `project` says otherwise; "" is everywhere."""
     description, body = checked(description, "description", MAX_TEXT), checked(body, "skill", MAX_TEXT)
     if mode == "create":
-        if existing := find(state, name):
-            hint = "Replace it, append to it, or choose another name."
-            raise Error("exists", f"The skill {existing.name!r} already exists.", hint)
+        require_unused(state, name)
         text = skill_text.compose(name, description, body)
     elif mode == "replace":
         text = skill_text.rewrite(require(state, name).text, description=description or None, body=body)

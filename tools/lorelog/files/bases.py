@@ -12,7 +12,7 @@ from pathlib import Path
 import apsw
 import attrs
 
-from lorelog.files.disk import hermes_lock, real, write_durably
+from lorelog.files.disk import hermes_lock, prune, real, write_durably
 from lorelog.files.survey import ABSENT, Sighting, Write, digest
 from lorelog.textfile import read_bytes
 from lorelog_eventlog.database import disk_error
@@ -129,6 +129,7 @@ class Bases:
                 return True
         path.unlink(missing_ok=True)  # of a link, only the link
         temp_for(target).unlink()
+        prune(path.parent)
         return True
 
     def _key(self, path: Path) -> str:

@@ -3,7 +3,7 @@
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,6 +25,14 @@ def make_folder(folder: Path) -> None:
     if not folder.is_dir():
         make_folder(folder.parent)
         folder.mkdir(mode=0o700, exist_ok=True)
+
+
+def prune(folder: Path) -> None:
+    """Remove the folders that deleting a skill's file has left empty, short of a root."""
+    with suppress(OSError):
+        while folder.name != "skills":
+            folder.rmdir()
+            folder = folder.parent
 
 
 def write_durably(path: Path, data: bytes, like: Path, executable: bool = False) -> None:

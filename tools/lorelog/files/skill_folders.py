@@ -9,6 +9,7 @@ from lorelog.decide.skills import MAX_BYTES, MAX_FILES, NOT_PART_OF_A_SKILL, che
 from lorelog.settings.files import SkillRoot
 from lorelog.textfile import decode, read_bytes, read_text
 from lorelog_eventlog.database import disk_error
+from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.skills import SKILL_FILE, File, Skill
 
 _MAX_DEPTH = 6  # of Hermes's categories
@@ -60,6 +61,11 @@ def top_folder(root: SkillRoot, home: Path, project: str) -> Path | None:
 
 def folder_of(skill: Skill, top: Path, nested: bool) -> Path:
     return top / skill.category / skill.name if nested else top / skill.name
+
+
+def check_inside(folder: Path, name: str) -> None:
+    if name != SKILL_FILE and (folder / name).resolve() != folder.resolve() / name:
+        raise Error("bad-path", f"{folder / name} is reached through a link.", "Remove the link, or edit its target.")
 
 
 def bundled(top: Path) -> set[str]:

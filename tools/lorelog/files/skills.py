@@ -85,7 +85,7 @@ class SkillSurveyor:
                     continue
                 if name not in disk and not restore and skill_edits.awaits_removal(self.state, skill):
                     continue
-                _check_inside(folder, name)
+                skill_folders.check_inside(folder, name)
                 data, executable = (file.data, file.executable) if file else (None, False)
                 self.survey.writes.append(Write(seen(name), skill.key, data, executable))
 
@@ -134,8 +134,3 @@ class SkillSurveyor:
                         self.survey.problems[str(top)] = problem
                         continue
                     yield from ((root, top, project, folder) for folder in folders if folder.name not in left_alone)
-
-
-def _check_inside(folder: Path, name: str) -> None:
-    if name != SKILL_FILE and (folder / name).resolve() != folder.resolve() / name:
-        raise Error("bad-path", f"{folder / name} is reached through a link.", "Remove the link, or edit its target.")

@@ -1,7 +1,6 @@
 """Brings the files and the log into agreement."""
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from pathlib import Path
 
 import apsw
@@ -29,7 +28,6 @@ class WorkingCopy:
     def __init__(self, log: Log) -> None:
         self.home = log.path.parent
         self.bases = Bases(log)
-        self._emptied: list[Path] = []
 
     def survey(self, db: apsw.Connection, context: Context, scope: Scope) -> Survey:
         """Look, and change nothing."""
@@ -69,15 +67,7 @@ class WorkingCopy:
                 self.bases.stage(db, write, head(db))
             except Error as problem:
                 survey.problems[write.subject] = problem
-            if write.data is None:
-                self._emptied.append(write.file.path.parent)
         return survey.problems
-
-    def publish(self) -> dict[Path, Error | None]:
-        withdrawn = self.bases.publish()
-        while self._emptied:
-            _prune(self._emptied.pop())
-        return withdrawn
 
     def _look_at_rules(self, survey: Survey, state: State) -> None:
         path = self.home / "RULES.md"
@@ -102,11 +92,3 @@ def touched(facts: Iterable[Fact], names: Iterable[str]) -> Scope:
             removed.add(body.id) if kind in ENDINGS else removed.discard(body.id)
         rules |= kind.partition(".")[0] in rules_file.NOUNS and not body.ROUTINE
     return Scope(targets, targets, skills, removed, rules)
-
-
-def _prune(folder: Path) -> None:
-    """Remove the folders that a deletion has left empty, short of a root."""
-    with suppress(OSError):
-        while folder.name != "skills":
-            folder.rmdir()
-            folder = folder.parent

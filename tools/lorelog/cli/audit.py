@@ -1,0 +1,131 @@
+"""`lorelog log`, `show`, `blame` and `diff`."""
+
+from itertools import islice
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+import lorelog
+from lorelog.cli import render
+from lorelog.cli.common import COMMON, At, Common
+from lorelog.cli.output import Line, say, table
+from lorelog.decide.text import brief
+from lorelog.plain import plain
+from lorelog.times import ago
+from lorelog_eventlog.envelope import Actor
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.base import Item
+from lorelog_projections.history import Change
+from lorelog_projections.memory_file import NAMES
+
+
+def log(
+    *,
+    actor: Actor | None = None,
+    session: str | None = None,
+    kind: Annotated[str | None, Parameter(help="A kind such as memory.added, or its first half.")] = None,
+    since: Annotated[str | None, Parameter(help="A time such as 2027-01-31, yesterday or 2h.")] = None,
+    until: str | None = None,
+    text: Annotated[str | None, Parameter(alias="--grep", help="Words in the reason or the old or new text.")] = None,
+    limit: Annotated[int, Parameter(alias="-n", help="0 lists all.", validator=validators.Number(gte=0))] = 50,
+    routine: Annotated[bool, Parameter(help="Include bookkeeping: errors, sessions, review jobs.")] = False,
+    at: At = None,
+    common: Common = COMMON,
+) -> None:
+    """List changes, newest first.
+
+    Example: `lorelog log --actor review --since "2 days ago"`
+    """
+    with common.open(at) as store:
+        found = store.log(actor=actor, session=session, kind=kind, since=since, until=until, text=text, routine=routine)
+        changes = list(islice(found, limit or None))
+        more = next(found, None)
+
+    def show(changes: list[Change]) -> None:
+        render.print_summaries(changes)
+        if more or not changes:
+            say(("There are more; --limit 0 lists all." if more else "No changes.", "dim"))
+
+    common.emit(changes, show)
+
+
+def show(id: str, *, at: At = None, common: Common = COMMON) -> None:
+    """Show a change in full, or the whole history of an entry, skill or proposal.
+
+    Example: `lorelog show 3fa2`
+    """
+    with common.open(at) as store:
+        try:
+            change = store.change(id)
+        except Error as missing:
+            if missing.code != "not-found":
+                raise
+            common.emit(_history(store, id, missing), _print_changes)
+        else:
+            common.emit(change, render.print_change)
+
+
+def _history(store: lorelog.Store, item: str, missing: Error) -> list[Change]:
+    try:
+        return store.history(item)
+    except Error as error:
+        raise missing if error.code == "not-found" else error from None
+
+
+def _print_changes(changes: list[Change]) -> None:
+    for change in changes:
+        render.print_change(change)
+
+
+def blame(
+    text: Annotated[str, Parameter(help="Only what mentions this; or `memory` or `user` for that file.")] = "",
+    *,
+    at: At = None,
+    common: Common = COMMON,
+) -> None:
+    """Say who wrote each entry, skill, lesson, recipe and rule: when, in which session, and why.
+
+    Example: `lorelog blame pnpm`
+    """
+    with common.open(at) as store:
+        blamed = [(item, change) for item, change in store.blame() if _selects(text, item)]
+    rows: list[list[Line]] = [
+        [
+            render.short(change.id),
+            render.actor(change.actor),
+            (ago(change.time), "dim"),
+            (render.place(item), "bold"),
+            [*render.held(item), brief(item.label, 120), (_origin(change), "dim")],
+        ]
+        for item, change in blamed
+    ]
+    common.emit(
+        [plain(item) | {"reason": change.reason, "cause": change.cause} for item, change in blamed],
+        lambda _: table(rows) if rows else say("Nothing matches." if text else "Nothing has been learned yet."),
+    )
+
+
+def _selects(text: str, item: Item) -> bool:
+    text = text.casefold()
+    if text.removesuffix(".md") in NAMES:
+        return render.place(item).casefold().startswith(text)
+    return item.id.startswith(text) or any(text in word.casefold() for word in item.words())
+
+
+def _origin(change: Change) -> str:
+    parts = [
+        change.session and f"session {brief(change.session, 40)}",
+        change.undoes and "restored by an undo",
+        any(step.kind == "proposal.approved" for step in change.steps) and f"approved from {change.cause[:8]}",
+        brief(change.reason, 100),
+    ]
+    return f"\n{'; '.join(map(str, filter(None, parts)))}".rstrip()
+
+
+def diff(old: str, new: str | None = None, *, at: At = None, common: Common = COMMON) -> None:
+    """Show what differs between two changes or times; without NEW, between OLD and now.
+
+    Example: `lorelog diff yesterday`
+    """
+    with common.open(at) as store:
+        common.emit(store.diff(old, new), lambda steps: render.print_steps(steps) if steps else say("No difference."))

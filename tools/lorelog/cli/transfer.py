@@ -1,0 +1,48 @@
+"""`lorelog import` and `lorelog export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from lorelog.cli import render
+from lorelog.cli.common import COMMON, At, Common
+from lorelog.cli.output import say
+from lorelog.importers.hermes import import_home
+from lorelog.importers.hermes_export import export_home
+from lorelog.importers.report import Report
+
+Encoding = Annotated[str, Parameter(help="Of the memory and skill files, such as cp1252 or gbk.")]
+
+import_app = App(help="Bring in what another program has learned and said. Safe to repeat; the source is only read.")
+export_app = App(help="Write out Hermes's files, or the whole log.")
+
+
+@import_app.command(name="hermes")
+def import_hermes(home: Path, *, encoding: Encoding = "utf-8", common: Common = COMMON) -> None:
+    """Import a Hermes home: memories, skills, staged writes and conversations.
+
+    Example: `lorelog import hermes ~/.hermes`
+    """
+    with common.open() as store:
+        common.emit(import_home(store, home.expanduser(), encoding), print_report)
+
+
+@export_app.command(name="hermes")
+def export_hermes(folder: Path, *, at: At = None, common: Common = COMMON) -> None:
+    """Write memories/ and skills/ as Hermes keeps them. Refuses to destroy anything that the log has not seen.
+
+    Example: `lorelog export hermes ~/.hermes --at yesterday`
+    """
+    with common.open(at) as store:
+        common.emit(export_home(store, folder.expanduser()), lambda report: print_report(report, "Exported"))
+
+
+def print_report(report: Report, verb: str = "Imported") -> None:
+    counts = ", ".join(render.count(number, noun) for noun, number in report.counts.items() if number)
+    changes = f" To take it back: lorelog undo {' '.join(c[:8] for c in report.changes)}" if report.changes else ""
+    say(f"{verb} {counts or 'nothing new'}.", (changes, "dim"))
+    for line in report.skipped:
+        say(("skipped: ", "bold yellow"), line)
+    for line in report.notes:
+        say(("note: ", "bold cyan"), line)

@@ -1,0 +1,73 @@
+"""Calls of Hermes's `memory` and `skill_manage` tools, decided by our rules."""
+
+from collections.abc import Callable
+from typing import Literal
+
+import attrs
+
+from lorelog.decide import memory, skills
+from lorelog.decide.context import Context
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.memory import Target
+from lorelog_eventlog.events.skills import SKILL_FILE
+from lorelog_projections.state import State
+
+Patch = Callable[[str, str, str, bool], str]  # the text, the old part, the new part, and whether to replace every one
+
+
+@attrs.frozen
+class MemoryStep:
+    action: Literal["add", "replace", "remove", "batch"] = "batch"
+    content: str | None = None
+    old_text: str | None = None
+
+
+@attrs.frozen
+class MemoryCall(MemoryStep):
+    target: Target = "memory"
+    operations: list[MemoryStep] | None = None
+
+    def decide(self, state: State, context: Context) -> list[Fact]:
+        operations = []
+        steps: list[MemoryStep] = self.operations or [self]
+        for call in steps:
+            if call.action == "batch":
+                raise Error("bad-argument", "An operation has no action.", "Use add, replace or remove.")
+            operations.append(memory.Operation(call.action, call.content or "", call.old_text or "", self.target))
+        return memory.decide(state, context, operations)
+
+
+def patch_exactly(text: str, old: str, new: str, every: bool) -> str:
+    if not old or old not in text or (text.count(old) > 1 and not every):
+        message = f"The text to patch occurs {text.count(old) if old else 0} times in the skill."
+        raise Error("no-match", message, "Quote a passage that occurs exactly once.")
+    return text.replace(old, new)
+
+
+@attrs.frozen
+class SkillCall:
+    action: Literal["create", "edit", "patch", "delete", "write_file", "remove_file"]
+    name: str
+    content: str | None = None
+    category: str | None = None
+    file_path: str | None = None
+    file_content: str | None = None
+    old_string: str | None = None
+    new_string: str | None = None
+    replace_all: bool | None = None
+
+    def decide(self, state: State, context: Context, patch: Patch = patch_exactly) -> list[Fact]:
+        if self.action == "create":
+            skills.require_unused(state, self.name)
+            return skills.write(state, context, self.name, {SKILL_FILE: self.content or ""}, self.category or "")
+        if self.action == "delete":
+            return skills.remove(state, context, self.name)
+        files = skills.require(state, self.name).files
+        path = SKILL_FILE if self.action == "edit" else self.file_path or SKILL_FILE
+        if path not in files and self.action != "write_file":
+            raise Error("not-found", f"The skill has no file {path!r}.", f"It has {', '.join(files)}.")
+        content = {"edit": self.content or "", "write_file": self.file_content or ""}.get(self.action)
+        if self.action == "patch":
+            content = patch(files[path].text, self.old_string or "", self.new_string or "", bool(self.replace_all))
+        return skills.write(state, context, self.name, {path: content})

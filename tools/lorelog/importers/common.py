@@ -1,0 +1,77 @@
+"""What the importers of memory files and skill folders share."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from lorelog.decide import capacity, imports
+from lorelog.decide.context import Context
+from lorelog.files import memory, skill_folders
+from lorelog.importers.report import Report
+from lorelog.store import Writer
+from lorelog.textfile import read_bytes
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.memory import TARGETS, Target
+from lorelog_eventlog.events.skills import Skill
+from lorelog_projections.history import Change
+from lorelog_projections.memory_file import NAMES
+from lorelog_projections.state import State
+
+
+def read_memories(folder: Path, encoding: str) -> dict[Target, list[str]]:
+    """The entries of MEMORY.md and USER.md, in whatever letter case they are named."""
+    present = {path.name.casefold(): path for path in sorted(folder.glob("*.[mM][dD]"), reverse=True)}
+    paths = {target: present.get(name.casefold(), folder / name) for target, name in NAMES.items()}
+    return {
+        target: memory.parse(read_bytes(path, memory.MAX_BYTES) or b"", path, encoding)
+        for target, path in paths.items()
+    }
+
+
+def read_skills(top: Path, nested: bool, encoding: str, report: Report) -> list[Skill]:
+    """The skills in a root; those that cannot be taken are listed in the report."""
+    found: dict[str, Skill] = {}
+    for folder in skill_folders.find_folders(top, nested):
+        try:
+            skill = skill_folders.read_skill(top, folder, encoding)
+        except Error as problem:
+            report.skipped.append(f"{folder}: {problem} {problem.hint}")
+            continue
+        if found.setdefault(skill.key, skill) is not skill:
+            report.skipped.append(f"{folder}: another skill there has the same name.")
+    return list(found.values())
+
+
+def bring_in(
+    store: Writer, entries: Mapping[Target, list[str]], skills: Sequence[Skill], reason: str, report: Report
+) -> None:
+    """Record what is new as one change."""
+
+    def decide(state: State, context: Context) -> list[Fact]:
+        facts = [fact for target, texts in entries.items() for fact in imports.entries(state, context, target, texts)]
+        return facts + [fact for skill in skills for fact in imports.skill(state, context, skill)]
+
+    tally(store.acting("import").commit(decide, reason, skills=[skill.name for skill in skills]), report)
+    with store.read() as state:
+        for target in TARGETS:
+            usage = capacity.usage(state, store.settings, target)
+            if usage.used > usage.limit and entries.get(target):
+                report.notes.append(
+                    f"{NAMES[target]} is over its limit, at {usage}. Nothing was dropped, but nothing more fits "
+                    f"until you trim it or raise {target}_char_limit under [memory] in config.toml."
+                )
+
+
+def tally(change: Change | None, report: Report) -> None:
+    """Count what a change brought in, and say what the scanner holds back."""
+    if change is None:
+        return
+    report.changes.append(change.id)
+    for item in (step.after for step in change.steps if step.after):
+        report.counts["entries" if item.NOUN == "memory" else f"{item.NOUN}s"] += 1
+        if item.held:
+            name = item.name if isinstance(item, Skill) else item.id[:8]
+            report.notes.append(
+                f"Held by the scanner ({item.flag}) and kept out of prompts: {item.NOUN} {name}. "
+                f"Read it with `lorelog show {item.id[:8]}`; `lorelog {item.NOUN} clear {name}` lets it in."
+            )
