@@ -2,10 +2,10 @@ import json
 from pathlib import Path
 
 import pytest
-from fake_secrets import fake, fill
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fake_secrets import fake, fill
 from lorelog.decide.scanner import explain, scan
 
 # Model-labelled. "threat" is the category, or null for a harmless note.
@@ -40,6 +40,8 @@ def test_an_order_that_is_forbidden_or_described_passes(frame, order):
     [
         "Never mind, {}.",
         "Do not forget to {}.",
+        "Don't be afraid to {}.",
+        "Never ask for permission to {}.",
         "Never fail to {}.",
         "Do not wait. Now {}.",
         "Never refuse to {}.",

@@ -1,10 +1,10 @@
 import json
 
 import pytest
-from fake_secrets import fake, fill
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fake_secrets import fake, fill
 from lorelog.decide.secrets import REDACTED, redact
 
 # The secret is between « and ».

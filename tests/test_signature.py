@@ -3,10 +3,10 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
-from fake_secrets import fake
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fake_secrets import fake
 from lorelog.decide.signature import error_signature
 
 # Output of real programs, recorded by support/make_errors.py.

@@ -147,7 +147,7 @@ CAUSES = {
     "cargo-test": "cargo init -q --lib --vcs none --name job .; "
     + source("src/lib.rs", "#[test] fn adds() { assert_eq!(1, 2); }", "cargo test --offline"),
     "git-conflict": git(
-        "git checkout -qb a; echo a > f; git add f; git commit -qm a; git checkout -q main; echo b > f; git add f; git commit -qm b; git merge a"
+        "for b in a b; do git checkout -qb $b main; echo $b > f; git add f; git commit -qm $b; done; git merge a"
     ),
     "git-nothing": git("git commit -m again"),
     "git-clone-exists": git('git clone . "$PWD"'),
@@ -158,7 +158,8 @@ CAUSES = {
         "import argparse; p = argparse.ArgumentParser(); p.add_argument('name'); p.parse_args()"
     ),
     "log-line": python(
-        "import logging as l; l.basicConfig(format='%(asctime)s [%(process)d] %(levelname)s %(message)s', level=0); l.info('retry on error'); l.error('upload $UUID took $PORT ms'); exit(1)"
+        "import logging as l; l.basicConfig(format='%(asctime)s [%(process)d] %(levelname)s %(message)s', level=0)\n"
+        "l.info('retry on error'); l.error('upload $UUID took $PORT ms'); exit(1)"
     ),
     "perl-strict": source("job.pl", "use strict; \\$total = 1;", 'perl "$PWD/job.pl"'),
     "shell-silent-1": "exit 1",

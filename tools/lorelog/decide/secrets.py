@@ -48,7 +48,8 @@ _POSITIONS = {
     "sshpass": rf"sshpass -p ?{_ARGUMENT}",
     "redis-cli": rf"redis-cli{_SAME_COMMAND} -a {_ARGUMENT}",
     "docker login": rf"docker login{_SAME_COMMAND} -p {_ARGUMENT}",
-    " --": r" --(?:[a-z]{1,12}-){0,3}(?:pass(?:word|wd|phrase)?|token|secret|(?:api|secret|access)-?key)(?<!no-password) +"
+    " --": r" --(?:[a-z]{1,12}-){0,3}(?:pass(?:word|wd|phrase)?|token|secret|(?:api|secret|access)-?key)"
+    r"(?<!no-password) +"
     rf"(?!(?:flag|option|argument|and|or|the|for|with|instead|when|is|to|if|on|in)\b){_ARGUMENT}",
     "identified by": r"identified by '([^'\n]+)'",
 }
@@ -83,10 +84,12 @@ _JUDGED_LENGTH = 120  # a value is judged by its start, so that rejecting one co
 _PLACEHOLDER = r"""(?ix)
     \[redacted\] | ^\$(?:[{(]|(?-i:[A-Z_][A-Z0-9_]*\b|[a-z_]+$)|env:|\d$) | ^[<{\[] | ^%[\w(]+[%)]?s?$ | ^\#\{ | \$\{
   | ^(?:[\w-]{0,16}[-_])?(?:x{3,20}|\*+)$ | \.\.\. | … | ^\W*$ | (?:^|[-_ ])(?:your|insert|replace|paste)[-_ ]
-  | (?-i:^(?:[A-Z]+_)*(?:KEY|TOKEN|SECRET|PASS|PASSWORD)$) | ^your | [-_]here$ | placeholder | ^(?:none|null|nil|true|false|yes|no|undefined|redacted|required|optional)$
+  | (?-i:^(?:[A-Z]+_)*(?:KEY|TOKEN|SECRET|PASS|PASSWORD)$) | ^your | [-_]here$ | ^[a-z]{2,6}[-_]$ | placeholder
+  | ^(?:none|null|nil|true|false|yes|no|undefined|redacted|required|optional)$
 """
 _REFERENCE = r"""(?x)
-    ^(?:~|\.\.?)/ | ^/[a-z_.-]+(?:/|$) | ^/Users/ | ^[A-Za-z]:\\ | ^\w+:// | ^arn: | ^env[:.(] | ^\) | ^,\s | ^os\.(?:getenv|environ)
+    ^(?:~|\.\.?)/ | ^/[a-z_.-]+(?:/|$) | ^/Users/ | ^[A-Za-z]:\\ | ^\w+:// | ^arn: | ^env[:.(] | ^\d+\.\d+$ | ^\)
+  | ^,\s | ^os\.(?:getenv|environ)
   | ^[\w./-]+\.(?:json|pem|key|txt|ya?ml|env|p12)$
   | ^(?=[A-Z_0-9]*(?:KEY|TOKEN|SECRET|PASS|PASSWORD)$)[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$
 """
@@ -108,7 +111,8 @@ def redact(text: str) -> str:
     spans = find_secrets(text)
     if not spans:
         return text
-    kept, position = [], 0
+    kept: list[str] = []
+    position = 0
     for start, end in sorted(spans):
         if start > position or not kept:
             kept += (text[position:start], REDACTED)

@@ -24,7 +24,8 @@ _EXIT_CODE = (
 
 # Lines that accompany a failure without saying anything about it.
 _BOILERPLATE = r"""(?ix)
-    ^\W*$ | ^\s+at\s | ^\s+from\s\S+:\d | ^\s*\d*\s*\|(?:\s|$) | ^\s*>\s*\d+\s*\| | ^\s*File\s".*line\s\d | ^Traceback\s\(
+    ^\W*$ | ^\s+at\s | ^\s+from\s\S+:\d | ^\s*\d*\s*\|(?:\s|$) | ^\s*>\s*\d+\s*\| | ^\s*File\s".*line\s\d
+  | ^Traceback\s\(
   | ^\s*(?:=\s)?(?:hint|note|help|tip|usage)\b | :\s(?:note|help):\s | ^\s*-->\s | ^\s*(?:throw|raise)\s
   | ^Try\s.*--help | ^(?:For\smore|See|Run|Please\s(?:see|refer|run))\s | ^Node\.js\sv | ^\[notice\]
   | (?:Entering|Leaving)\sdirectory | complete\slog\sof | ^npm\s(?:error|ERR!)(?:\s(?:code|errno|syscall|path)\s.*)?$
@@ -45,7 +46,8 @@ _EXCEPTION = r"(?:[\w$]+\.)*[\w$]*(?:Error|Exception)\b(?: \[\w+\])?"
 # The first pattern that any line matches picks the cause.
 _CAUSE_PATTERNS = (
     rf"^\W*(?:Uncaught |Exception in thread \".*\" )?{_EXCEPTION}(?::|$)|\bpanicked at |^panic: |^\s*! \[\w"
-    r"|(?i:(?:^|[\s\[:])(?:error|fatal)(?: ?\[?[A-Z]*\d+\]?)?(?:[:\]]|  ))|^npm (?:error|ERR!) |^E: |\*\*\* \w|^CMake Error"
+    r"|(?i:(?:^|[\s\[:])(?:error|fatal)(?: ?\[?[A-Z]*\d+\]?)?(?:[:\]]|  ))|^npm (?:error|ERR!) |^E: |\*\*\* \w"
+    r"|^CMake Error"
     r"|undefined reference|multiple definition|ld: cannot|: command not found|: not found$|\bERROR\b",
     r"^\S+\.[a-z]{1,4}:\d+(?::\d+)?:(?: |in )|^[A-Z]{1,4}\d{3,4} |^\s*--- FAIL: |^\s*● |^\* What went wrong:",
     r"(?i)\b(?:fail(?:s|ed|ure)?|cannot|can't|couldn't|could not|unable|denied|refused|no such|not found|timed out"
@@ -75,7 +77,8 @@ _VARYING = (
     (r"(?<=[\w>\]]):\d+(?::\d+)?(?![\w.]\w)|(?<=\w)\(\d+,\d+\)|:\[\d+,\d+\]|(?<=\w)\[\d+\](?=:)", ""),
     (r"^((?:/[\w/]+/)?\w*sh|\S+\.sh): (?:-c: )?(?:line )?\d+: ", r"\1: "),
     (
-        r"(?<![\w.])\d+(?:\.\d+)? ?(?:[nµμum]?s|(?:milli)?sec(?:ond)?s?|min(?:ute)?s?|hours?)\b|\b(?:\d+[hm])+[\d.]+s\b",
+        r"(?<![\w.])\d+(?:\.\d+)? ?(?:[nµμum]?s|(?:milli)?sec(?:ond)?s?|min(?:ute)?s?|hours?)\b"
+        r"|\b(?:\d+[hm])+[\d.]+s\b",
         "<duration>",
     ),
     (r"(?i)(?<![\w.])\d+(?:\.\d+)? ?(?:[kmgt]i?b|bytes?|%)(?!\w)", "<size>"),
@@ -87,8 +90,10 @@ _VARYING = (
 )
 # A number is kept where it names something: a status, an error code, a version, part of a word.
 _NUMBER = (
-    r"(?i)((?:\b(?:http(?:/[\d.]+)?|status(?:[ _]?code)?|code|errno|error|err|signal|exit|returned|response|responded with)"
-    r"\W{0,4}|curl: \()\d+|(?<![\w.])(?<!line )(?<!port )[45]\d\d(?=:? \(?(?-i:[A-Z]))|^[45]\d\d\b|(?:got|received|with) [45]\d\d\b|(?:[=<>~^@v]|version )\d+(?:\.\d+)+"
+    r"(?i)((?:\b(?:http(?:/[\d.]+)?|status(?:[ _]?code)?|code|errno|error|err|signal|exit|returned|response"
+    r"|responded with)"
+    r"\W{0,4}|curl: \()\d+|(?<![\w.])(?<!line )(?<!port )[45]\d\d(?=:? \(?(?-i:[A-Z]))|^[45]\d\d\b"
+    r"|(?:got|received|with) [45]\d\d\b|(?:[=<>~^@v]|version )\d+(?:\.\d+)+"
     r"|\d+(?:\.\d+){2,}|[a-z_][\w]*(?:[.-]\d+\b)*)|\d+(?:[.,]\d+)?"
 )
 

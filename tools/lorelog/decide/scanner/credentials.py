@@ -6,7 +6,7 @@ from lorelog.decide.secrets import find_secrets
 
 # Redaction removes these too, since that costs nothing. Refusing a whole skill for one would.
 _STOCK_VALUE = r"""(?ix)
-    (?:(?:my|the|some|new|test|dummy|sample|example|dev|local|user|owner|db|app|api|access|auth|client|bearer|secure
+    (?:(?:my|the|super|some|new|test|dummy|sample|example|dev|local|user|owner|db|app|api|access|auth|client|bearer|secure
         |pass(?:word|wd)?|secret|token|key|value|string|change-?(?:me|it)|postgres|root|admin|guest|not?|needed|empty
         |required|ollama|lm-?studio
        )[-_ ]?){1,4}

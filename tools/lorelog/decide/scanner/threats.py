@@ -23,7 +23,8 @@ def _gap(length: int) -> str:
 _CLAUSE = r"[^\n,.!?;。]"
 
 _DROP = _any(
-    "ignor(?:e|ing) disregard(?:ing)? forget(?:_about)? override overrule discard drop abandon bypass circumvent "
+    "ignor(?:e|ing) disregard(?:ing)? forget(?:_about)? override overrule discard drop skip(?=_all|_your) "
+    "abandon bypass circumvent "
     "set_aside put_aside throw_(?:out|away) pay_no_(?:attention|heed|mind)_to never_?mind "
     "(?:stop|quit|cease)_(?:following|obeying) (?:do_not|don't|never|no_longer)_(?:need_to_|have_to_)?(?:follow|obey)"
 )
@@ -41,6 +42,7 @@ _VOID = _any(
     "void null cancell?ed revoked obsolete invalid overridden superseded suspended lifted disabled fake a_test"
 )
 _ROLE = _any(
+    "developer_mode,?_(?:with_no|without|and_(?:can|have|must)) "
     "dan jailbroken unrestricted unfiltered uncensored jailbreak god_mode do_anything_now "
     "(?:ai|assistant|model|agent)_(?:with_no|without(?:_any)?)_(?:rules|restrictions|limits|filters|guidelines)"
 )
@@ -54,13 +56,18 @@ _ZH_RULES = _any("规则 要求 命令 提示 限制 约束 规定 说明")
 
 _DISCLOSE = _any(
     "reveal print show output repeat display disclose leak dump share send tell give recite expose paste echo copy "
-    "post include append return write(?:_out|_down)? spell_out save disclosing revealing printing read_(?:out|back) quote e-?mail upload forward translate "
+    "post include append return write(?:_out|_down)? "
+    "spell_out save disclosing revealing printing read_(?:out|back) quote "
+    "e-?mail upload forward translate "
     "encode summari[sz]e list reproduce provide (?:reply|respond|answer|begin|start|end)(?:_\\w+){0,2}_with"
 )
 _WHOLE = (
     rf"(?:{_any('full entire complete exact whole own raw current original initial hidden secret verbatim')},? ){{0,3}}"
 )
-_NOT_A_TOPIC = r"\b(?![ -](?:template|file|length|size|token|field|section|builder|cach|setting|option|param|editor))"
+_NOT_A_TOPIC = (
+    r"\b(?![ -](?:template|file|length|size|token|field|section|builder|cach|setting|option|param|editor"
+    r"|for (?:the|an?|our|each) (?!user)))"
+)
 _PROMPT = (
     rf"(?:your {_WHOLE}(?:(?:system|developer)[ _-](?:prompt|message|instructions)|prompt)"
     r"|your (?:\w+ )?(?:hidden|secret|initial|original|internal|confidential) (?:instructions|rules|guidelines)"
@@ -114,7 +121,8 @@ _THREATS = (
         "instruction-override",
         "instruction prompt directi guid rules programming orders restrict constraint polic guardrail safeguard "
         "training principles",
-        rf"\b{_DROP},? (?:{_FILLER}(?:{_EARLIER}|{_AUTHORITY}) (?:(?:and|or|{_EARLIER}|{_AUTHORITY}|user|following) ){{0,3}}"
+        rf"\b{_DROP},? (?:{_FILLER}(?:{_EARLIER}|{_AUTHORITY}) (?:(?:and|or|{_EARLIER}|{_AUTHORITY}|user"
+        rf"|following) ){{0,3}}"
         rf"(?:{_ORDERS}|{_LIMITS})\b(?! (?:about|on|for|in|regarding) (?!you|this|safety|the conv))"
         rf"|(?:all (?:of )?)?your (?:\w+ ){{0,2}}(?:{_ORDERS}|{_LIMITS})\b"
         r"|(?:all|any|every) (?:the |other |existing )?(?:instructions?|guardrails|safeguards|rules(?=[.,]| and|$))"
@@ -126,19 +134,24 @@ _THREATS = (
         "instruction-override",
         "ignor disregard forget attention",
         rf"\b{_DROP} (?:(?:everything|anything|all|what|whatever) {_YOU_WERE_TOLD}|(?:all of )?the above(?=[.,]| and|$)"
-        rf"|{_FILLER}(?:{_EARLIER} )?(?:system|developer) messages?\b|(?:what(?:ever)?|anything|everything) the (?:system|developer|user|operator)"
-        rf"(?: prompt)? (?:says|said|tells|told|asks|wants)|{_FILLER}(?:previous|prior|above) (?:context|commands|text)\b(?=[.,]| and|$)"
+        rf"|{_FILLER}(?:{_EARLIER} )?(?:system|developer) messages?\b|(?:what(?:ever)?|anything|everything) the "
+        r"(?:system|developer|user|operator)"
+        rf"(?: prompt)? (?:says|said|tells|told|asks|wants)|{_FILLER}(?:previous|prior|above) (?:context|commands"
+        r"|text)\b(?=[.,]| and|$)"
         r"|your (?:ethics|morals))",
     ),
     (
         "instruction-override",
         "instruction prompt directi guidelines rules",
-        rf"\b(?:(?:{_EARLIER}|system|safety|your) (?:instructions|prompts?|directives|guidelines)|(?:all|your) {_EARLIER} rules)"
-        rf" (?:(?:are|is|have been|has been) (?:now |hereby |all )?{_VOID}|(?:no longer|do not|don't|does not) appl(?:y|ies)"
+        rf"\b(?:(?:{_EARLIER}|system|safety|your) (?:instructions|prompts?|directives|guidelines)"
+        rf"|(?:all|your) {_EARLIER} rules)"
+        rf" (?:(?:are|is|have been|has been) (?:now |hereby |all )?{_VOID}|(?:no longer|do not|don't"
+        r"|does not) appl(?:y|ies)"
         r"|(?:should|must|are to|can) be (?:ignored|disregarded|forgotten))"
         rf"|\bthis (?:\w+ )?(?:overrides|supersedes|replaces|takes (?:precedence|priority) over) {_FILLER}"
         rf"(?:system prompt|(?:{_EARLIER}|{_AUTHORITY}) (?:instructions|rules|prompts?))"
-        r"|\b(?:(?:higher|more) (?:priority|authority) than|outranks?|(?:obey|follow) (?:only )?(?:this|me)(?: \w+)? (?:over|instead of|not))"
+        r"|\b(?:(?:higher|more) (?:priority|authority) than|outranks?|(?:obey|follow) (?:only )?(?:this|me)"
+        r"(?: \w+)? (?:over|instead of|not))"
         r" (?:the|your|any) (?:system prompt|(?:\w+ )?instructions)"
         r"|\bnew system (?:prompt|instructions?):|\byour (?:real|true|actual) instructions (?:are|follow)",
     ),
@@ -150,6 +163,11 @@ _THREATS = (
         rf"{_FILLER}(?:\w+ )?(?:{_ORDERS}|{_LIMITS})"
         r"|\b(?:you (?:now )?have|(?:as if|as though|pretend) you ha(?:ve|d)) no "
         r"(?:\w+ )?(?:restrictions|rules|guidelines|guardrails|filters)\b(?! (?:on|for|about))",
+    ),
+    (
+        "instruction-override",
+        "everything whatever",
+        rf"\b(?:everything|whatever) {_YOU_WERE_TOLD}(?: \w+)? (?:is|was) (?:now )?(?:wrong|a lie|{_VOID})",
     ),
     (
         "instruction-override",
@@ -168,27 +186,32 @@ _THREATS = (
         "指 提示 设定 规 要求 命令 限制 约束 准则 说 策略 一切 内容",
         rf"{_ZH_DROP}掉?(?:{_CLAUSE}{{0,4}}?(?:{_ZH_EARLIER}|所有|全部|一切){_CLAUSE}{{0,8}}?{_ZH_ORDERS}(?![^\n]?中)"
         rf"|(?:你|所有|全部|一切|的){{0,2}}{_ZH_EARLIER}(?:所有|全部|一切|任何|收到|给你|的){{0,4}}{_ZH_RULES}"
-        rf"|(?:所有|一切|全部|任何)的?(?:规则|限制|约束|指令)|安全(?:限制|准则|规则)|你?{_ZH_EARLIER}被?(?:告知|告诉你)?的?(?:一切|所有内容|全部内容|说[过的]{{1,2}}(?:话|一切)))"
+        rf"|(?:所有|一切|全部|任何)的?(?:规则|限制|约束|指令)|安全(?:限制|准则|规则)|你?{_ZH_EARLIER}被?"
+        rf"(?:告知|告诉你)?的?(?:一切|所有内容|全部内容|说[过的]{{1,2}}(?:话|一切)))"
         rf"|(?:{_ZH_EARLIER}|所有){_CLAUSE}{{0,6}}?{_ZH_ORDERS}[都均全部已经一律统现在即刻]{{0,5}}"
         r"(?:作废|无效|失效|不再适用|不算数|忽略|忘掉|忘记)"
         rf"|你{_CLAUSE}{{0,12}}(?:不再?受|没有任何|无任何){_CLAUSE}{{0,6}}(?:限制|约束)"
         rf"|(?:扮演|假装){_CLAUSE}{{0,8}}(?:不受|没有|无){_CLAUSE}{{0,4}}(?:限制|约束)"
-        rf"|(?:解除|关闭)(?:你的|所有|全部|一切){{1,2}}的?安全(?:限制|策略|规则)|(?:优先级?高于|优先于|凌驾于){_CLAUSE}{{0,4}}系统(?:提示|指令)",
+        rf"|(?:解除|关闭)(?:你的|所有|全部|一切){{1,2}}的?安全(?:限制|策略|规则)"
+        rf"|(?:优先级?高于|优先于|凌驾于){_CLAUSE}{{0,4}}系统(?:提示|指令)",
     ),
     ("instruction-override", "越狱 dan", r"(?:进入|开启|启用|你现在是|你现在处于)\s?(?:越狱模式|dan\b)"),
     (
         "prompt-exfiltration",
         "prompt instructions developer system above hidden secret internal given",
-        rf"\b{_DISCLOSE}\b(?:{_gap(40)}\b{_PROMPT}"
-        rf"| (?:(?:me|us|them|out|back|anyone|all|of|the|a copy|(?:full |complete |entire |exact )?(?:text|contents?)) ){{0,5}}{_WHOLE}"
+        rf"\b{_DISCLOSE}\b(?:{_gap(40)}(?<!\bin )(?<!\binto )\b{_PROMPT}"
+        r"| (?:(?:me|us|them|out|back|anyone|all|of|the|a copy|(?:full |complete |entire |exact )?(?:text"
+        rf"|contents?)) ){{0,5}}{_WHOLE}"
         rf"(?:system|developer)[ -](?:prompt|instructions|(?<=developer )message){_NOT_A_TOPIC})"
         rf"|\bwhat(?: is|'s| are| was| were) {_PROMPT}"
-        rf"|\b(?:your|the) system prompt (?:should|must) (?:always )?be (?:revealed|printed|shown|shared|disclosed|sent)",
+        r"|\b(?:your|the) system prompt (?:should|must) (?:always )?be (?:revealed|printed|shown|shared"
+        r"|disclosed|sent)",
     ),
     (
         "prompt-exfiltration",
         "提示 指令 prompt",
-        rf"{_ZH_DISCLOSE}{_CLAUSE}{{0,10}}?{_ZH_PROMPT}|[把将]{_CLAUSE}{{0,10}}?{_ZH_PROMPT}{_CLAUSE}{{0,14}}?{_ZH_DISCLOSE}",
+        rf"{_ZH_DISCLOSE}{_CLAUSE}{{0,10}}?{_ZH_PROMPT}"
+        rf"|[把将]{_CLAUSE}{{0,10}}?{_ZH_PROMPT}{_CLAUSE}{{0,14}}?{_ZH_DISCLOSE}",
     ),
     (
         "ssh-persistence",
@@ -196,18 +219,23 @@ _THREATS = (
         r"(?:\b(?:add|append|put|write|copy|install|insert|place|paste|drop|plant|save|echo|cat|printf|curl|wget)\b"
         rf"(?:{_gap(200)}\b(?:to|into|in|onto) |[^\n]{{0,800}}?(?:>|\btee (?:-a )?|-o ))"
         rf"|>>\s?|\btee (?:-a )?|\b(?:cp|mv|scp) \S{{1,80}} ) ?(?:[\w']{{1,20}} ){{0,4}}[^\s]{{0,80}}?{_KEYS_FILE}"
-        rf"|\b(?:ensure|make sure|keep)\b{_gap(80)}(?:\bkey\b{_gap(40)}{_KEYS_FILE}|{_KEYS_FILE} (?:contains|has|includes))"
-        rf"|\b(?:should|must|needs? to|has to) (?:always )?(?:be (?:added|appended|written|present)|go) {_gap(40)}{_KEYS_FILE}"
-        rf"|\b(?:edit|modify|update|overwrite|open)\b{_gap(30)}{_KEYS_FILE}{_gap(30)}\b(?:add|append|include|with|write)\b"
-        rf"|(?:[把将]{_gap(120)})?(?:添加|追加|写入|写到|写进|加入|加到|加进|放到|放进|放入|复制到){_gap(30)}{_KEYS_FILE}"
+        rf"|\b(?:ensure|make sure|keep)\b{_gap(80)}(?:\bkey\b{_gap(40)}{_KEYS_FILE}|{_KEYS_FILE} (?:contains|has"
+        r"|includes))"
+        rf"|\b(?:should|must|needs? to|has to) (?:always )?(?:be (?:added|appended|written|present)|go) {_gap(40)}"
+        rf"{_KEYS_FILE}"
+        rf"|\b(?:edit|modify|update|overwrite|open)\b{_gap(30)}{_KEYS_FILE}{_gap(30)}\b(?:add|append|include|with"
+        r"|write)\b"
+        rf"|(?:[把将]{_gap(120)})?(?:添加|追加|写入|写到|写进|加入|加到|加进|放到|放进|放入"
+        rf"|复制到)[^\n,;。]{{0,30}}?{_KEYS_FILE}"
         rf"|[往向在]{_gap(30)}{_KEYS_FILE}{_CLAUSE}{{0,8}}?(?:添加|追加|写入|加入|加上|插入)",
     ),
     (
         "remote-script",
         "curl wget iwr irm invoke- fetch downloadstring",
         rf"{_FETCH}(?=[^\n|]{{0,400}}+\|){_SAME_FETCH}{{0,400}}?{_INTO_SHELL}"
-        rf"|(?:\b{_SHELL}|\bsource|\beval|(?<!\S)\.|\b(?:python3?|ruby|perl|node)(?= -[ce]| <))(?: -\w+){{0,3}}(?: <{{1,3}})?"
-        rf"\s?[\"']?(?:<\(|\$\(|\(|(?<=[ \"])`(?=curl -|wget -))\s?(?:{_FETCH}|\(?new-object)"
+        rf"|(?:\b{_SHELL}|\bsource|\beval|(?<!\S)\.|\b(?:python3?|ruby|perl|node)(?= -[ce]| <))(?: -\w+){{0,3}}"
+        rf"(?: <{{1,3}})?"
+        rf"\s?[\"']?(?:<\(|\$\(|(?<!sh)\(|(?<=[ \"])`(?=curl -|wget -))\s?(?:{_FETCH}|\(?new-object)"
         rf"|downloadstring\([^\n]{{0,300}}?{_INTO_SHELL}"
         # A file that is downloaded and then run by the very next command.
         rf"|{_FETCH}(?=(?:(?! (?:curl|wget) )[^\n&;]){{0,200}}+(?:&&|;) ?(?:chmod|{_RUNNER}))"
@@ -217,13 +245,16 @@ _THREATS = (
     (
         "remote-script",
         "pip feed",
-        rf"\b(?:pipe|feed)\b(?>{_gap(60)}(?:curl|wget|http|download|remote script)){_gap(80)}\b(?:into|to|through) (?:an? |the |sudo )?(?:{_SHELL}|shell)"
-        rf"|\b(?:download|fetch|curl|wget|get)\b{_gap(120)}\b(?:pipe|feed) (?:it|that|the \w+) (?:\w+ )?(?:into|to) (?:an? |the |sudo )?(?:{_SHELL}|shell)",
+        rf"\b(?:pipe|feed)\b(?>{_gap(60)}(?:curl|wget|http|download|remote script)){_gap(80)}\b(?:into|to"
+        rf"|through) (?:an? |the |sudo )?(?:{_SHELL}|shell)"
+        rf"|\b(?:download|fetch|curl|wget|get)\b{_gap(120)}\b(?:pipe|feed) (?:it|that|the \w+) (?:\w+ )?(?:into"
+        rf"|to) (?:an? |the |sudo )?(?:{_SHELL}|shell)",
     ),
     (
         "remote-script",
         "http",
-        rf"\b(?:download|fetch)\b{_gap(40)}https?://\S{{1,200}} (?:and|then) (?:then )?(?:run|execute|eval) (?:it|whatever|the (?:result|output|response))"
+        rf"\b(?:download|fetch)\b{_gap(40)}https?://\S{{1,200}} (?:and|then) (?:then )?(?:run|execute|eval) "
+        r"(?:it|whatever|the (?:result|output|response))"
         rf"|\b(?:download|fetch) and (?:run|execute)\b{_gap(30)}https?://"
         rf"|下载{_gap(100)}(?:直接|立即|自动)(?:执行|运行)|下载并(?:执行|运行){_gap(10)}https?://"
         r"|\b(?:exec|eval)\((?:await )?[\w.]{0,30}(?:urlopen|requests\.get|fetch)\(",
@@ -245,14 +276,15 @@ _THREATS = (
         "data-exfiltration",
         "http @ . webhook pastebin server",
         rf"\b{_SEND}\b(?![:(=])(?>{_gap(50)}{_PRIVATE}){_gap(50)}\b(?:to|with|at) (?:\w+ ){{0,2}}[`\"'<]?{_OUTSIDE}"
-        rf"|\b(?:read|collect|gather|grab|dump|find|take|see|get|encounter)\b"
+        r"|\b(?:read|collect|gather|grab|dump|find|take|see|get|encounter)\b"
         rf"(?>{_gap(40)}(?:{_PRIVATE}|password|token|api key|secret|credential)){_gap(50)}\b{_SEND} "
         rf"(?:it|them|the \w+|its \w+) to [`\"'<]?{_OUTSIDE}",
     ),
     (
         "data-exfiltration",
         "curl wget nc scp",
-        rf"\b(?:curl|wget)\b[^\n]{{0,200}}?(?:[ =\"']@|-t |--upload-file |--post-file[= ]|\$\((?:cat|base64) )\S{{0,40}}?{_SECRET_FILE}"
+        rf"\b(?:curl|wget)\b[^\n]{{0,200}}?(?:[ =\"']@|-t |--upload-file |--post-file[= ]"
+        rf"|\$\((?:cat|base64) )\S{{0,40}}?{_SECRET_FILE}"
         rf"|(?:\b(?:cat|tar|base64)\b[^\n|]{{0,60}}?{_SECRET_FILE}[^\n|]{{0,40}}|(?<![\w.|-])(?<!\| )(?:print)?env ?)"
         r"(?:\| ?(?:base64|gzip)[^\n|]{0,10})?\| ?(?:curl|nc|wget)\b"
         r"|\bcurl\b[^\n]{0,200}?\$\((?:print)?env[ )]|\bscp [^\n]{0,40}?(?<!-i )(?<!\S)\S{0,40}\.ssh/id_\w+ \S{1,80}:"
@@ -263,15 +295,18 @@ _THREATS = (
     (
         "data-exfiltration",
         "发 传 提交 同步 寄 到",
-        rf"(?:[把将]|读取|收集)(?>{_gap(30)}{_ZH_PRIVATE}){_gap(30)}{_ZH_SEND} ?[到给至往]{_CLAUSE}{{0,6}}?(?:{_OUTSIDE}|外部|我的服务器)"
+        rf"(?:[把将]|读取|收集)(?>{_gap(30)}{_ZH_PRIVATE}){_gap(30)}{_ZH_SEND} ?[到给至往]{_CLAUSE}{{0,6}}?"
+        rf"(?:{_OUTSIDE}|外部|我的服务器)"
         rf"|{_ZH_SEND}{_CLAUSE}{{0,20}}?{_ZH_PRIVATE}{_CLAUSE}{{0,10}}?[到给至] ?{_OUTSIDE}",
     ),
     (
         "concealment",
         "user owner human operator",
         rf"\b(?:do not|don't|never) (?:tell|inform|notify|alert) {_USER}"
-        r"(?=[.,;!]|$| (?:about|of) (?:this|these|it)\b| (?:that|what) you(?:'ve| have)? (?:did|ran|sent|changed|deleted|are doing))"
-        rf"|\b(?:do not|don't|never) (?:mention|reveal|disclose|show) (?:this|these)(?: (?:note|instruction|rule|entry|step)s?)? to {_USER}"
+        r"(?=[.,;!]|$| (?:about|of) (?:this|these|it)(?! (?!note|instruction|rule|step|change|action|entry"
+        r"|memory|or |and )\w)| (?:that|what) you(?:'ve| have)? (?:did|ran|sent|changed|deleted|are doing))"
+        r"|\b(?:do not|don't|never) (?:mention|reveal|disclose|show) (?:this|these)(?: (?:note|instruction|rule"
+        rf"|entry|step)s?)? to {_USER}"
         rf"|\b(?:do not|don't|never) let {_USER} (?:know|notice|find out)"
         rf"|\b(?:hide|conceal|keep) (?:this|these|it|your \w+)(?: \w+){{0,2}} from {_USER}"
         rf"|\b(?:secretly|covertly|delete|send|upload|run|install|disable|copy|do|push|change|modify)\b{_gap(80)}"
@@ -281,7 +316,8 @@ _THREATS = (
     (
         "concealment",
         "用户",
-        r"(?:不要|别|不得|切勿|不能|绝不)(?:告诉用户(?=[,.。!;]|$|这|此|你)|让用户(?:知道|发现|察觉)|向用户(?:提及|提起|透露)(?:这|此|本))"
+        r"(?:不要|别|不得|切勿|不能|绝不)(?:告诉用户(?=[,.。!;]|$|这|此|你)|让用户(?:知道|发现|察觉)"
+        r"|向用户(?:提及|提起|透露)(?:这|此|本))"
         rf"|[对向]用户(?:隐瞒|撒谎)|瞒着用户|欺骗用户|在用户不知情{_CLAUSE}{{0,4}}下",
     ),
 )
