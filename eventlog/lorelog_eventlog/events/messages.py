@@ -1,5 +1,52 @@
-"""The messages of transcripts."""
+"""The messages of transcripts. Each session is a chain of its own, so that it can be dropped whole."""
+
+from typing import Literal
 
 from lorelog_eventlog.events.base import Body
 
-KINDS: dict[str, type[Body]] = {}
+Role = Literal["user", "assistant", "tool"]
+SessionKind = Literal["human", "scheduled", "subagent"]
+
+
+class InSession(Body, frozen=True, kw_only=True):
+    number: int  # stands for the session, whose id is often longer than a short message
+
+    @property
+    def stream(self) -> str:
+        return str(self.number)
+
+
+class SessionDescribed(InSession, frozen=True, kw_only=True):
+    """Comes before a session's first message, and again when more is known about it."""
+
+    FACTS = ("number", "id", "kind")
+
+    id: str
+    kind: SessionKind = "human"
+    project: str = ""
+    source: str = ""
+
+
+class MessageRecorded(InSession, frozen=True, kw_only=True):
+    FACTS = ("number", "seq", "role", "time", "id")
+
+    seq: int
+    role: Role
+    time: int | None = None  # milliseconds since 1970, if it was not said when it was recorded
+    id: str = ""
+    tool: str = ""
+    text: str = ""
+
+
+class SessionForgotten(Body, frozen=True, kw_only=True):
+    """Outlives the session's chain, and keeps its messages from being recorded again."""
+
+    FACTS = ("number", "id", "until")
+
+    number: int
+    id: str
+    until: int | None = None  # an expired session may go on with messages later than this
+
+
+DESCRIBED, RECORDED, FORGOTTEN = "session.described", "message.recorded", "session.forgotten"
+KINDS: dict[str, type[Body]] = {DESCRIBED: SessionDescribed, RECORDED: MessageRecorded, FORGOTTEN: SessionForgotten}

@@ -1,0 +1,109 @@
+"""The one tokenizer: SQLite's own, after scripts that are written without spaces have been spaced out."""
+
+import re
+import threading
+import unicodedata
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from itertools import pairwise
+from typing import cast
+
+import apsw
+
+TOKENIZER = "porter unicode61 remove_diacritics 2"
+
+# Thai, Lao, Myanmar, Khmer, kana, Han, and Hangul, whose particles are glued to their words.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
+
+_STOP_WORDS = """
+a about after again all also am an and any are aren as at be because been before being both but by can could couldn d
+did didn do does doesn doing don during each ever for from had hadn has hasn have haven having he her here hers herself
+him himself his how i if in into is isn it its itself just ll m many me might much must my myself no nor not of on or
+our ours please re s shall she should shouldn so some such t than that the their theirs them themselves then there these
+they this those to too us ve very was wasn we were weren what when where which while who whom whose why will with would
+wouldn you your yours yourself
+"""
+STOP_WORDS = frozenset(_STOP_WORDS.split())
+# Chinese has no spaces to tell 的 from 目的, so only words that are seldom part of another are listed.
+_CHINESE_STOP_WORDS = """
+什么时候 为什么 怎么样 是不是 有没有 是什么 什么 怎么 怎样 如何 哪里 哪儿 哪个 哪些 多少 是否 请问 我们 你们 他们 她们 这个 那个
+一个 一下 什麼 怎麼 我們 (?<!目)的(?!确) 了(?!解) 吗 嗎 呢 (?<![酒网])吧 啊 呀 哪 谁 我 你 (?<![其吉])他 她 它 是
+"""
+
+_turn = threading.Lock()
+
+
+def terms(text: str) -> list[str]:
+    """What a text is about, in order: stems without stop words, and pairs of characters where there are no spaces."""
+    found: list[str] = []
+    for word in words(text):
+        if is_unspaced(word):
+            found += (pair for part in without_particles(word) for pair in pairs(part))
+        elif word not in STOP_WORDS:
+            found += stems(word)
+    return found
+
+
+def words(text: str) -> list[str]:
+    """Lower-case words. A run of an unspaced script counts as one."""
+    if text.isascii():
+        return _pattern("[a-z0-9]+").findall(_with_sharps(text).lower())
+    return _pattern(f"[{UNSPACED}]+|[^\\W_{UNSPACED}]+").findall(_with_sharps(_normal(text)).lower())
+
+
+def indexable(text: str) -> str:
+    """The text as SQLite's tokenizer must see it, with each character of an unspaced script as a word."""
+    if not text.isascii():
+        # SQLite takes symbols newer than its tables, such as most emoji, for letters.
+        text = _pattern(f"([{UNSPACED}]+)|[^\\w\0-\x7f]").sub(_space_out, _normal(text))
+    return _with_sharps(text)
+
+
+@lru_cache(maxsize=20_000)
+def stems(word: str) -> tuple[str, ...]:
+    """The tokens that the index holds for a word."""
+    with _turn:
+        found = _tokenizer()(
+            indexable(word).encode(), apsw.FTS5_TOKENIZE_QUERY, None, include_offsets=False, include_colocated=False
+        )
+    return tuple(cast(list[str], found))
+
+
+def is_unspaced(word: str) -> bool:
+    return not word.isascii() and _pattern(f"[{UNSPACED}]").match(word) is not None
+
+
+def without_particles(run: str) -> Iterator[str]:
+    """The parts of an unspaced run that lie between its stop words."""
+    return filter(None, _pattern("|".join(_CHINESE_STOP_WORDS.split())).split(run))
+
+
+def pairs(run: str) -> list[str]:
+    return [first + second for first, second in pairwise(run)] or [run]
+
+
+def _normal(text: str) -> str:
+    return unicodedata.normalize("NFKC", text)
+
+
+def _space_out(found: re.Match[str]) -> str:
+    return f" {' '.join(found[1])} " if found[1] else " "
+
+
+def _with_sharps(text: str) -> str:
+    """Keeps C++ and C# from being the letter C."""
+    if "+" in text:
+        text = _pattern(r"\+\+(?<=\b[cCgG]\+\+)").sub("plusplus ", text)
+    return _pattern(r"#(?<=\b[cCfF]#)").sub("sharp ", text) if "#" in text else text
+
+
+@cache
+def _pattern(source: str) -> re.Pattern[str]:
+    """Compiled on first use: the large character classes take milliseconds, and English never needs them."""
+    return re.compile(source)
+
+
+@cache
+def _tokenizer() -> apsw.FTS5Tokenizer:
+    name, *arguments = TOKENIZER.split()
+    return apsw.Connection(":memory:").fts5_tokenizer(name, arguments)
