@@ -1,0 +1,34 @@
+"""Events as JSON Lines: one a line, with the very strings that are stored, so every hash can be checked again."""
+
+from collections.abc import Iterable, Iterator
+from typing import IO
+
+import msgspec
+
+from lorelog_eventlog.envelope import Event
+from lorelog_eventlog.error import Error
+
+MAX_LINE = 400_000_000  # bytes: a proposal holds a skill of the largest size twice, and escapes grow it
+
+_encoder = msgspec.json.Encoder()
+_decoder = msgspec.json.Decoder(Event)
+
+
+def encode(events: Iterable[Event]) -> bytes:
+    return _encoder.encode_lines(events)
+
+
+def read(file: IO[bytes], name: str, limit: int = MAX_LINE) -> Iterator[Event]:
+    """The events of a file, checked for their form alone; `verify.Auditor` checks the rest."""
+    for number, line in enumerate(iter(lambda: file.readline(limit + 1), b""), 1):
+        if len(line) > limit:
+            message = f"Line {number} of {name} is over the limit of {limit:,} bytes."
+            raise Error("too-large", message, "Check that it is a file of events, one a line.")
+        if number == 1:
+            line = line.removeprefix(b"\xef\xbb\xbf")
+        if line and not line.isspace():
+            try:
+                yield _decoder.decode(line)
+            except (ValueError, RecursionError) as failure:
+                hint = "It must be UTF-8 as `lorelog export events` wrote it. Export it again."
+                raise Error("bad-export", f"Line {number} of {name} is not an event: {failure}.", hint) from None

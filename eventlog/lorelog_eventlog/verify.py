@@ -1,0 +1,166 @@
+"""Checks events, their chains and their texts, whether they come from a log, an export or another machine."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from hashlib import sha256
+from typing import cast
+
+import apsw
+from msgspec import Struct
+
+from lorelog_eventlog.envelope import Event, text_digest
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events import KINDS, VERSION
+from lorelog_eventlog.events.erasures import Erasure
+from lorelog_eventlog.log import select
+
+_SALT = re.compile(r"(?:[0-9a-f]{32})?")
+_LAST_MOMENT = 253_402_214_400_000  # the end of the year 9999, past which a time cannot be shown
+_PAGE = 1000
+
+
+class Fault(Struct, frozen=True, order=True):
+    """What is wrong with one event."""
+
+    pos: int
+    event: str
+    change: str
+    why: str
+
+    def __str__(self) -> str:
+        names = f" ({self.event}, change {self.change[:8]})" if self.event else ""
+        return f"event {self.pos}{names} {self.why}"
+
+
+class Auditor:
+    """Takes events in log order. An erasure comes after what it covers, so ask for `faults` only at the end.
+
+    `tips` gives the counter and id of the last known event of each (origin, stream), to check a continuation.
+    """
+
+    def __init__(self, tips: dict[tuple[str, str], tuple[int, str]] | None = None) -> None:
+        self.count = 0
+        self._tips = dict(tips or {})
+        self._ids = sha256()
+        self._faults: list[Fault] = []
+        self._altered: list[tuple[Fault, str]] = []  # texts that only an erasure can account for, with their digests
+        self._vouched: dict[str, set[str]] = defaultdict(set)
+
+    @property
+    def head(self) -> str:
+        """A hash of all ids so far, in order."""
+        return self._ids.hexdigest()[:32]
+
+    def add(self, event: Event | Fault) -> None:
+        self.count += 1
+        if isinstance(event, Fault):
+            self._faults.append(event)
+            return
+        self._ids.update(event.id.encode())
+        chain = event.origin, event.stream
+        n, prev = self._tips.get(chain, (0, ""))
+        self._tips[chain] = event.n, event.id
+        if why := flaw(event):
+            self._faults.append(_fault(event, why))
+        elif (event.n, event.prev) != (n + 1, prev):
+            self._faults.append(
+                _fault(event, f"does not follow event {n} of its chain: one is missing or out of place")
+            )
+        elif (digest := text_digest(event.salt, event.reason, event.text)) != event.text_digest:
+            self._altered.append((_fault(event, "has a text that does not match its digest"), digest))
+        if not why and event.kind == "text.erased":
+            self.vouch(cast(Erasure, event.body()).digests)
+
+    def vouch(self, digests: dict[str, str]) -> None:
+        """Accept what an erasure says; `add` does this for those among the events."""
+        for event_id, digest in digests.items():
+            self._vouched[event_id].add(digest)
+
+    def faults(self) -> list[Fault]:
+        """In log order."""
+        unexplained = [fault for fault, digest in self._altered if digest not in self._vouched.get(fault.event, ())]
+        return sorted(self._faults + unexplained)
+
+
+def flaw(event: Event) -> str:
+    """What is wrong with an event taken alone, or ""."""
+    if event.id != event.hash():
+        return "does not match its id"
+    if not _SALT.fullmatch(event.salt) or (not event.salt and (event.reason or event.text)):
+        return "has a text that does not match its digest"
+    hashed = event.origin, event.stream, event.change, event.cause, event.actor, event.session, event.subject
+    if (
+        "\0" in "".join((*hashed, event.kind, event.reason))
+        or not (0 <= event.at < _LAST_MOMENT and 0 < event.v < 1 << 31 and event.received in (0, 1))
+        or not _SALT.fullmatch(event.text_digest)
+    ):
+        return "has a malformed envelope"
+    if event.kind in KINDS and event.v <= VERSION:
+        try:
+            event.body()
+        except (ValueError, RecursionError) as failure:
+            return f"has a text that cannot be read as {event.kind}: {failure}"
+    return ""
+
+
+def require_sound(events: Iterable[Event], name: str, auditor: Auditor | None = None) -> None:
+    """Refuse events from elsewhere unless all are sound."""
+    auditor = auditor or Auditor()
+    for event in events:
+        auditor.add(event)
+    if faults := auditor.faults():
+        hint = "Nothing was taken from it. Run `lorelog verify` on the store that it came from."
+        raise Error("bad-events", f"{name} is damaged: {faults[0]}.", hint, event=faults[0].event)
+
+
+def rows(db: apsw.Connection) -> Iterator[Event | Fault]:
+    """Every row of a log in order, with a fault in place of each stretch that cannot be read."""
+    pos = -(1 << 63)
+    size = _PAGE
+    while True:
+        try:
+            page = select(db, "pos > ? ORDER BY pos LIMIT ?", pos, size)
+        except (UnicodeError, apsw.CorruptError) as failure:
+            if size > 1:
+                size = 1
+                continue
+            following = _next_position(db, max(pos, 0))
+            yield Fault(max(pos, 0) + 1, *_names(db, max(pos, 0) + 1), f"cannot be read: {failure}")
+            if following is None:
+                return
+            pos, size = following, 1
+            continue
+        if not page or page[-1].pos <= pos:
+            return
+        yield from (event if _well_typed(event) else _fault(event, "has a malformed envelope") for event in page)
+        pos, size = page[-1].pos, min(2 * size, _PAGE)
+
+
+def _next_position(db: apsw.Connection, pos: int) -> int | None:
+    """The position to go on from, past the unreadable row that follows `pos`."""
+    for start in (*range(pos, pos + 200), *(pos + (1 << power) for power in range(8, 32))):
+        try:
+            found = db.execute("SELECT min(pos) FROM events WHERE pos > ?", (start,)).get
+        except apsw.CorruptError:
+            continue
+        return found if start == pos or found is None else start
+    return None
+
+
+def _names(db: apsw.Connection, pos: int) -> tuple[str, str]:
+    try:
+        return db.execute("SELECT lower(hex(id)), change FROM events WHERE pos = ?", (pos,)).get or ("", "")
+    except (UnicodeError, apsw.CorruptError):
+        return "", ""
+
+
+def _well_typed(event: Event) -> bool:
+    """SQLite lets any column hold any type."""
+    e = event
+    texts = e.origin, e.stream, e.change, e.cause, e.actor, e.session, e.kind, e.subject, e.facts, e.reason, e.text
+    return set(map(type, texts)) == {str} and set(map(type, (e.n, e.at, e.v, e.received))) == {int}
+
+
+def _fault(event: Event, why: str) -> Fault:
+    return Fault(event.pos, event.id, str(event.change), why)

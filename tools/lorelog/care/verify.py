@@ -1,0 +1,162 @@
+"""Checks that the logs are whole and that every projection follows from them. Repairs nothing."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
+
+import apsw
+import attrs
+
+from lorelog.care import places
+from lorelog.decide.skill_edits import awaits_removal
+from lorelog.files.working_copy import EVERYTHING
+from lorelog.subjects.audit import live_items
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.skills import Skill
+from lorelog_eventlog.log import Log, head
+from lorelog_eventlog.verify import Auditor, Fault, rows
+from lorelog_projections import history, tables, versions
+from lorelog_projections.history import Change, Filter
+from lorelog_projections.state import State
+
+if TYPE_CHECKING:
+    from lorelog.api import Store
+
+_REBUILD = "Run `lorelog rebuild`."
+_RESCUE = "Run `lorelog restore` on a backup, or `lorelog salvage NEW_FOLDER`."
+
+
+@attrs.frozen
+class Problem:
+    where: str  # a file
+    message: str
+    hint: str
+    event: str = ""  # the id of the bad event, if it is about one
+
+
+@attrs.define
+class Verdict:
+    ok: bool = True
+    head: str = ""  # keep it elsewhere, and a later check can tell that the log was cut or rewritten
+    events: int = 0
+    problems: list[Problem] = attrs.Factory(list)  # the first bad event comes first
+    recorded: list[Change] = attrs.Factory(list)  # outside edits that the check found and recorded
+    written: list[str] = attrs.Factory(list)  # files that were missing or behind the log
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def add(self, where: object, message: str, hint: str, event: str = "") -> None:
+        self.ok = False
+        self.problems.append(Problem(str(where), message, hint, event))
+
+    @contextmanager
+    def catching(self, where: object) -> Iterator[None]:
+        try:
+            yield
+        except Error as error:
+            self.add(where, error.message, error.hint)
+        except (apsw.Error, UnicodeError) as failure:
+            self.add(where, f"{where} is damaged: {failure}.", _RESCUE)
+
+
+def verify(store: "Store", head: str | None = None) -> Verdict:
+    """`head` is one that an earlier check gave; the log must still begin with all that it covered."""
+    verdict = Verdict()
+    with verdict.catching(store.events.path):
+        _check_learning(store, verdict, head)
+    if verdict.ok:  # nothing is written to a damaged store
+        with verdict.catching(store.home):
+            _check_files(store, verdict)
+        if verdict.recorded:
+            verdict = attrs.evolve(verdict, events=0)
+            _check_learning(store, verdict, head)
+    messages = places.messages(store)
+    with verdict.catching(messages.path), messages.reading() as db:
+        _check_log(messages, db, verdict)
+    if verdict.ok:
+        with verdict.catching(store.home):
+            for message in places.index_problems(store):
+                verdict.add(store.home, message, _REBUILD)
+    if places.erasing(store.home).exists():
+        verdict.add(store.home, "An erasure is incomplete.", "Close other lorelog processes, then run this again.")
+    return verdict
+
+
+def _check_learning(store: "Store", verdict: Verdict, known: str | None) -> None:
+    with closing(apsw.Connection(":memory:")) as copy:
+        with store.events.reading() as db:
+            verdict.head, found = _check_log(store.events, db, verdict, known and known.strip().lower())
+            if known is not None and not found:
+                message = f"The log never had the head {known[:64]}: its tail was cut, or it was rewritten."
+                verdict.add(store.events.path, message, "Check the head for typing errors, then restore a backup.")
+            if not verdict.ok:
+                return
+            if refusal := tables.obstacle(db):
+                raise refusal
+            copy.pragma("page_size", db.pragma("page_size"))
+            with copy.backup("main", db, "main") as backup:
+                backup.step()
+        for message, hint in _table_problems(copy):
+            verdict.add(store.events.path, message, hint)
+
+
+def _check_log(log: Log, db: apsw.Connection, verdict: Verdict, known: str | None = None) -> tuple[str, bool]:
+    """Returns the log's head, and whether it ever had the `known` one."""
+    auditor = Auditor()
+    found = auditor.head == known
+    for event in rows(db):
+        auditor.add(event)
+        found = found or (known is not None and auditor.head == known)
+    verdict.events += auditor.count
+    faults = auditor.faults()
+    for fault in faults[:20]:
+        verdict.add(log.path, f"In {log.path.name}, {fault}.", _RESCUE, fault.event)
+    if not faults and (pos := db.execute("SELECT min(pos) FROM texts WHERE pos NOT IN (SELECT pos FROM events)").get):
+        verdict.add(
+            log.path, f"In {log.path.name}, {Fault(pos, '', '', 'is missing, but its text is there')}.", _RESCUE
+        )
+    if (report := db.execute("PRAGMA integrity_check(1)").get) != "ok":
+        verdict.add(log.path, f"{log.path} is damaged: {' '.join(report.split())}.", _RESCUE)
+    return auditor.head, found
+
+
+def _table_problems(copy: apsw.Connection) -> Iterator[tuple[str, str]]:
+    meta = dict(copy.execute("SELECT name, value FROM meta"))
+    if meta.get("projected", 0) > head(copy):
+        yield f"The log ends at event {head(copy)}, but once reached {meta['projected']}: its tail was cut.", _RESCUE
+        return
+    if meta.get("tables") == tables.VERSION and not tables.intact(copy):
+        yield "A derived table is missing.", _REBUILD
+        return
+    with copy:
+        tables.catch_up(copy)
+        stored = {name: _contents(copy, name) for name in tables.TABLES}
+        tables.catch_up(copy, afresh=True)
+    for name in tables.TABLES:
+        if stored[name] != _contents(copy, name):
+            yield f"The table {name} differs from a fresh replay.", _REBUILD
+    replayed = {item_id: item.fields() for item_id, item in versions.replay(copy).items()}
+    if replayed != {item.id: item.fields() for item in live_items(State(copy))}:
+        yield "The live items differ from a fresh replay.", _RESCUE
+
+
+def _contents(db: apsw.Connection, table: str) -> Counter[object]:
+    return Counter(db.execute(f"SELECT * FROM {table}"))
+
+
+def _check_files(store: "Store", verdict: Verdict) -> None:
+    with store.read() as state:
+        start = state.pos
+        survey = store.files.survey(state.db, store.context(), EVERYTHING)
+    problems = store.refresh()
+    verdict.written = [str(write.file.path) for write in survey.writes if write.subject not in problems]
+    for problem in problems.values():
+        verdict.add(store.home, problem.message, problem.hint)
+    with store.read() as state:
+        edits = history.find(state.db, Filter(actor="external"), state.pos, state.pos - start)
+        verdict.recorded = [history.load(state.db, change, state.pos) for first, change in edits if first > start]
+        for skill in state.all(Skill):
+            if awaits_removal(state, skill):
+                verdict.add(store.home, f"Files of the skill {skill.name!r} are missing.", _REBUILD)
