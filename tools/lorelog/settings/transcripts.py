@@ -2,7 +2,11 @@
 
 import attrs
 
+from lorelog.settings.ranges import ranged
+
 
 @attrs.frozen
 class TranscriptSettings:
-    pass
+    search_tool: bool = True
+    tool_output_limit: int = ranged(20_000, 200, 1_000_000)
+    expire_days: int = ranged(0, 0, 36_500)  # 0 keeps sessions for ever

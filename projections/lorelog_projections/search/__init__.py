@@ -1,0 +1,1 @@
+"""Transcripts as they are read: their sessions, the search index, and how its matches are ranked."""

@@ -1,0 +1,82 @@
+"""Search from end to end: rank by the index, then read the best messages to settle their order and quote them."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import islice
+from typing import NamedTuple
+
+import apsw
+import attrs
+
+from lorelog_eventlog.events.messages import Role
+from lorelog_projections.search import sessions
+from lorelog_projections.search.index import Scope
+from lorelog_projections.search.matching import Matcher
+from lorelog_projections.search.query import Query
+from lorelog_projections.search.ranking import Ranked, ranked
+from lorelog_projections.search.sessions import Said
+from lorelog_projections.search.snippets import Marker, Span, snippet
+
+BLOCK = 20  # messages read and put in order together
+EXACT_BONUS = 1.25  # for the query as it was typed, symbols and word endings included
+REPEAT_BONUS = 0.05
+SYMBOL_REACH = 50_000  # how many messages are read for a query without words, which no index holds
+
+
+@attrs.frozen
+class Hit:
+    """A message that matches. `snippet` has each match between « and »."""
+
+    session: str
+    seq: int
+    snippet: str
+    role: Role
+    time: datetime
+    tool: str
+
+
+class _Read(NamedTuple):
+    score: float
+    message: Said
+    spans: list[Span]
+
+
+def search(
+    index: apsw.Connection, log: apsw.Connection, query: Query, scope: Scope, page: slice, one_per_session: bool
+) -> list[Hit]:
+    candidates = _by_words(index, query, scope) if query.terms else _by_symbols(index, log, query.text, scope)
+    read = _settled(log, candidates, Marker(query), one_per_session)
+    return [
+        Hit(said.session, said.seq, snippet(said.text, spans), said.role, said.time, said.tool)
+        for _, said, spans in islice(read, page.start, page.stop)
+    ]
+
+
+def _by_words(index: apsw.Connection, query: Query, scope: Scope) -> Iterator[Ranked]:
+    last = index.execute("SELECT pos FROM progress").get
+    return ranked(Matcher(index, query, scope.condition(), scope.population or last, last))
+
+
+def _by_symbols(index: apsw.Connection, log: apsw.Connection, text: str, scope: Scope) -> Iterator[Ranked]:
+    query = f"SELECT pos, session FROM messages WHERE {scope.condition() or 1} ORDER BY pos DESC LIMIT {SYMBOL_REACH}"
+    recent = dict(index.execute(query)) if text else {}
+    for pos in sorted(sessions.holding(log, list(recent), text), reverse=True):
+        yield Ranked(0, pos, recent[pos])
+
+
+def _settled(log: apsw.Connection, ranked: Iterator[Ranked], marker: Marker, one_per_session: bool) -> Iterator[_Read]:
+    shown: set[int] = set()
+    ranked = (candidate for candidate in ranked if candidate.session not in shown)
+    while block := list(islice(ranked, BLOCK)):
+        messages = sessions.at_positions(log, [candidate.pos for candidate in block])
+        read = []
+        for score, pos, session in block:
+            if message := messages.get(pos):  # else it has just been forgotten
+                spans, exact = marker.spans(message.text)
+                score *= (EXACT_BONUS if exact else 1) * (1 + REPEAT_BONUS * min(len(spans) - exact, 6))
+                read.append((session, _Read(score, message, spans)))
+        for session, each in sorted(read, key=lambda pair: -pair[1].score):
+            if session not in shown:
+                yield each
+                if one_per_session:
+                    shown.add(session)

@@ -1,0 +1,191 @@
+"""index.db: which words each message holds. It keeps no text, and follows transcripts.db in batches.
+
+A message's key in the word index is its position in the log plus its tier. Reading matches from the highest key down
+therefore meets conversation before tool output and both before unattended sessions, each newest first, so a search
+can stop early without losing the best.
+"""
+
+import json
+import os
+from collections.abc import Collection, Mapping
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import get_args
+
+import apsw
+import attrs
+
+from lorelog_eventlog.database import Database
+from lorelog_eventlog.events import join
+from lorelog_eventlog.events.messages import KINDS, MessageRecorded, Role, SessionForgotten
+from lorelog_eventlog.log import Log, head
+from lorelog_projections.tokens import TOKENIZER, indexable
+
+VERSION = 1  # raise it when the tables or the tokens change, and every index is made again
+TIER = 1 << 32
+UNATTENDED, TOOL_OUTPUT, CONVERSATION = range(3)
+ROLES = {role: code for code, role in enumerate(get_args(Role))}
+
+PAGE_EVENTS = 5000
+PAGE_CHARACTERS = 4_000_000
+
+SCHEMA = f"""
+CREATE VIRTUAL TABLE words USING fts5(text, content = '', contentless_delete = 1, tokenize = '{TOKENIZER}');
+INSERT INTO words (words, rank) VALUES ('hashsize', 8000000);
+CREATE TABLE messages (pos INTEGER PRIMARY KEY, tier, session, seq, role, time, length);
+CREATE TABLE progress (version, pos, id);
+INSERT INTO progress VALUES ({VERSION}, 0, NULL);
+"""
+_EVENTS = """
+SELECT pos, events.id, events.kind, at, facts, text, sessions.kind FROM events
+LEFT JOIN texts USING (pos) LEFT JOIN sessions ON number = CAST(stream AS INTEGER) WHERE pos > ? ORDER BY pos LIMIT ?
+"""
+
+
+@attrs.frozen
+class Scope:
+    """Which messages a search may return. Times are milliseconds since 1970."""
+
+    sessions: Mapping[int, int] | None = None  # each with how many messages it holds
+    not_sessions: Collection[int] = ()
+    roles: Collection[str] = ()
+    since: int | None = None
+    until: int | None = None
+
+    @property
+    def population(self) -> int:
+        return sum(self.sessions.values()) if self.sessions else 0
+
+    def condition(self) -> str:
+        """SQL over `messages`, made of numbers alone; "" if every message will do."""
+        parts = []
+        if self.sessions is not None:
+            parts.append(f"session IN ({_listed(self.sessions)})")
+        if self.not_sessions:
+            parts.append(f"session NOT IN ({_listed(self.not_sessions)})")
+        if self.roles:
+            parts.append(f"role IN ({_listed([ROLES[role] for role in self.roles])})")
+        if self.since is not None:
+            parts.append(f"time >= {self.since:d}")
+        if self.until is not None:
+            parts.append(f"time <= {self.until:d}")
+        return " AND ".join(parts)
+
+
+def _listed(numbers: Collection[int]) -> str:
+    return ",".join(f"{number:d}" for number in numbers)
+
+
+class Index(Database):
+    def __init__(self, path: Path, log: Log, timeout: float) -> None:
+        super().__init__(path, SCHEMA, durable=False, timeout=timeout)
+        self._log = log
+        self._file = self._identity()
+
+    def catch_up(self, at_most: int = 2**62) -> None:
+        """Index the events that are new since last time, a page to a transaction so that others get their turn."""
+        with self._lock:
+            self._follow_file()
+            while at_most > 0 and not self._is_level():
+                with self.writing() as db:
+                    _fold_page(db, self._log)
+                self._file = self._file or self._identity()
+                at_most -= PAGE_EVENTS
+
+    def discard(self) -> None:
+        """Delete the file, unless another process has just replaced it. The caller keeps other processes out."""
+        with self._lock:
+            self.close()
+            if self._identity() in (self._file, None):
+                for suffix in ("-wal", "-shm", ""):
+                    Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+            self._file = self._identity()
+
+    def clear(self) -> None:
+        with self._lock:
+            self._follow_file()
+            with self.writing() as db:
+                _clear(db)
+
+    def _follow_file(self) -> None:
+        """An open connection would go on using a file that has been deleted or replaced."""
+        if (file := self._identity()) != self._file:
+            self.close()
+            self._file = file
+
+    def _identity(self) -> int | None:
+        with suppress(OSError):
+            return os.stat(self.path).st_ino
+        return None
+
+    def _is_level(self) -> bool:
+        with self.connected() as db:
+            reached = db.execute("SELECT version, pos, id FROM progress").get
+        with self._log.connected() as log:
+            last = log.execute("SELECT pos, id FROM events ORDER BY pos DESC LIMIT 1").get
+        return bool(reached == (VERSION, *(last or (0, None))))
+
+
+def newest(db: apsw.Connection, match: str, condition: str, limit: int, floor: int = 0) -> list[int]:
+    """The highest keys that match, down to `floor`."""
+    within = f"CROSS JOIN messages ON pos = words.rowid & {TIER - 1} AND {condition}" if condition else ""
+    query = f"""
+    SELECT json_group_array(key) FROM (
+        SELECT words.rowid AS key FROM words {within} WHERE words MATCH ? AND words.rowid >= ?
+        ORDER BY words.rowid DESC LIMIT ?
+    )"""
+    return list(json.loads(db.execute(query, (match, floor, limit)).get))
+
+
+def places(db: apsw.Connection, keys: Collection[int]) -> list[tuple[int, int, int, int]]:
+    """Each message's key, session, seq and length."""
+    query = f"SELECT value, session, seq, length FROM json_each(?) CROSS JOIN messages ON pos = value & {TIER - 1}"
+    return list(db.execute(query, (json.dumps(list(keys)),)))
+
+
+def _fold_page(db: apsw.Connection, log: Log) -> None:
+    words, messages, forgotten, characters = [], [], [], 0
+    with log.reading() as source:
+        pos, last = _resume(db, source)
+        with closing(source.execute(_EVENTS, (pos, PAGE_EVENTS))) as events:
+            for pos, last, kind, at, facts, text, session_kind in events:  # noqa: B007
+                if kind not in KINDS:
+                    continue
+                body = join(kind, facts, text)
+                if isinstance(body, MessageRecorded):
+                    tier = UNATTENDED if session_kind != "human" else TOOL_OUTPUT if body.role == "tool" else CONVERSATION
+                    said = indexable(f"{body.tool} {body.text}" if body.tool else body.text)
+                    time = at if body.time is None else body.time
+                    words.append((tier * TIER + pos, said))
+                    messages.append((pos, tier, body.number, body.seq, ROLES[body.role], time, len(said)))
+                    characters += len(said)
+                elif isinstance(body, SessionForgotten):
+                    forgotten.append(body.number)
+                if characters > PAGE_CHARACTERS:
+                    break
+    db.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?)", messages)
+    db.execute("UPDATE progress SET pos = ?, id = ?", (pos, last))
+    db.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", sorted(words))
+    if forgotten:
+        _remove(db, forgotten)
+
+
+def _resume(db: apsw.Connection, log: apsw.Connection) -> tuple[int, bytes | None]:
+    """The last event indexed. If that was in another log, as after a restore, the index starts again."""
+    version, pos, last = db.execute("SELECT version, pos, id FROM progress").get or (0, 0, None)
+    found = log.execute("SELECT id FROM events WHERE pos = ?", (pos,)).get
+    if version == VERSION and pos <= head(log) and found in (last, None):
+        return pos, last
+    _clear(db)
+    return 0, None
+
+
+def _clear(db: apsw.Connection) -> None:
+    db.execute("DROP TABLE IF EXISTS words; DROP TABLE IF EXISTS messages; DROP TABLE IF EXISTS progress;" + SCHEMA)
+
+
+def _remove(db: apsw.Connection, sessions: list[int]) -> None:
+    gone = db.execute(f"DELETE FROM messages WHERE session IN ({_listed(sessions)}) RETURNING tier * {TIER} + pos")
+    if keys := sorted(gone):
+        db.executemany("DELETE FROM words WHERE rowid = ?", keys)
+        db.execute("INSERT INTO words (words) VALUES ('optimize')")  # until then, a deleted word is only hidden

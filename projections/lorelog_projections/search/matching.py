@@ -1,0 +1,105 @@
+"""Finds which messages hold which terms, reading a bounded part of the index however long the history is.
+
+A rare term's matches are read in full. A common term's are read only to a depth, and older messages are reached
+through what else they match.
+"""
+
+import math
+from collections.abc import Sequence
+
+import apsw
+import attrs
+
+from lorelog_projections.search.index import TIER, newest
+from lorelog_projections.search.query import Query, Term
+
+PHRASE_REACH = 50_000  # how far back, in events, an unquoted run of two common words is looked for
+
+
+@attrs.define
+class Matches:
+    held: dict[int, int] = attrs.Factory(dict)  # key -> a bit for each term that the message holds
+    weights: list[float] = attrs.Factory(list)  # of each bit
+    verbatim: set[int] = attrs.Factory(set)  # the keys of messages that hold the whole query
+    complete: bool = True
+
+    def add(self, keys: list[int], bits: int) -> None:
+        held = self.held
+        for key in keys:
+            held[key] = held.get(key, 0) | bits
+
+
+@attrs.frozen
+class _Read:
+    match: str
+    bit: int
+    count: float  # estimated, if the term is common
+    complete: bool
+
+
+@attrs.frozen
+class Matcher:
+    db: apsw.Connection
+    query: Query
+    condition: str
+    population: int  # how many messages are in scope
+    last: int  # the last position in the log
+
+    def matches(self, depth: int) -> Matches:
+        found = Matches()
+        firm = [term for term in self.query.terms if not term.loose]
+        reads = self._read(firm, depth, found)
+        if len(firm) > 1 or not found.held:
+            reads += self._read([term for term in self.query.terms if term.loose], depth, found)
+        present = sorted((read for read in reads if read.count), key=lambda read: read.count)
+        found.complete = all(read.complete for read in present)
+        if not found.complete:
+            self._reach_back(present, depth, found)
+        every = (1 << len(reads)) - 1
+        if self.query.whole and every in found.held.values():
+            found.verbatim = set(self._newest(self.query.whole.match, depth))
+            found.add(list(found.verbatim), every)
+        return found
+
+    def _read(self, terms: Sequence[Term], depth: int, found: Matches) -> list[_Read]:
+        reads = []
+        for term in terms:
+            match = term.match
+            keys = self._newest(match, depth)
+            read = _Read(match, 1 << len(found.weights), self._count(keys, depth), len(keys) < depth)
+            rest = max(self.population - read.count, 0)
+            found.weights.append(term.weight * math.log(1 + (rest + 0.5) / (read.count + 0.5)))
+            found.add(keys, read.bit)
+            reads.append(read)
+        return reads
+
+    def _count(self, keys: list[int], depth: int) -> float:
+        """How many messages match, judging the unread ones by how thickly the last ones read were spread."""
+        if len(keys) < depth:
+            return len(keys)
+        tier, pos = divmod(keys[-1], TIER)
+        higher = sum(key >= (tier + 1) * TIER for key in keys)
+        return higher + (depth - higher) * self.last / (self.last - pos + 1)
+
+    def _reach_back(self, reads: list[_Read], depth: int, found: Matches) -> None:
+        """Adds old messages that hold several common terms, and the common terms of those that hold a rare one."""
+        anchors, room = [], float(depth)
+        for read in reads:
+            if read.complete and (room := room - read.count) >= 0:
+                anchors.append(read.match)
+        first, *others = common = [read for read in reads if not read.complete]
+        match, bits = first.match, first.bit
+        for read in others:
+            match, bits = f"{match} AND {read.match}", bits | read.bit
+            keys = self._newest(match, depth)
+            found.add(keys, bits)
+            if len(keys) < depth:
+                anchors += [f"({match})"] if keys and read is not others[-1] else []
+                break
+        if anchors:
+            for read in common:
+                found.add(self._newest(f"{read.match} AND ({' OR '.join(anchors)})", 2 * depth), read.bit)
+
+    def _newest(self, match: str, depth: int) -> list[int]:
+        required = "".join(f" AND {term.match}" for term in self.query.required if term.match != match)
+        return newest(self.db, match + required, self.condition, depth)

@@ -1,0 +1,81 @@
+"""Puts matching messages in order. The order never depends on how many are asked for, so pages fit together."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+import apsw
+
+from lorelog_projections.search.index import CONVERSATION, TIER, TOOL_OUTPUT, UNATTENDED, places
+from lorelog_projections.search.matching import Matcher, Matches
+
+TIER_WEIGHTS = {CONVERSATION: 1, TOOL_OUTPUT: 0.8, UNATTENDED: 0.5}
+NEIGHBOUR_WEIGHTS = {-1: 0.5, 1: 0.35, -2: 0.3, 2: 0.25}  # an answer often lacks the words of its question
+VERBATIM_BONUS = 1.5
+USUAL_LENGTH = 300
+LENGTH_PENALTY = 0.1
+
+
+class Effort(NamedTuple):
+    depth: int  # matches read for each term
+    pool: int  # messages scored with their neighbours
+
+
+KEYWORDS = Effort(100, 40)
+QUESTION = Effort(2000, 100)
+
+
+class Ranked(NamedTuple):
+    score: float
+    pos: int
+    session: int
+
+
+def ranked(matcher: Matcher) -> Iterator[Ranked]:
+    """Every match, best first. Reads deeper only when those found so far have all been taken."""
+    depth, pool = KEYWORDS if len(matcher.query.terms) <= 2 else QUESTION
+    given: set[int] = set()
+    while True:
+        matches = matcher.matches(depth)
+        weigh = _scale(matches.weights)
+        rough = {
+            key: weigh(bits) * TIER_WEIGHTS[key // TIER] * (VERBATIM_BONUS if key in matches.verbatim else 1)
+            for key, bits in matches.held.items()
+            if key not in given
+        }
+        order = sorted(sorted(rough, reverse=True), key=rough.__getitem__, reverse=True)
+        for start in range(0, len(order), pool):
+            keys = {key + step for key in order[start : start + pool] for step in (0, *NEIGHBOUR_WEIGHTS)}
+            keys = (keys & rough.keys()) - given
+            given |= keys
+            yield from _in_context(matcher.db, keys, matches, weigh)
+        if matches.complete:
+            return
+        depth *= 8
+
+
+def _in_context(db: apsw.Connection, keys: set[int], matches: Matches, weigh: Callable[[int], float]) -> list[Ranked]:
+    """A term that a message lacks counts in part if a message near it has it."""
+    held = matches.held
+    rows = places(db, keys)
+    near = {(session, seq): held[key] for key, session, seq, _ in rows} if len(matches.weights) > 1 else {}
+    scored = []
+    for key, session, seq, length in rows:
+        bits = held[key]
+        score = weigh(bits)
+        if near:
+            for step, share in NEIGHBOUR_WEIGHTS.items():
+                if more := near.get((session, seq + step), 0) & ~bits:
+                    score += share * weigh(more)
+                    bits |= more
+        score *= TIER_WEIGHTS[key // TIER] * (1 + length / USUAL_LENGTH) ** -LENGTH_PENALTY
+        scored.append(Ranked(score * VERBATIM_BONUS if key in matches.verbatim else score, key % TIER, session))
+    return sorted(scored, reverse=True)
+
+
+def _scale(weights: list[float]) -> Callable[[int], float]:
+    @cache
+    def weigh(bits: int) -> float:
+        return sum(weight for place, weight in enumerate(weights) if bits >> place & 1)
+
+    return weigh

@@ -1,0 +1,189 @@
+"""The derived tables of transcripts.db, and reading messages back from it."""
+
+import json
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from hashlib import blake2b
+from typing import cast
+
+import apsw
+import attrs
+
+from lorelog_eventlog.events import join
+from lorelog_eventlog.events.base import Body
+from lorelog_eventlog.events.messages import (
+    KINDS,
+    RECORDED,
+    MessageRecorded,
+    Role,
+    SessionDescribed,
+    SessionForgotten,
+    SessionKind,
+)
+from lorelog_eventlog.log import select
+from lorelog_projections.history import moment
+
+SCHEMA = """
+CREATE TABLE sessions (
+    number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, kind TEXT NOT NULL, project TEXT NOT NULL,
+    source TEXT NOT NULL, messages INTEGER NOT NULL DEFAULT 0, started INTEGER, updated INTEGER
+);
+CREATE TABLE message_ids (session INTEGER, digest INTEGER, PRIMARY KEY (session, digest)) WITHOUT ROWID;
+CREATE TABLE forgotten (id TEXT PRIMARY KEY, until INTEGER) WITHOUT ROWID;
+"""
+FOR_EVER = 2**62
+
+_COUNT = """
+UPDATE sessions SET messages = ?2, started = min(coalesce(started, ?3), ?3), updated = max(coalesce(updated, ?4), ?4)
+WHERE number = ?1
+"""
+_MESSAGES = f"""
+SELECT pos, sessions.id, at, facts, text FROM events
+LEFT JOIN texts USING (pos) CROSS JOIN sessions ON number = CAST(stream AS INTEGER) WHERE events.kind = '{RECORDED}' AND
+"""
+
+
+@attrs.frozen
+class Transcript:
+    """One recorded session."""
+
+    id: str
+    kind: SessionKind
+    project: str
+    source: str
+    messages: int
+    started: datetime
+    updated: datetime
+    opening: str  # how the user began
+
+
+@attrs.frozen
+class Said:
+    """One recorded message."""
+
+    session: str
+    seq: int
+    role: Role
+    time: datetime
+    tool: str
+    text: str
+
+
+@attrs.frozen
+class Standing:
+    """What recording needs to know about a session."""
+
+    described: SessionDescribed | None
+    number: int
+    messages: int
+    forgotten_until: int | None
+
+
+def evolve(db: apsw.Connection, at: int, bodies: Iterable[Body | None]) -> None:
+    """Fold in the events of one change."""
+    messages = []
+    for body in bodies:
+        if isinstance(body, MessageRecorded):
+            messages.append(body)
+        elif isinstance(body, SessionDescribed):
+            db.execute(
+                "INSERT INTO sessions (number, id, kind, project, source) VALUES (?1, ?2, ?3, ?4, ?5)"
+                " ON CONFLICT (number) DO UPDATE SET project = ?4, source = ?5",
+                (body.number, body.id, body.kind, body.project, body.source),
+            )
+        elif isinstance(body, SessionForgotten):
+            db.execute("DELETE FROM sessions WHERE number = ?1; DELETE FROM message_ids WHERE session = ?2",
+                       (body.number, body.number))  # fmt: skip
+            db.execute("REPLACE INTO forgotten VALUES (?, ?)", (body.id, FOR_EVER if body.until is None else body.until))
+    if messages:
+        last = messages[-1]
+        times = [at if message.time is None else message.time for message in messages]
+        db.execute(_COUNT, (last.number, last.seq + 1, min(times), max(times)))
+        if ids := [(last.number, _digest(message.id)) for message in messages if message.id]:
+            db.executemany("INSERT OR IGNORE INTO message_ids VALUES (?, ?)", ids)
+
+
+def refold(db: apsw.Connection) -> None:
+    """Make the tables again from the events, within a write transaction."""
+    db.execute("".join(f"DROP TABLE IF EXISTS {name};" for name in ("sessions", "message_ids", "forgotten")) + SCHEMA)
+    after = 0
+    while page := select(db, "pos > ? ORDER BY pos LIMIT 200", after):
+        for event in page:
+            if event.kind in KINDS:
+                evolve(db, event.at, [event.body()])
+        after = page[-1].pos
+
+
+def standing(db: apsw.Connection, session: str) -> Standing:
+    query = """
+    SELECT number, kind, project, source, messages, until
+    FROM (SELECT ? AS id) LEFT JOIN sessions USING (id) LEFT JOIN forgotten USING (id)
+    """
+    number, kind, project, source, messages, until = db.execute(query, (session,)).get
+    if number is None:  # the position of its first event, which no other session can ever have had
+        return Standing(None, db.execute("SELECT coalesce(max(pos), 0) + 1 FROM events").get, 0, until)
+    described = SessionDescribed(number=number, id=session, kind=kind, project=project, source=source)
+    return Standing(described, number, messages, until)
+
+
+def recorded_ids(db: apsw.Connection, number: int, ids: Iterable[str]) -> set[str]:
+    """Those of the ids that the session already holds."""
+    digests = {_digest(each): each for each in ids}
+    if not digests:
+        return set()
+    query = "SELECT digest FROM json_each(?) CROSS JOIN message_ids ON session = ? AND digest = value"
+    return {digests[digest] for (digest,) in db.execute(query, (str(list(digests)), number))}
+
+
+def numbers(db: apsw.Connection, **wanted: str | None) -> dict[int, int]:
+    """The sessions whose columns have these values, each with how many messages it holds."""
+    where, values = _equal(wanted)
+    return dict(db.execute(f"SELECT number, messages FROM sessions WHERE {where}", values))
+
+
+def listed(db: apsw.Connection, limit: int, offset: int, **wanted: str | None) -> list[Transcript]:
+    """The sessions whose columns have these values, last active first."""
+    where, values = _equal(wanted)
+    query = f"""
+    SELECT id, kind, project, source, messages, started, updated, (
+        SELECT substr(text ->> 'text', 1, 200) FROM events LEFT JOIN texts USING (pos)
+        WHERE stream = CAST(number AS TEXT) AND facts ->> 'role' = 'user' ORDER BY origin, n LIMIT 1
+    ) FROM (SELECT * FROM sessions WHERE {where} ORDER BY updated DESC, number DESC LIMIT ? OFFSET ?)
+    """
+    return [
+        Transcript(name, kind, project, source, count, moment(started), moment(updated), opening or "")
+        for name, kind, project, source, count, started, updated, opening in db.execute(query, (*values, limit, offset))
+    ]
+
+
+def between(db: apsw.Connection, number: int, start: int, stop: int) -> list[Said]:
+    where = "stream = ? AND facts ->> 'seq' BETWEEN ? AND ? ORDER BY +pos"
+    return list(_messages(db, where, str(number), start, stop - 1).values())
+
+
+def at_positions(db: apsw.Connection, positions: Sequence[int]) -> dict[int, Said]:
+    return _messages(db, "pos IN (SELECT value FROM json_each(?))", json.dumps(positions))
+
+
+def holding(db: apsw.Connection, positions: Sequence[int], text: str) -> set[int]:
+    """Those of the messages in which a text occurs just as it is written."""
+    query = "SELECT pos FROM json_each(?) CROSS JOIN texts ON pos = value WHERE instr(text ->> 'text', ?)"
+    return {pos for (pos,) in db.execute(query, (json.dumps(positions), text))}
+
+
+def _messages(db: apsw.Connection, where: str, *values: str | int) -> dict[int, Said]:
+    found = {}
+    for pos, session, at, facts, text in db.execute(f"{_MESSAGES} {where}", values):
+        body = cast(MessageRecorded, join(RECORDED, facts, text))
+        time = moment(at if body.time is None else body.time)
+        found[pos] = Said(session, body.seq, body.role, time, body.tool, body.text)
+    return found
+
+
+def _equal(wanted: dict[str, str | None]) -> tuple[str, list[str]]:
+    given = {column: value for column, value in wanted.items() if value is not None}
+    return " AND ".join(f"{column} = ?" for column in given) or "1", list(given.values())
+
+
+def _digest(message_id: str) -> int:
+    return int.from_bytes(blake2b(message_id.encode(), digest_size=7).digest())

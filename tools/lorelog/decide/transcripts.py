@@ -1,0 +1,89 @@
+"""What is kept of a conversation's messages."""
+
+from collections.abc import Collection, Iterable
+from datetime import datetime
+from typing import NamedTuple, TypeVar, get_args
+
+from lorelog.decide.injected import without_injected
+from lorelog.decide.message import Message
+from lorelog.decide.secrets import redact
+from lorelog.decide.text import checked, well_formed
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.messages import DESCRIBED, RECORDED, MessageRecorded, Role, SessionDescribed, SessionKind
+from lorelog_projections.search.sessions import Standing
+
+MAX_TEXT = 1_000_000
+MAX_NAME = 500
+LAST_SECOND = 32_503_680_000  # the year 3000; a time in milliseconds lies beyond it
+SEARCH_TOOL = "session_search"
+ROLES = get_args(Role)
+KINDS = get_args(SessionKind)
+
+_MARGIN = 30_000  # longer than any secret
+
+T = TypeVar("T")
+
+
+class Cleaned(NamedTuple):
+    role: Role
+    time: int | None
+    id: str
+    tool: str
+    text: str
+
+
+def cleaned(message: Message, tool_output_limit: int) -> Cleaned:
+    """The message without secrets, injected text or excess."""
+    if not isinstance(message, Message) or not isinstance(message.text, str):
+        raise Error("bad-argument", "A message must be a lorelog.Message whose text is a string.", "Nothing was recorded.")
+    role = one_of(message.role, ROLES, "role")
+    tool = checked(message.tool, "tool name", MAX_NAME) if message.tool else ""
+    limit = tool_output_limit if role == "tool" else MAX_TEXT
+    if role == "tool" and tool.endswith(SEARCH_TOOL):
+        text = ""  # a copy of other sessions would be found in their place, and outlive their forgetting
+    else:  # secrets go before the last cut, which could otherwise leave half of one
+        text = without_injected(well_formed(_cut(message.text, limit + 2 * _MARGIN)))
+        text = _cut(redact(text), limit)
+    identity = "" if message.id is None else checked(message.id, "message id", MAX_NAME)
+    return Cleaned(role, _millis(message.time), identity, tool, text)
+
+
+def record(
+    standing: Standing, known: Collection[str], now: int, about: SessionDescribed, messages: Iterable[Cleaned]
+) -> list[Fact]:
+    """`known` are the ids that the session already holds."""
+    number, until, seen = standing.number, standing.forgotten_until, set(known)
+    facts: list[Fact] = []
+    for role, time, identity, tool, text in messages:
+        if identity in seen or (until is not None and (now if time is None else time) <= until):
+            continue
+        if identity:
+            seen.add(identity)
+        seq = standing.messages + len(facts)
+        body = MessageRecorded(number=number, seq=seq, role=role, time=time, id=identity, tool=tool, text=text)
+        facts.append(Fact(RECORDED, body))
+    if old := standing.described:
+        project, source = old.project or about.project, old.source or about.source
+        about = SessionDescribed(number=number, id=old.id, kind=old.kind, project=project, source=source)
+    return [Fact(DESCRIBED, about), *facts] if facts and about != old else facts
+
+
+def one_of(value: T, choices: tuple[str, ...], what: str) -> T:
+    if value not in choices:
+        raise Error("bad-argument", f"{value!r:.80} is not a {what}.", f"Use one of {', '.join(choices)}.")
+    return value
+
+
+def _cut(text: str, limit: int) -> str:
+    """Keeps both ends, since a command's output opens with what it did and closes with how that went."""
+    return text if len(text) <= limit else f"{text[: limit // 2]}\n[… cut …]\n{text[-(limit // 2) :]}"
+
+
+def _millis(time: datetime | float | None) -> int | None:
+    if time is None:
+        return None
+    seconds = time.timestamp() if isinstance(time, datetime) else time
+    if not isinstance(seconds, int | float) or not 0 <= seconds < LAST_SECOND:
+        raise Error("bad-time", f"{time!r:.80} is not the time of a message.", "Pass a datetime, or seconds since 1970.")
+    return round(seconds * 1000)
