@@ -25,6 +25,8 @@ from lorelog_projections.state import State
 
 if TYPE_CHECKING:
     from lorelog.agent.session import Session
+    from lorelog.care.rebuild import Rebuilt
+    from lorelog.care.verify import Verdict
     from lorelog.review.reviews import Reviews
     from lorelog.subjects.lessons import Lessons, Recipes
     from lorelog.subjects.rules import Rules
@@ -173,6 +175,18 @@ class Store(Writer):
     ) -> UndoPlan:
         """What `undo` would do, and what is in its way."""
         return Undo(self, changes, Filter(actor, session, since=self._millis(since)), cascade, remove).plan()
+
+    def verify(self, head: str | None = None) -> "Verdict":
+        """Check the chains, the texts and every projection. `head` is a hash that an earlier check gave."""
+        from lorelog.care.verify import verify
+
+        return verify(self, head)
+
+    def rebuild(self) -> "Rebuilt":
+        """Make every table, file and index again from the log."""
+        from lorelog.care.rebuild import rebuild
+
+        return rebuild(self)
 
     def _millis(self, when: When | None) -> int | None:
         return None if when is None else to_millis(when, self.clock())

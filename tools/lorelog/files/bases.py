@@ -12,7 +12,7 @@ from pathlib import Path
 import apsw
 import attrs
 
-from lorelog.files.disk import hermes_lock, prune, real, write_durably
+from lorelog.files.disk import delete, hermes_lock, prune, real, write_durably
 from lorelog.files.survey import ABSENT, Sighting, Write, digest
 from lorelog.textfile import read_bytes
 from lorelog_eventlog.database import disk_error
@@ -41,9 +41,20 @@ _ANY_SIZE = 1 << 31
 
 @attrs.frozen
 class Base:
+    owner: str
     root: str
     digest: str
     pos: int  # where the log stood
+
+
+@attrs.frozen
+class _Pending:
+    path: Path
+    target: Path  # where a link at `path` leads
+    owner: str
+    root: str
+    old: str
+    new: str
 
 
 class Bases:
@@ -54,7 +65,9 @@ class Bases:
     def of(self, db: apsw.Connection, owner: str) -> dict[str, Base]:
         """An owner's files by path, counting pending writes as done: `publish` withdraws those that are not."""
         query = "SELECT path, root, coalesce(next_digest, digest), coalesce(next_pos, pos) FROM files WHERE owner = ?"
-        return {os.path.join(self._home, row[0]): Base(*row[1:]) for row in db.execute(query, (owner,)) if row[2]}
+        return {
+            os.path.join(self._home, row[0]): Base(owner, *row[1:]) for row in db.execute(query, (owner,)) if row[2]
+        }
 
     def owners(self, db: apsw.Connection) -> set[str]:
         return {owner for (owner,) in db.execute("SELECT DISTINCT owner FROM files")}
@@ -82,32 +95,27 @@ class Bases:
             (self._key(file.path), file.root, file.owner, file.digest, digest(write.data), pos),
         )
 
-    def unpublished(self, db: apsw.Connection) -> list[tuple[Path, str, str, str]]:
-        """Staged writes whose witness is still there: path, owner, old digest and new digest."""
-        query = (
-            "SELECT path, owner, digest, next_digest FROM files INDEXED BY files_pending WHERE next_digest IS NOT NULL"
-        )
-        rows = [(Path(self._home, path), owner, old, new) for path, owner, old, new in db.execute(query)]
+    def unpublished(self, db: apsw.Connection) -> list[_Pending]:
+        """The staged writes whose witness is still there."""
+        query = "SELECT path, owner, root, digest, next_digest FROM files INDEXED BY files_pending"
+        rows = db.execute(f"{query} WHERE next_digest IS NOT NULL")
+        staged = [_Pending(path := Path(self._home, key), real(path), *rest) for key, *rest in rows]
         # A temporary file with other content is left over from a later write that never committed.
-        return [
-            row
-            for row in rows
-            if digest(read_bytes(temp_for(real(row[0])), _ANY_SIZE)) == (row[3] or digest(_DELETION))
-        ]
+        return [p for p in staged if digest(read_bytes(temp_for(p.target), _ANY_SIZE)) == (p.new or digest(_DELETION))]
 
     def publish(self) -> dict[Path, Error | None]:
         """Move staged files into place. Returns those withdrawn: with an error, or None if edited meanwhile."""
         withdrawn: dict[Path, Error | None] = {}
         with self._log.connected() as db:
-            pending = self.unpublished(db)
-        for path, owner, old, new in pending:
+            staged = self.unpublished(db)
+        for pending in staged:
             try:
-                if not self._move(path, owner, old, new):
-                    withdrawn[path] = None
+                if not self._move(pending):
+                    withdrawn[pending.path] = None
             except OSError as failure:
-                withdrawn[path] = disk_error(path, failure)
+                withdrawn[pending.path] = disk_error(pending.path, failure)
             except Error as failure:
-                withdrawn[path] = failure
+                withdrawn[pending.path] = failure
         if withdrawn:
             with self._log.writing() as db:
                 keys = [(self._key(path),) for path in withdrawn]
@@ -117,19 +125,20 @@ class Bases:
                     temp_for(real(path)).unlink()
         return withdrawn
 
-    def _move(self, path: Path, owner: str, old: str, new: str) -> bool:
-        target = real(path)
+    def _move(self, pending: _Pending) -> bool:
+        path, target = pending.path, pending.target
         with ExitStack() as locks:
-            for name in sorted({path, target}) if owner in TARGETS else ():
+            for name in sorted({path, target}) if pending.owner in TARGETS else ():
                 locks.enter_context(hermes_lock(name))
-            if digest(read_bytes(target, _ANY_SIZE)) not in (old, new):
+            if digest(read_bytes(target, _ANY_SIZE)) not in (pending.old, pending.new):
                 return False
-            if new != ABSENT:
+            if pending.new == ABSENT:
+                witness = temp_for(target).resolve()
+                delete(path)
+                witness.unlink()
+                prune(path.parent, Path(self._home, os.path.expanduser(pending.root)))
+            else:
                 os.replace(temp_for(target), target)
-                return True
-        path.unlink(missing_ok=True)  # of a link, only the link
-        temp_for(target).unlink()
-        prune(path.parent)
         return True
 
     def _key(self, path: Path) -> str:

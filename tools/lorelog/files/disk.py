@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lorelog_eventlog.database import busy_error, disk_error
+from lorelog_eventlog.events.skills import SKILL_FILE
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -27,10 +28,15 @@ def make_folder(folder: Path) -> None:
         folder.mkdir(mode=0o700, exist_ok=True)
 
 
-def prune(folder: Path) -> None:
-    """Remove the folders that deleting a skill's file has left empty, short of a root."""
+def delete(path: Path) -> None:
+    """Delete a skill's file. Of a link, or a SKILL.md in a linked folder, only the link goes."""
+    (path.parent if path.name == SKILL_FILE and path.parent.is_symlink() else path).unlink(missing_ok=True)
+
+
+def prune(folder: Path, root: Path) -> None:
+    """Remove the folders that a deletion has left empty, short of the root or a project's own."""
     with suppress(OSError):
-        while folder.name != "skills":
+        while folder != root and folder.name != "skills":
             folder.rmdir()
             folder = folder.parent
 

@@ -1,5 +1,6 @@
 """Comparing each root's skill folders with the log. A skill that the log does not own is never overwritten."""
 
+import os
 from collections.abc import Collection, Iterator
 from functools import partial
 from pathlib import Path
@@ -36,31 +37,35 @@ class SkillSurveyor:
         return OWN_ROOT, *self.context.settings.skills.roots
 
     def look(self) -> None:
-        names = self.scope.skills
+        names, db = self.scope.skills, self.state.db
         live = self.state.all(Skill) if names is None else [s for name in names if (s := find(self.state, name))]
         removed = self.scope.removed
         if names is None:
-            removed = self.bases.owners(self.state.db) - {skill.id for skill in live} - {*TARGETS, "rules"}
-        for owner in removed:
-            self._retract(owner, owner, self.bases.of(self.state.db, owner))
+            removed = self.bases.owners(db) - {skill.id for skill in live} - {*TARGETS, "rules"}
+        orphans = {path: base for owner in removed for path, base in self.bases.of(db, owner).items()}
         for skill in live:
             try:
-                self._compare(skill)
+                self._compare(skill, orphans)
             except Error as problem:
                 self.survey.problems[skill.key] = problem
+        self._retract(orphans)
         known = {skill.key for skill in live}
-        if names is None or (wanted := {name.casefold() for name in names} - known):
-            self._adopt(known, None if names is None else wanted)
+        wanted = None if names is None else {name.casefold() for name in names} - known
+        if self.scope.adopt and wanted != set():
+            self._adopt(known, wanted)
 
-    def _compare(self, skill: Skill) -> None:
+    def _compare(self, skill: Skill, orphans: dict[str, Base]) -> None:
         bases = self.bases.of(self.state.db, skill.id)
         for root in self.roots:
             if top := skill_folders.top_folder(root, self.home, skill.project):
                 folder = skill_folders.folder_of(skill, top, root.host == "hermes")
-                prefix = str(folder / "_")[:-1]
-                inside = {Path(p[len(prefix) :]).as_posix(): bases.pop(p) for p in list(bases) if p.startswith(prefix)}
-                self._compare_copy(skill, root, folder, inside, restore=self.scope.restore or not top.exists())
-        self._retract(skill.id, skill.key, bases)
+                own, inherited = _take(bases, folder), _take(orphans, folder)
+                if inherited:  # from a removed skill of the same name
+                    files = [Sighting(folder / name, skill.id, b.digest, b.root) for name, b in inherited.items()]
+                    self.survey.outside.append(Outside(files))
+                else:
+                    self._compare_copy(skill, root, folder, own, restore=self.scope.restore or not top.exists())
+        self._retract(bases)
 
     def _compare_copy(self, skill: Skill, root: SkillRoot, folder: Path, bases: dict[str, Base], restore: bool) -> None:
         disk = skill_folders.read_files(folder)
@@ -89,22 +94,18 @@ class SkillSurveyor:
                 data, executable = (file.data, file.executable) if file else (None, False)
                 self.survey.writes.append(Write(seen(name), skill.key, data, executable))
 
-    def _retract(self, owner: str, subject: str, bases: dict[str, Base]) -> None:
+    def _retract(self, bases: dict[str, Base]) -> None:
         """Delete files that no longer belong, unless they were edited or their root is no longer ours."""
         attached = {root.path for root in self.roots}
-        claimed = {write.file.path for write in self.survey.writes}
-        for name, base in bases.items():
-            path = Path(name)
-            if base.root not in attached or path in claimed:
-                continue
-            try:
-                unchanged = digest(read_bytes(path, MAX_BYTES)) == base.digest
-            except Error:
-                unchanged = False
-            if unchanged:
-                self.survey.writes.append(Write(Sighting(path, owner, base.digest, base.root), subject, None))
+        paths = {Path(name): base for name, base in bases.items() if base.root in attached}
+        # A linked folder loses only its link, which goes with its SKILL.md.
+        links = [path.parent for path in paths if path.name == SKILL_FILE and path.parent.is_symlink()]
+        for path, base in paths.items():
+            behind_link = any(link in path.parents and path != link / SKILL_FILE for link in links)
+            if not behind_link and _holds(path, base.digest):
+                self.survey.writes.append(Write(Sighting(path, base.owner, base.digest, base.root), base.owner, None))
             else:
-                self.survey.outside.append(Outside([Sighting(path, owner, ABSENT)]))
+                self.survey.outside.append(Outside([Sighting(path, base.owner, ABSENT)]))
 
     def _adopt(self, known: set[str], wanted: Collection[str] | None) -> None:
         """Record skills that the log has not seen: those that a command names, or else all in roots that allow it."""
@@ -134,3 +135,16 @@ class SkillSurveyor:
                         self.survey.problems[str(top)] = problem
                         continue
                     yield from ((root, top, project, folder) for folder in folders if folder.name not in left_alone)
+
+
+def _take(bases: dict[str, Base], folder: Path) -> dict[str, Base]:
+    """Remove and return the bases inside a folder, by their paths relative to it."""
+    prefix = f"{folder}{os.sep}"
+    return {p[len(prefix) :].replace(os.sep, "/"): bases.pop(p) for p in list(bases) if p.startswith(prefix)}
+
+
+def _holds(path: Path, expected: str) -> bool:
+    try:
+        return digest(read_bytes(path, MAX_BYTES)) == expected
+    except Error:
+        return False

@@ -29,6 +29,7 @@ class Scope:
     skills: Collection[str] | None = ()  # names; None is all of them
     removed: Collection[str] = ()  # ids of skills that are no longer live
     rules: bool = False
+    adopt: bool = True  # record skills that are found on disk
     restore: bool = False  # write missing skill files again, instead of proposing their removal
 
 

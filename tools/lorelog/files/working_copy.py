@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import apsw
+import attrs
 
 from lorelog.decide.context import Context
 from lorelog.files import memory
@@ -58,11 +59,10 @@ class WorkingCopy:
             for edit in survey.outside:
                 record(edit.decide, edit.reason)
                 self.bases.remember(db, edit.files, head(db))
-            scope = widen(scope)
+            scope = attrs.evolve(scope, render=scope.watch)  # an edit to one copy must reach the others
         else:
             raise Error("busy", "Another program keeps rewriting the store's files.", "Stop it, then try again.")
-        # A file may pass from a removed skill to a new one of the same name; then the write wins.
-        for write in sorted(survey.writes, key=lambda write: write.data is not None):
+        for write in survey.writes:
             try:
                 self.bases.stage(db, write, head(db))
             except Error as problem:
@@ -76,11 +76,6 @@ class WorkingCopy:
             survey.writes.append(Write(Sighting(path, "rules", digest(data)), "rules", wanted))
 
 
-def widen(scope: Scope) -> Scope:
-    """An edit to one copy of a memory file must reach the other copies."""
-    return Scope(scope.watch, scope.watch, scope.skills, scope.removed, scope.rules, scope.restore)
-
-
 def touched(facts: Iterable[Fact], names: Iterable[str]) -> Scope:
     """The files that these events change, and those of the named skills."""
     targets, skills, removed, rules = set(), {name.casefold() for name in names}, set(), False
@@ -91,4 +86,4 @@ def touched(facts: Iterable[Fact], names: Iterable[str]) -> Scope:
             skills.add(body.key)
             removed.add(body.id) if kind in ENDINGS else removed.discard(body.id)
         rules |= kind.partition(".")[0] in rules_file.NOUNS and not body.ROUTINE
-    return Scope(targets, targets, skills, removed, rules)
+    return Scope(targets, targets, skills, removed, rules, adopt=False)

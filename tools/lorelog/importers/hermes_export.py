@@ -10,7 +10,7 @@ from lorelog.decide.imports import has_seen
 from lorelog.decide.text import brief
 from lorelog.files import memory, skill_folders
 from lorelog.files.bases import temp_for
-from lorelog.files.disk import hermes_lock, make_folder, prune, real, write_durably
+from lorelog.files.disk import delete, hermes_lock, make_folder, prune, real, write_durably
 from lorelog.files.working_copy import EVERYTHING
 from lorelog.importers.report import Report
 from lorelog.store import Writer
@@ -18,7 +18,7 @@ from lorelog.textfile import read_bytes
 from lorelog_eventlog.database import disk_error
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.memory import Target
-from lorelog_eventlog.events.skills import File, Skill
+from lorelog_eventlog.events.skills import SKILL_FILE, File, Skill
 from lorelog_projections import memory_file
 from lorelog_projections.state import State
 
@@ -46,7 +46,7 @@ def export_home(store: Writer, home: Path) -> Report:
                     unseen=plan.unseen,
                 )
             for path, file in plan.files.items():
-                _write(path, file)
+                _write(path, file, home / "skills")
     except OSError as failure:
         raise disk_error(Path(failure.filename or home), failure) from failure
     return plan.report
@@ -86,7 +86,8 @@ class _Plan:
         for key, folder in folders.items():
             versions = self.state.ever(Skill, key)
             if versions and _contents(skill_folders.read_files(folder)) in [_contents(old.files) for old in versions]:
-                self.files |= dict.fromkeys(folder / name for name in skill_folders.read_files(folder))
+                names = [SKILL_FILE] if folder.is_symlink() else skill_folders.read_files(folder)
+                self.files |= dict.fromkeys(folder / name for name in names)
 
     def _add_skill(self, skill: Skill, folder: Path) -> None:
         self.report.counts["skills"] += 1
@@ -105,10 +106,10 @@ def _contents(files: dict[str, File]) -> dict[str, bytes]:
     return {name: file.data for name, file in files.items()}
 
 
-def _write(path: Path, file: File | None) -> None:
+def _write(path: Path, file: File | None, skills: Path) -> None:
     if file is None:
-        path.unlink()
-        prune(path.parent)
+        delete(path)
+        prune(path.parent, skills)
     else:
         target = real(path)
         write_durably(temp_for(target), file.data, target, file.executable)
