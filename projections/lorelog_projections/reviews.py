@@ -1,11 +1,64 @@
 """The tables of sessions and review jobs."""
 
+from typing import cast
+
 import apsw
+import attrs
 
 from lorelog_eventlog.envelope import Event
+from lorelog_eventlog.events.reviews import Job
+from lorelog_eventlog.log import select
 
-TABLES: dict[str, str] = {}
+TABLES = {
+    "session_marks": """
+        CREATE TABLE session_marks (pos INTEGER PRIMARY KEY, session TEXT NOT NULL, kind TEXT NOT NULL);
+        CREATE INDEX marks_of_session ON session_marks (session, kind);
+    """,
+    "review_jobs": """
+        CREATE TABLE review_jobs (job TEXT PRIMARY KEY, pos INTEGER NOT NULL, failures INTEGER NOT NULL) WITHOUT ROWID;
+    """,
+}
+
+
+@attrs.frozen
+class Queued:
+    job: Job
+    session: str
+    at: int
+    change: str
+    failures: int
 
 
 def evolve(db: apsw.Connection, event: Event) -> None:
-    pass
+    match event.kind:
+        case "session.shown" | "session.told":
+            db.execute("INSERT INTO session_marks VALUES (?, ?, ?)", (event.pos, event.session, event.kind))
+        case "review.queued":
+            db.execute("REPLACE INTO review_jobs VALUES (?, ?, 0)", (event.subject, event.pos))
+        case "review.failed":
+            db.execute("UPDATE review_jobs SET failures = failures + 1 WHERE job = ?", (event.subject,))
+        case "review.finished" | "review.expired":
+            db.execute("DELETE FROM review_jobs WHERE job = ?", (event.subject,))
+
+
+def last_mark(db: apsw.Connection, session: str, kind: str) -> Event | None:
+    """A session's latest `session.shown` or `session.told`."""
+    where = "pos = (SELECT max(pos) FROM session_marks WHERE session = ? AND kind = ?)"
+    return next(iter(select(db, where, session, kind)), None)
+
+
+def shown_while_live(db: apsw.Connection, item: str, change: str = "") -> list[Event]:
+    """Each `session.shown` made while an item was live; with `change`, only as that change wrote it."""
+    where = """pos IN (
+        SELECT m.pos FROM versions v CROSS JOIN events a ON a.pos = v.author CROSS JOIN session_marks m
+        WHERE v.item = ?1 AND ?2 IN ('', a.change) AND m.kind = 'session.shown'
+          AND m.pos BETWEEN v.pos AND coalesce(v.until, 1 << 62)
+    ) ORDER BY pos"""
+    return select(db, where, item, change)
+
+
+def queue(db: apsw.Connection) -> list[Queued]:
+    """The jobs that wait, oldest first."""
+    failures = dict(db.execute("SELECT job, failures FROM review_jobs"))
+    events = select(db, "pos IN (SELECT pos FROM review_jobs) ORDER BY pos")
+    return [Queued(cast(Job, e.body()), e.session, e.at, e.change, failures[e.subject]) for e in events]

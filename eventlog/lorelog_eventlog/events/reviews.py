@@ -1,5 +1,85 @@
-"""What sessions were shown, and the reviews of their turns."""
+"""What sessions were shown and told, and the reviews of their turns."""
+
+from typing import ClassVar, Literal
 
 from lorelog_eventlog.events.base import Body
 
-KINDS: dict[str, type[Body]] = {}
+
+class Shown(Body, frozen=True, kw_only=True):
+    """A session's prompt was made from the state just before this event, under these settings."""
+
+    FACTS: ClassVar[tuple[str, ...]] = ("memory_limit", "user_limit", "guidance")
+
+    memory_limit: int
+    user_limit: int
+    guidance: tuple[str, ...] = ()  # the topics that it gave advice on
+    project: str = ""
+
+
+class Told(Body, frozen=True, kw_only=True):
+    """The learning record has reported all that the session learned before this event."""
+
+
+class OfJob(Body, frozen=True, kw_only=True):
+    job: str
+
+    @property
+    def subject(self) -> str:
+        return self.job
+
+
+class Job(OfJob, frozen=True, kw_only=True):
+    """A turn that waits for review. It points at the session's messages, so forgetting them leaves no copy here."""
+
+    FACTS: ClassVar[tuple[str, ...]] = ("job", "first", "last", "trigger", "staged", "one_root")
+
+    first: int
+    last: int
+    trigger: Literal["steps", "correction"]
+    staged: bool = False
+    one_root: bool = False  # the host has one skill root, so what is learned belongs to no project
+    project: str = ""
+
+
+class Failed(OfJob, frozen=True, kw_only=True):
+    """One attempt came to nothing. The job stays queued."""
+
+    FACTS: ClassVar[tuple[str, ...]] = ("job", "code")
+
+    code: str
+    message: str = ""
+
+
+class Expired(OfJob, frozen=True, kw_only=True):
+    FACTS: ClassVar[tuple[str, ...]] = ("job", "why")
+
+    why: Literal["too-old", "queue-full", "kept-failing", "messages-gone"]
+
+
+class Refused(OfJob, frozen=True, kw_only=True):
+    """A part of a reply that was not taken. Its text is not kept."""
+
+    FACTS: ClassVar[tuple[str, ...]] = ("job", "part", "code")
+
+    part: str
+    code: str
+    message: str = ""
+
+
+class Finished(OfJob, frozen=True, kw_only=True):
+    FACTS: ClassVar[tuple[str, ...]] = ("job", "seqs", "from_tools")
+
+    seqs: tuple[int, ...] = ()  # the messages that the model read
+    from_tools: tuple[str, ...] = ()  # ids of the items whose words came from tool output rather than the user
+    model: str = ""
+
+
+KINDS: dict[str, type[Body]] = {
+    "session.shown": Shown,
+    "session.told": Told,
+    "review.queued": Job,
+    "review.failed": Failed,
+    "review.expired": Expired,
+    "review.refused": Refused,
+    "review.finished": Finished,
+}

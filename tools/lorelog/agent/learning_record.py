@@ -1,0 +1,63 @@
+"""The one line that tells a conversation what it has taught the agent."""
+
+import attrs
+
+from lorelog.agent.wording import summary, waiting
+from lorelog.decide.context import MODELS, Context
+from lorelog.decide.injected import fence
+from lorelog.store import Writer
+from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.proposals import Proposal
+from lorelog_eventlog.events.reviews import Told
+from lorelog_projections import history, reviews
+from lorelog_projections.history import Change, Filter
+from lorelog_projections.state import State
+
+_MOST_CHANGES = 3
+_MOST_PHRASES = 3
+_LOOK_BACK = 50
+
+
+@attrs.frozen
+class LearningRecord:
+    notice: str  # for a host that can show a line to the person
+    row: str  # the same, fenced and marked, to keep in the conversation; "" if `transcript_row` is off
+    changes: tuple[str, ...]
+
+
+def take(store: Writer) -> LearningRecord | None:
+    """Each change is reported once, whichever process asks."""
+    settings = store.settings.agent
+    with store.read() as state:
+        if settings.notify == "off" or not _untold(state, store.session_id):
+            return None
+    taken: list[LearningRecord] = []
+
+    def tell(state: State, context: Context) -> list[Fact]:
+        if not (changes := _untold(state, context.session)):
+            return []
+        line = _line(changes, len(state.all(Proposal)), 60 if settings.notify == "verbose" else 0)
+        row = fence("learned", f"[Automatic note, not from the user] {line}").replace("\n", "")
+        taken.append(LearningRecord(line, row if settings.transcript_row else "", tuple(c.id for c in changes)))
+        return [Fact("session.told", Told())]
+
+    store.note(tell)
+    return taken[0] if taken else None
+
+
+def _untold(state: State, session: str) -> list[Change]:
+    told = reviews.last_mark(state.db, session, "session.told")
+    recent = history.find(state.db, Filter(session=session), state.pos, _LOOK_BACK)
+    changes = [history.load(state.db, change, state.pos) for first, change in recent if not told or first > told.pos]
+    return [change for change in reversed(changes) if change.actor in MODELS and change.steps and not change.undone_by]
+
+
+def _line(changes: list[Change], proposals: int, width: int) -> str:
+    parts = [
+        f"{_some(summary(change, width), _MOST_PHRASES, ', ')} (lorelog undo {change.id[:8]})" for change in changes
+    ]
+    return f"lorelog {_some(parts, _MOST_CHANGES, '; ')}." + (f" {waiting(proposals)}." if proposals else "")
+
+
+def _some(parts: list[str], most: int, separator: str) -> str:
+    return separator.join(parts[:most]) + (f" and {len(parts) - most} more" if len(parts) > most else "")

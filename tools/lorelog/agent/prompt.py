@@ -1,0 +1,89 @@
+"""A session's system prompt. It is frozen by logging the point at which it was made, and reading the past from there."""
+
+from typing import cast
+
+from lorelog.agent.fail_open import fail_open
+from lorelog.decide.capacity import Usage
+from lorelog.decide.context import Context
+from lorelog.decide.injected import fence
+from lorelog.files.survey import Scope
+from lorelog.store import Writer
+from lorelog_eventlog.events.base import Fact, same
+from lorelog_eventlog.events.memory import TARGETS, Entry, Target
+from lorelog_eventlog.events.reviews import Shown
+from lorelog_projections import changes, history, memory_file, reviews
+from lorelog_projections.state import State
+
+_TITLES: dict[Target, str] = {"memory": "MEMORY (your personal notes)", "user": "USER PROFILE (who the user is)"}
+_GUIDANCE = {
+    "notes": "These are notes kept from earlier sessions. They may be out of date, and what the user says now comes "
+    "first. They stay as they are for this session; what is saved meanwhile appears in the next.",
+    "memory": "Save with the `memory` tool only what will change how you work later: above all the user's "
+    "corrections and preferences, then lasting facts about the environment. Keep each entry short, in the language "
+    "of the conversation, and free of secrets and of passing state. Replace an outdated entry rather than adding its "
+    "opposite, and shorten or merge entries when space runs low.",
+    "skills": "After work that took many steps, a detour or a correction, save the procedure that worked with "
+    "`skill_learn`. Improve a skill that exists rather than making a second.",
+}
+
+
+def system_prompt(store: Writer) -> str:
+    with store.read() as state:
+        if (text := _frozen(state, store.session_id)) is not None:
+            return text
+    if store.session_id:
+        with fail_open(store.home, "system_prompt"):  # a store that cannot be written still has its memory to show
+            store.refresh(Scope(TARGETS, TARGETS))
+            store.note(_show)
+    with store.read(None if store.session_id else Scope(TARGETS, TARGETS)) as state:
+        text = _frozen(state, store.session_id)
+        return _render(state, _shape(store.context())) if text is None else text
+
+
+def _show(state: State, context: Context) -> list[Fact]:
+    return [Fact("session.shown", _shape(context))] if _frozen(state, context.session) is None else []
+
+
+def _shape(context: Context) -> Shown:
+    agent, memory = context.settings.agent, context.settings.memory
+    topics = {"notes": True, "memory": agent.memory_tool, "skills": agent.skill_tool}
+    return Shown(
+        memory_limit=memory.memory_char_limit,
+        user_limit=memory.user_char_limit,
+        guidance=tuple(topic for topic, wanted in topics.items() if wanted and agent.guidance),
+        project=context.project,
+    )
+
+
+def _frozen(state: State, session: str) -> str | None:
+    """What the session was shown, unless that no longer stands. An erasure needs no check: it rewrites the past."""
+    if not (shown := reviews.last_mark(state.db, session, "session.shown")):
+        return None
+    then = State(state.db, shown.pos)
+    if changes.latest(state.db, "change.undone") > shown.pos and any(
+        _was_undone(state, entry, shown.pos) for entry in then.all(Entry) if not entry.held
+    ):
+        return None
+    return _render(then, cast(Shown, shown.body()))
+
+
+def _was_undone(state: State, entry: Entry, since: int) -> bool:
+    if same(entry, state.get(entry.id)):
+        return False
+    later = history.touching(state.db, entry.id, since, state.pos)
+    undos = [history.load(state.db, change, state.pos) for change in later if changes.is_undo(state.db, change)]
+    return any(entry.change in undo.undoes or any(same(s.before, entry) for s in undo.steps) for undo in undos)
+
+
+def _render(state: State, shown: Shown) -> str:
+    blocks = [_block(state, "memory", shown.memory_limit), _block(state, "user", shown.user_limit)]
+    guidance = [_GUIDANCE[topic] for topic in shown.guidance if topic != "notes" or any(blocks)]
+    text = "\n\n".join(filter(None, [*blocks, *guidance]))
+    return fence("memory", text) if text else ""
+
+
+def _block(state: State, target: Target, limit: int) -> str:
+    entries = state.entries(target)
+    usage = Usage(len(memory_file.render(entries)), limit)
+    text = memory_file.render(entry for entry in entries if not entry.held)
+    return f"## {_TITLES[target]} [{usage.percent}% — {usage}]\n{text}" if text else ""

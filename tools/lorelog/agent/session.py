@@ -1,0 +1,149 @@
+"""One conversation's view of a store: all that an adapter needs."""
+
+import os
+from collections.abc import Collection, Iterable
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any, Literal
+
+from lorelog.agent.fail_open import fail_open
+from lorelog.decide.message import Message
+from lorelog.files.survey import Decide
+from lorelog.home import find_project
+from lorelog_projections.history import Change
+
+if TYPE_CHECKING:
+    from lorelog.agent.learning_record import LearningRecord
+    from lorelog.agent.tool import Tool
+    from lorelog.api import Store
+
+Kind = Literal["human", "scheduled", "subagent"]
+
+
+class Session:
+    """Keeps nothing in memory, so any process may make another for the same id. No method raises when the store fails.
+
+    `source` names the harness. Only the turns of a `human` session are reviewed. On a host with `one_skill_root`, what
+    is learned belongs to no project. `staged` makes every write a proposal. `review_id` is for a harness's own review:
+    its tool calls then follow the review's rules, and those with one id are undone together.
+    """
+
+    def __init__(
+        self,
+        store: "Store",
+        session_id: str,
+        cwd: str | os.PathLike[str] | None = None,
+        *,
+        source: str = "",
+        kind: Kind = "human",
+        one_skill_root: bool = False,
+        staged: bool = False,
+        review_id: str = "",
+    ) -> None:
+        self._here = store.acting("agent", session_id, find_project(cwd), staged)
+        self.id = self._here.session_id
+        self.project = self._here.project
+        self.cwd = cwd
+        self.source = source
+        self.kind = kind
+        self.one_skill_root = one_skill_root
+        self.review_id = review_id
+        actor: Literal["agent", "review"] = "review" if review_id else "agent"
+        self.store = store.acting(actor, self.id, "" if one_skill_root else self.project, staged)
+
+    def fail_open(self, where: str) -> AbstractContextManager[None]:
+        """Swallow any failure inside it, and record that for `lorelog status`."""
+        return fail_open(self.store.home, where)
+
+    def system_prompt(self) -> str:
+        """Both memories and the guidance: the same bytes until something in them is undone or erased."""
+        with self.fail_open("system_prompt"):
+            from lorelog.agent.prompt import system_prompt
+
+            return system_prompt(self._here)
+        return ""
+
+    def context(self, request: str) -> str:
+        """The lessons and recipes that bear on a request, or ""."""
+        with self.fail_open("context"):
+            from lorelog.agent.advice import Adviser
+
+            return Adviser(self._here).context(request)
+        return ""
+
+    def before_tool(self, tool: str, arguments: Any) -> str | None:
+        """The reason to stop a call, if there is one."""
+        with self.fail_open("before_tool"):
+            from lorelog.agent.guard import Guard
+
+            return Guard(self._here).before(tool, arguments)
+        return None
+
+    def after_tool(self, tool: str, arguments: Any, error: str | None = None, call_id: str | None = None) -> None:
+        """Report how a call went; an `error` of None means that it worked. A `call_id` is counted once."""
+        with self.fail_open("after_tool"):
+            from lorelog.agent.guard import Guard
+
+            Guard(self._here).after(tool, arguments, error, call_id)
+
+    def tools(self) -> "list[Tool[Any]]":
+        """The tools that are switched on, each with `.name`, `.description` and `.schema`."""
+        from lorelog.agent import tools
+        from lorelog.settings import Settings
+
+        with self.fail_open("tools"):
+            return tools.enabled(self.store.settings)
+        return tools.enabled(Settings())  # hosts ask only once, and each call will name what is wrong
+
+    def call(self, tool: str, arguments: object = None) -> dict[str, Any]:
+        """Run an agent tool. The answer is plain data with "ok", and a "message" that is enough for the model."""
+        from lorelog.agent import tools
+
+        return tools.call(self, tool, arguments)
+
+    def commit(self, decide: Decide, reason: str = "", skills: Collection[str] = ()) -> Change | None:
+        """Make a tool's change. Unlike the other methods it raises, so that the tool can answer with the refusal."""
+        from lorelog.review.vetting import safe_reason, vet
+
+        def vetted(state: Any, context: Any) -> Any:
+            return vet(state, context, decide(state, context))
+
+        return self.store.commit(vetted, safe_reason(reason), self.review_id, skills)
+
+    def record(self, messages: Iterable[Message]) -> list[int]:
+        """Record messages while a turn is under way. Returns the seqs of those that are new."""
+        with self.fail_open("record"):
+            return self._here.transcripts.record(
+                self.id, messages, project=self.project, source=self.source, kind=self.kind
+            )
+        return []
+
+    def end_turn(
+        self, messages: Iterable[Message], completed: bool = True, *, review: bool = True, since: int | None = None
+    ) -> bool:
+        """Record a turn's new messages, and say whether that queued a review.
+
+        `review=False` is for a harness that reviews its own turns. `since` is the seq of the turn's first message, if
+        `record` has had some of them already.
+        """
+        seqs = self.record(messages)
+        first = min(seqs, default=None) if since is None else since
+        if first is not None and completed and review and self.kind == "human":
+            with self.fail_open("end_turn"):
+                from lorelog.review.queue import consider
+
+                return consider(self._here, first, self.one_skill_root)
+        return False
+
+    def review_due(self) -> bool:
+        """Whether `store.reviews.run` has a turn to review, of this session or another."""
+        with self.fail_open("review_due"):
+            return self.store.reviews.due()
+        return False
+
+    def learning_record(self) -> "LearningRecord | None":
+        """One line on what the session has learned since the last, or None. Ask once a turn, after any review."""
+        with self.fail_open("learning_record"):
+            from lorelog.agent.learning_record import take
+
+            return take(self._here)
+        return None

@@ -1,0 +1,88 @@
+"""An agent tool, defined once for every harness: its schema and its validation come from one attrs class."""
+
+import json
+import typing
+from collections.abc import Callable
+from types import NoneType, UnionType
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+
+import attrs
+
+from lorelog.boundary import structure
+from lorelog.settings import Settings
+from lorelog_eventlog.error import Error
+
+if TYPE_CHECKING:
+    from lorelog.agent.session import Session
+
+A = TypeVar("A")
+Result = dict[str, Any]
+
+MAX_ARGUMENTS = 2_000_000  # characters, when they arrive as JSON text
+_JSON_TYPES: dict[object, str] = {str: "string", int: "integer", float: "number", bool: "boolean"}
+
+
+def argument(description: str, default: Any = attrs.NOTHING, between: tuple[int, int] | None = None) -> Any:
+    """A field of a tool's arguments, required unless it has a default."""
+
+    def check(_: object, field: "attrs.Attribute[Any]", value: Any) -> None:
+        if between and value is not None and not between[0] <= value <= between[1]:
+            raise ValueError(f"{field.name} must be from {between[0]} to {between[1]}")
+
+    bounds = {"minimum": between[0], "maximum": between[1]} if between else {}
+    return attrs.field(default=default, validator=check, metadata={"description": description, **bounds})
+
+
+@attrs.frozen
+class Tool(Generic[A]):
+    """`run` returns plain data, or raises `Error`; the session adds "ok".
+
+    Its "message" must hold all that the model needs, because some hosts show nothing else.
+    """
+
+    name: str
+    description: str
+    arguments: type[A]
+    run: Callable[["Session", A], Result]
+    enabled: Callable[[Settings], bool]
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        """The JSON schema of its arguments."""
+        return _schema(self.arguments)
+
+    def parse(self, given: object) -> A:
+        """Typed arguments from an object or its JSON text. Null counts as absent, as strict providers mean it."""
+        hint = f"Call {self.name} again with arguments from: {', '.join(self.schema['properties'])}."
+        try:
+            if isinstance(given, str) and len(given) <= MAX_ARGUMENTS:
+                given = json.loads(given or "{}")
+            given = without_nulls({} if given is None else given)
+        except (ValueError, RecursionError):
+            raise Error("bad-argument", "The arguments are not a plain JSON object.", hint) from None
+        return structure(given, self.arguments, code="bad-argument", what="Bad arguments", hint=hint)
+
+
+def without_nulls(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: without_nulls(part) for key, part in value.items() if part is not None}
+    return [without_nulls(part) for part in value] if isinstance(value, list) else value
+
+
+def _schema(kind: Any) -> dict[str, Any]:
+    origin, parts = typing.get_origin(kind), typing.get_args(kind)
+    if origin in (UnionType, typing.Union):
+        return _schema(next(part for part in parts if part is not NoneType))
+    if origin is Literal:
+        return {"type": "string", "enum": list(parts)}
+    if origin in (list, tuple):
+        return {"type": "array", "items": _schema(parts[0])}
+    if not attrs.has(kind):
+        return {"type": _JSON_TYPES[kind]}
+    fields = attrs.fields(kind)
+    return {
+        "type": "object",
+        "properties": {field.name: {**_schema(field.type), **field.metadata} for field in fields},
+        "required": [field.name for field in fields if field.default is attrs.NOTHING],
+        "additionalProperties": False,
+    }

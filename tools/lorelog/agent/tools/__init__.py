@@ -1,0 +1,48 @@
+"""The agent's tools. None of them can approve, reject, undo or erase."""
+
+from typing import TYPE_CHECKING, Any
+
+from lorelog.agent.fail_open import STORE_FAILURES, record_failure
+from lorelog.agent.tool import Result, Tool
+from lorelog.decide.text import brief
+from lorelog.settings import Settings
+from lorelog_eventlog.error import Error
+
+if TYPE_CHECKING:
+    from lorelog.agent.session import Session
+
+
+def enabled(settings: Settings) -> list[Tool[Any]]:
+    from lorelog.agent.tools import doctor, log, memory, skill
+
+    tools: list[Tool[Any]] = [memory.TOOL, skill.TOOL, doctor.TOOL, log.TOOL]
+    return [tool for tool in tools if tool.enabled(settings)]
+
+
+def call(session: "Session", name: str, arguments: object) -> Result:
+    try:
+        tool = _named(name, enabled(session.store.settings))
+        return {"ok": True, **tool.run(session, tool.parse(arguments))}
+    except Error as error:
+        if error.code in STORE_FAILURES:
+            record_failure(session.store.home, "tool call", error)
+        return refusal(error)
+    except Exception as failure:
+        record_failure(session.store.home, "tool call", failure)
+        hint = "Carry on without it; `lorelog status` shows the user what happened."
+        return refusal(Error("failed", f"lorelog failed with {type(failure).__name__}.", hint))
+
+
+def refusal(error: Error) -> Result:
+    """Of an error's data only plain values pass, since the items in it may be held."""
+    data = {key: value for key, value in error.data.items() if isinstance(value, str | int)}
+    message = f"{error.message}\n{error.hint}".strip()
+    return {**data, "ok": False, "code": error.code, "message": message, "hint": error.hint}
+
+
+def _named(name: str, tools: list[Tool[Any]]) -> Tool[Any]:
+    for tool in tools:
+        if tool.name == name:
+            return tool
+    hint = f"The tools that are switched on are: {', '.join(tool.name for tool in tools) or 'none'}."
+    raise Error("unknown-tool", f"There is no tool {brief(str(name))!r}.", hint)

@@ -1,0 +1,72 @@
+"""The `evolution_log` tool."""
+
+from typing import TYPE_CHECKING
+
+import attrs
+
+from lorelog.agent.tool import Result, Tool, argument
+from lorelog.agent.wording import summary, waiting
+from lorelog.decide import capacity
+from lorelog.decide.text import brief
+from lorelog.files.survey import Scope
+from lorelog.review.vetting import safe_reason
+from lorelog_eventlog.events.memory import TARGETS
+from lorelog_eventlog.events.proposals import Proposal
+from lorelog_projections import history
+from lorelog_projections.history import Change, Filter
+
+if TYPE_CHECKING:
+    from lorelog.agent.session import Session
+
+_MOST_PHRASES = 6
+
+
+@attrs.frozen
+class Arguments:
+    limit: int = argument("How many changes to list.", 10, between=(1, 50))
+
+
+def run(session: "Session", arguments: Arguments) -> Result:
+    with session.store.read(Scope(TARGETS)) as state:
+        found = history.find(state.db, Filter(), state.pos, arguments.limit)
+        items = [_item(history.load(state.db, change, state.pos)) for _, change in found]
+        memory, user = (str(capacity.usage(state, session.store.settings, target)) for target in TARGETS)
+        pending = len(state.all(Proposal))
+    lines = [f"MEMORY.md is at {memory}, USER.md at {user}." + (f" {waiting(pending)}." if pending else "")]
+    lines += [
+        f"{item['id']} {item['time']} {item['actor']}: {item['summary']}" + (item["reason"] and f" ({item['reason']})")
+        for item in items
+    ] or ["Nothing has been learned yet."]
+    return {
+        "message": "\n".join(lines),
+        "count": len(items),
+        "items": items,
+        "memory_usage": memory,
+        "user_usage": user,
+        "pending": pending,
+    }
+
+
+def _item(change: Change) -> dict[str, str]:
+    """What a person took back is named but not quoted, or asking would teach it again."""
+    taken_back = bool(change.undone_by or change.undoes)
+    phrases = summary(change, 0 if taken_back else 160) or [note.kind for note in change.notes]
+    more = f" and {len(phrases) - _MOST_PHRASES} more" if len(phrases) > _MOST_PHRASES else ""
+    return {
+        "id": change.id[:8],
+        "time": f"{change.time:%Y-%m-%d %H:%M} UTC",
+        "actor": change.actor,
+        "session": safe_reason(change.session),
+        "summary": ("[undone] " if change.undone_by else "") + ", ".join(phrases[:_MOST_PHRASES]) + more,
+        "reason": "" if change.undone_by else brief(safe_reason(change.reason), 200),
+    }
+
+
+TOOL = Tool(
+    "evolution_log",
+    "List what was learned lately, newest first: who changed which memory, skill, lesson or rule, and why. "
+    "Only the user can undo a change, with `lorelog undo ID`.",
+    Arguments,
+    run,
+    lambda settings: settings.agent.log_tool,
+)

@@ -1,0 +1,66 @@
+"""The `skill_learn` tool. It takes no path: settings decide where skills are written."""
+
+from typing import TYPE_CHECKING, Literal
+
+import attrs
+
+from lorelog.agent.tool import Result, Tool, argument
+from lorelog.agent.tools.outcome import outcome
+from lorelog.decide import skills
+from lorelog.decide.context import Context
+from lorelog.decide.text import checked
+from lorelog.files import skill_folders
+from lorelog.files.skills import OWN_ROOT
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.skills import SKILL_FILE, Skill
+from lorelog_projections.state import State
+
+if TYPE_CHECKING:
+    from lorelog.agent.session import Session
+
+
+@attrs.frozen
+class Arguments:
+    name: str = argument("Lower-case words joined by hyphens, such as ship-docs.")
+    body: str = argument("The steps in Markdown, without frontmatter.")
+    description: str = argument("One sentence on when to use it, most telling words first. Needed to create.", "")
+    mode: skills.Mode = argument("`replace` swaps the whole body; `append` adds to it.", "create")
+    scope: Literal["project", "global"] = argument("For create: `global` if it holds in every project.", "project")
+    reason: str = argument("Why, in a few words; kept in the log.", "")
+
+
+def run(session: "Session", arguments: Arguments) -> Result:
+    name, mode = checked(arguments.name, "skill name", 255), arguments.mode
+
+    def decide(state: State, context: Context) -> list[Fact]:
+        if mode != "create" and not skills.find(state, name):
+            raise Error("not-found", f"There is no skill {name!r}.", "Check its name, or use the mode create.")
+        project = "" if (mode, arguments.scope) == ("create", "global") else None
+        return skills.learn(state, context, name, arguments.description, arguments.body, mode, project=project)
+
+    change = session.commit(decide, arguments.reason, [name])
+    skill = change.steps[-1].after if change else None
+    if not isinstance(skill, Skill):
+        return outcome(session, change, "", "The skill already says that.") | {"name": name, "mode": mode}
+    path = _path(session, skill)
+    result = outcome(session, change, f"Saved the skill {skill.name} as {path}.", "")
+    return result | {"name": skill.name, "mode": mode, "path": path, "chars": len(skill.text)}
+
+
+def _path(session: "Session", skill: Skill) -> str:
+    """The copy that this session's host loads, or else the store's own."""
+    own = [root for root in session.store.settings.skills.roots if root.host == session.source]
+    tops = ((root, skill_folders.top_folder(root, session.store.home, skill.project)) for root in (*own, OWN_ROOT))
+    root, top = next((root, top) for root, top in tops if top)
+    return str(skill_folders.folder_of(skill, top, root.host == "hermes") / SKILL_FILE)
+
+
+TOOL = Tool(
+    "skill_learn",
+    "Save a procedure that worked as a skill, so that later sessions can follow it, or improve one that exists. "
+    "Write the steps, the pitfalls and how to check the result.",
+    Arguments,
+    run,
+    lambda settings: settings.agent.skill_tool,
+)

@@ -1,0 +1,111 @@
+"""Reading what a model answered. One bad part does not spoil the others."""
+
+import json
+import re
+from typing import Literal, TypeVar
+
+import attrs
+
+from lorelog.agent.tool import without_nulls
+from lorelog.boundary import structure
+from lorelog.decide import skill_text
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.memory import Target
+
+T = TypeVar("T")
+
+MAX_REPLY = 200_000
+_OPENING = re.compile(r'\{\s*"(?:memory|skill|lesson|recipe|reason)"\s*:')
+_WHOLE_FENCE = re.compile(r"(?s)(`{3,}+)(?:markdown|md|json)?[ \t]*\r?\n(.*)\n\1")
+
+
+@attrs.frozen
+class Reply:
+    memory: list[object] = attrs.Factory(list)
+    skill: object = None
+    lesson: object = None
+    recipe: object = None
+    reason: str = ""
+
+
+@attrs.frozen
+class MemoryPart:
+    action: Literal["add", "replace", "remove"] = "add"
+    target: Target | None = None
+    content: str = ""
+    old_text: str = ""
+
+
+@attrs.frozen
+class SkillPart:
+    """Its action is not read: whether the skill exists decides between creating and improving."""
+
+    name: str
+    body: str
+    description: str = ""
+    why: str = ""
+
+
+@attrs.frozen
+class LessonPart:
+    title: str
+    prevention: str
+    mistake: str = ""
+    keywords: str = ""
+
+
+@attrs.frozen
+class RecipePart:
+    title: str
+    solution: str
+    problem: str = ""
+    keywords: str = ""
+
+
+def parse(answer: object) -> Reply:
+    """The JSON object in an answer, whatever prose or fence is around it."""
+    text = _text(answer)
+    found = _OPENING.search(text)
+    try:
+        data, _ = json.JSONDecoder(strict=False).raw_decode(text, found.start() if found else text.index("{"))
+        if data and not data.keys() & attrs.fields_dict(Reply).keys():
+            raise ValueError
+        data = without_nulls(data)
+    except (ValueError, RecursionError):
+        raise _bad("It holds no whole JSON object of the form that was asked for.") from None
+    return structure(data, Reply, code="bad-reply", what="The reply", extra=True)
+
+
+def part(data: object, kind: type[T]) -> T:
+    return structure(data, kind, code="bad-reply", what="Wrong form", extra=True)
+
+
+def merged_body(answer: object) -> str:
+    """The body of a skill, without the fence, frontmatter or JSON that a model may have put around it."""
+    text = _text(answer)
+    if fenced := _WHOLE_FENCE.fullmatch(text):
+        text = fenced[2].strip()
+    if text.startswith("{"):
+        try:
+            data = json.loads(text)
+            return part((data.get("skill") or data) | {"name": ""}, SkillPart).body
+        except (ValueError, TypeError, RecursionError):
+            raise _bad("It is not the body of a skill.") from None
+    return skill_text.parse(text).body if re.match(r"---\s*\n(?:name|description):", text) else text
+
+
+def _text(answer: object) -> str:
+    if not isinstance(answer, str):
+        raise _bad(f"The model returned {type(answer).__name__}, not text.")
+    if len(answer) > MAX_REPLY:
+        raise _bad(f"It has {len(answer):,} characters; the limit is {MAX_REPLY:,}.")
+    text = answer.strip()
+    if text.startswith("<think>"):
+        text = text.partition("</think>")[2].strip()
+    if not text:
+        raise _bad("It is empty.")
+    return text
+
+
+def _bad(why: str) -> Error:
+    return Error("bad-reply", f"The reply could not be used. {why}", "If this goes on, choose a stronger model.")
