@@ -1,11 +1,141 @@
-"""The tables of what was merged."""
+"""The heads of each item: those of its versions, from any origin, that no later write has replaced.
+
+This is the one projection that also sees received events. Stores that hold the same events have the same heads.
+"""
+
+from typing import NamedTuple, cast
 
 import apsw
 
 from lorelog_eventlog.envelope import Event
+from lorelog_eventlog.events import KINDS
+from lorelog_eventlog.events.base import SHARED, Item
+from lorelog_eventlog.events.merges import Followed, Merged
+from lorelog_eventlog.events.proposals import Edit, Learned
+from lorelog_eventlog.log import select
+from lorelog_projections.versions import hashed
 
-TABLES: dict[str, str] = {}
+# Moving an entry and clearing a flag are each machine's own affair.
+VERSION_KINDS = frozenset(
+    kind for kind, body in KINDS.items() if issubclass(body, Learned) and not kind.endswith((".moved", ".cleared"))
+)
+WAITING = ""
+
+TABLES = {
+    "heads": """
+        CREATE TABLE heads (
+            item TEXT, origin TEXT, n INTEGER NOT NULL, pos INTEGER NOT NULL, shown TEXT NOT NULL,
+            settled INTEGER NOT NULL, PRIMARY KEY (item, origin)
+        ) WITHOUT ROWID;
+        CREATE INDEX heads_shown_otherwise ON heads (shown) WHERE shown != item;
+    """,
+    "sources": """
+        CREATE TABLE sources (item TEXT, change TEXT, pos INTEGER NOT NULL, PRIMARY KEY (item, change)) WITHOUT ROWID;
+    """,
+}
+
+
+class Head(NamedTuple):
+    event: Event
+    value: Learned | None  # None if the event removed the item
+    shown: str  # the item that stands for it here: its own, a twin that says the same, or WAITING
+    settled: bool  # a person wrote it by choosing between versions
 
 
 def evolve(db: apsw.Connection, event: Event) -> None:
-    pass
+    if event.kind in VERSION_KINDS and event.stream == SHARED:
+        _write(db, event)
+    elif event.kind == "merge.followed":
+        _follow(db, event, cast(Followed, event.body()))
+    elif event.kind == "merge.made" and not event.received:
+        merged = cast(Merged, event.body())
+        rows = [(shown, item, origin) for item, heads in merged.shown.items() for origin, shown in heads.items()]
+        db.executemany("UPDATE heads SET shown = ? WHERE item = ? AND origin = ?", rows)
+        db.executemany(
+            "REPLACE INTO sources SELECT item, ?, pos FROM heads WHERE item = ? AND origin = ?",
+            [(event.change, *source) for source in merged.sources.items()],
+        )
+
+
+def heads_of(db: apsw.Connection, item: str) -> list[Head]:
+    """The latest to arrive comes first."""
+    rows = db.execute("SELECT pos, shown, settled FROM heads WHERE item = ? ORDER BY pos DESC", (item,)).fetchall()
+    return [Head(*_version(db, cast(int, pos)), str(shown), bool(settled)) for pos, shown, settled in rows]
+
+
+def unmerged(db: apsw.Connection) -> list[str]:
+    """The items with a head that waits, oldest first, and then the twins that those stand for."""
+    waiting = [item for (item,) in db.execute(f"{_SHOWN_AS} ORDER BY pos", (WAITING,))]
+    return list(dict.fromkeys([*waiting, *(twin for item in waiting for twin in twins_of(db, item))]))
+
+
+_SHOWN_AS = "SELECT item FROM heads WHERE shown = ? AND shown != item"
+
+
+def twins_of(db: apsw.Connection, item: str) -> list[str]:
+    """The items that are absent here only because this one says the same."""
+    return [twin for (twin,) in db.execute(_SHOWN_AS, (item,))]
+
+
+def taken(db: apsw.Connection, item: str) -> dict[str, int]:
+    """The counter, by origin, of each head that this store's value of an item already accounts for."""
+    return dict(db.execute("SELECT origin, n FROM heads WHERE item = ? AND shown != ?", (item, WAITING)))
+
+
+def source_of(db: apsw.Connection, item: Item) -> Event | None:
+    """The event in which another machine wrote this version, if a merge brought it."""
+    found = select(db, "pos = (SELECT pos FROM sources WHERE item = ? AND change = ?)", item.id, item.change)
+    return found[0] if found else None
+
+
+def _version(db: apsw.Connection, pos: int) -> tuple[Event, Learned | None]:
+    event = select(db, "pos = ?", pos)[0]
+    body = event.body()
+    return event, body.but(id=event.subject) if isinstance(body, Learned) else None
+
+
+def _write(db: apsw.Connection, event: Event) -> None:
+    item = event.subject
+    earlier = dict(db.execute("SELECT origin, pos FROM heads WHERE item = ?", (item,))) if _by_person(event) else {}
+    row = item, event.origin, event.n, event.pos, WAITING if event.received else item
+    db.execute("REPLACE INTO heads VALUES (?, ?, ?, ?, ?, 0)", row)
+    if _by_person(event):
+        if event.origin in earlier:
+            _refuse(db, event, item, earlier[event.origin])
+        _allow(db, event, item, knowingly=bool(earlier))
+
+
+def _follow(db: apsw.Connection, event: Event, followed: Followed) -> None:
+    for item, replaced in followed.versions.items():
+        for origin, n in replaced.items():
+            query = "DELETE FROM heads WHERE item = ? AND origin = ? AND n = ? RETURNING pos"
+            if (pos := db.execute(query, (item, origin, n)).get) and _by_person(event):
+                _refuse(db, event, item, pos)
+        if followed.settled:
+            db.execute("UPDATE heads SET settled = 1 WHERE item = ? AND origin = ?", (item, event.origin))
+    if _by_person(event):
+        for item, replaced in followed.versions.items():
+            _allow(db, event, item, knowingly=bool(replaced))
+
+
+def _by_person(event: Event) -> bool:
+    """Whether a person did it on another machine. What one does here is the refusals projection's to note."""
+    return bool(event.received) and event.actor in ("user", "external")
+
+
+def _written(db: apsw.Connection, event: Event, item: str) -> Learned | None:
+    pos = db.execute("SELECT pos FROM heads WHERE item = ? AND origin = ?", (item, event.origin)).get
+    return _version(db, pos)[1] if pos else None
+
+
+def _refuse(db: apsw.Connection, event: Event, item: str, replaced: int) -> None:
+    """What a person removed, undid or decided against there is not to be relearned here."""
+    if (event.cause or not _written(db, event, item)) and (old := _version(db, replaced)[1]):
+        db.execute("INSERT OR IGNORE INTO refusals VALUES (?, ?)", (hashed(Edit(after=old).gist), event.change))
+
+
+def _allow(db: apsw.Connection, event: Event, item: str, knowingly: bool) -> None:
+    """A person may bring a text back, but merely adding it elsewhere does not overrule a refusal made here."""
+    if new := _written(db, event, item):
+        query = "DELETE FROM refusals WHERE gist = ? AND (? OR change NOT IN (SELECT id FROM changes))"
+        db.execute(query, (hashed(Edit(after=new).gist), knowingly))

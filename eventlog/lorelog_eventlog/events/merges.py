@@ -1,5 +1,38 @@
-"""What was taken in from other machines."""
+"""What lets stores agree: which versions a write replaces, and what a merge made of those that arrived."""
 
-from lorelog_eventlog.events.base import Body
+from typing import ClassVar
 
-KINDS: dict[str, type[Body]] = {}
+from lorelog_eventlog.events.base import SHARED, Body
+from lorelog_eventlog.events.lessons import Lesson, Recipe
+from lorelog_eventlog.events.memory import Entry
+from lorelog_eventlog.events.skills import Skill
+
+
+class Followed(Body, frozen=True, kw_only=True):
+    """Closes a change whose writes replace versions from other origins. A write always replaces its own origin's."""
+
+    FACTS: ClassVar[tuple[str, ...]] = ("versions", "settled")
+
+    versions: dict[str, dict[str, int]]  # for each item written, the counter of each replaced version by its origin
+    settled: bool = False  # a person chose between them
+
+    @property
+    def stream(self) -> str:
+        return SHARED
+
+
+class Merged(Body, frozen=True, kw_only=True):
+    """Closes a merge."""
+
+    FACTS: ClassVar[tuple[str, ...]] = ("shown", "sources")
+
+    shown: dict[str, dict[str, str]]  # by item and origin: the item that now stands for that head; "" if it waits
+    sources: dict[str, str]  # the origin whose version each item took
+
+
+KINDS: dict[str, type[Body]] = {
+    "merge.followed": Followed,
+    "merge.made": Merged,
+    # A person turned down another machine's version, which makes this one the newer of the two.
+    **{f"{item.NOUN}.kept": item for item in (Entry, Skill, Lesson, Recipe)},
+}
