@@ -1,11 +1,179 @@
 """The tables of errors and rules."""
 
+from typing import cast
+
 import apsw
+import attrs
 
 from lorelog_eventlog.envelope import Event
+from lorelog_eventlog.events.rules import Call, Ceased, Occurred, Progressed, Rule
+from lorelog_projections import advice, calls
+from lorelog_projections.versions import ended_by, hashed
 
-TABLES: dict[str, str] = {}
+DAY = 86_400_000
+MAX_DAYS = 365  # no setting lets an error count for longer, so older tallies are dropped
+MAX_EVIDENCE = 10
+
+TABLES = {
+    # One cause, for one call, in one project, since that call last succeeded.
+    "tallies": """
+        CREATE TABLE tallies (
+            id INTEGER PRIMARY KEY, key TEXT NOT NULL, project TEXT NOT NULL, tool TEXT NOT NULL,
+            arguments TEXT NOT NULL, cause TEXT NOT NULL, sample TEXT NOT NULL, count INTEGER NOT NULL,
+            at INTEGER NOT NULL, evidence TEXT NOT NULL
+        );
+        CREATE INDEX tallies_by_call ON tallies (key, project);
+        CREATE INDEX tallies_by_time ON tallies (at);
+    """,
+    # A tally as one session has met it.
+    "setbacks": """
+        CREATE TABLE setbacks (
+            tally INTEGER, session TEXT, progress INTEGER NOT NULL, pos INTEGER NOT NULL, PRIMARY KEY (tally, session)
+        ) WITHOUT ROWID;
+        CREATE INDEX setbacks_of_session ON setbacks (session, progress, pos);
+    """,
+    "call_ids": "CREATE TABLE call_ids (hash INTEGER PRIMARY KEY);",
+    # A NULL project is everywhere. A denial uses a rule but does not renew it, for it rules out the disproof.
+    "rules": """
+        CREATE TABLE rules (
+            id TEXT PRIMARY KEY, key TEXT NOT NULL, project TEXT, enabled INTEGER NOT NULL, stops INTEGER NOT NULL,
+            used INTEGER NOT NULL, renewed INTEGER NOT NULL
+        ) WITHOUT ROWID;
+        CREATE INDEX rules_by_call ON rules (key);
+    """,
+    "warnings": """
+        CREATE TABLE warnings (rule TEXT, session TEXT, at INTEGER NOT NULL, PRIMARY KEY (rule, session)) WITHOUT ROWID;
+    """,
+    **advice.TABLES,
+}
+
+_OF_CALL = "key = ? AND tool = ? AND arguments = ? AND coalesce(project = ?, 1)"
+
+
+@attrs.frozen
+class Tally:
+    """How often one call has failed with one cause in one project since it last succeeded."""
+
+    project: str
+    tool: str
+    arguments: str
+    cause: str
+    sample: str
+    count: int
+    at: int  # when it last counted
+    evidence: tuple[str, ...]  # the changes that recorded its last occurrences
+
+
+@attrs.frozen
+class Usage:
+    stops: int = 0
+    used: int = 0  # the position of its last event, which orders rules for eviction
+    renewed: int = 0  # the time from which it expires
 
 
 def evolve(db: apsw.Connection, event: Event) -> None:
-    pass
+    match event.kind.partition("."):
+        case "error", _, "occurred":
+            _count(db, event, cast(Occurred, event.body()))
+        case "error", _, "ceased":
+            ceased = cast(Ceased, event.body())
+            _reset(db, _OF_CALL, *_of_call(ceased.call, ceased.project))
+        case "work", _, "progressed":
+            progress = calls.EDITS if cast(Progressed, event.body()).edited else calls.OTHER_CALLS
+            query = "UPDATE setbacks SET progress = ?1 WHERE session = ?2 AND progress < ?1"
+            db.execute(query, (progress, event.session))
+        case "call", _, "warned":
+            query = "UPDATE rules SET stops = stops + 1, used = ?, renewed = ? WHERE id = ?"
+            db.execute(query, (event.pos, event.at, event.subject))
+            db.execute("REPLACE INTO warnings VALUES (?, ?, ?)", (event.subject, event.session, event.at))
+        case "call", _, "denied":
+            db.execute("UPDATE rules SET stops = stops + 1, used = ? WHERE id = ?", (event.pos, event.subject))
+        case "rule", _, _:
+            _track(db, event)
+        case (("advice" | "lesson" | "recipe"), _, _):
+            advice.evolve(db, event)
+
+
+def _count(db: apsw.Connection, event: Event, error: Occurred) -> None:
+    call, tally_id, at = error.call, _tally_id(error.call, error.project, error.cause), error.when or event.at
+    _reset(db, "at < ?", event.at - MAX_DAYS * DAY)
+    if not error.retest:
+        earlier = db.execute("SELECT evidence FROM tallies WHERE id = ?", (tally_id,)).get or ""
+        evidence = " ".join([*earlier.split(), event.change][-min(error.count, MAX_EVIDENCE) :])
+        row = tally_id, key_of(call), error.project, call.tool, call.arguments, error.cause, error.sample
+        db.execute("REPLACE INTO tallies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, error.count, at, evidence))
+    if not error.when:
+        db.execute("REPLACE INTO setbacks VALUES (?, ?, 0, ?)", (tally_id, event.session, event.pos))
+        query = "UPDATE rules SET used = ?, renewed = ? WHERE key = ? AND coalesce(project = ?, 1)"
+        db.execute(query, (event.pos, at, key_of(call), error.project))
+    if error.call_id:
+        db.execute("INSERT OR IGNORE INTO call_ids VALUES (?)", (hashed(f"{event.session}\n{error.call_id}"),))
+
+
+def _track(db: apsw.Connection, event: Event) -> None:
+    if isinstance(rule := event.body(), Rule):
+        query = """
+            INSERT INTO rules VALUES (?1, ?2, ?3, ?4, 0, ?5, ?6)
+            ON CONFLICT DO UPDATE SET key = ?2, project = ?3, enabled = ?4, used = ?5, renewed = ?6
+        """
+        db.execute(query, (event.subject, key_of(rule.call), _reach(rule), rule.enabled, event.pos, event.at))
+    elif isinstance(ended := ended_by(db, event), Rule):
+        db.execute("DELETE FROM rules WHERE id = ?; DELETE FROM warnings WHERE rule = ?", (ended.id, ended.id))
+        _reset(db, _OF_CALL, *_of_call(ended.call, _reach(ended)))  # or the very next failure would bring it back
+
+
+def _reset(db: apsw.Connection, where: str, *values: str | int | None) -> None:
+    gone = db.execute(f"DELETE FROM tallies WHERE {where} RETURNING id", values).fetchall()
+    db.executemany("DELETE FROM setbacks WHERE tally = ?", gone)
+
+
+def _reach(rule: Rule) -> str | None:
+    return None if rule.everywhere else rule.project
+
+
+def _of_call(call: Call, project: str | None) -> tuple[str, str, str, str | None]:
+    return key_of(call), call.tool, call.arguments, project
+
+
+def _tally_id(call: Call, project: str, cause: str) -> int:
+    return hashed("\n".join((call.tool, call.arguments, call.check, project, cause)))
+
+
+def key_of(call: Call) -> str:
+    return call.check or calls.key(call.tool, call.arguments)
+
+
+def _tallies(db: apsw.Connection, where: str, *values: str | int | None) -> list[Tally]:
+    query = f"SELECT project, tool, arguments, cause, sample, count, at, evidence FROM tallies WHERE {where}"
+    return [Tally(*row[:7], evidence=tuple(row[7].split())) for row in db.execute(query, values)]  # type: ignore[misc]
+
+
+def tally(db: apsw.Connection, call: Call, project: str, cause: str) -> Tally | None:
+    return next(iter(_tallies(db, "id = ?", _tally_id(call, project, cause))), None)
+
+
+def recent(db: apsw.Connection, since: int, limit: int) -> list[Tally]:
+    return _tallies(db, "at >= ? ORDER BY at DESC LIMIT ?", since, limit)
+
+
+def latest_error(db: apsw.Connection, session: str) -> Tally | None:
+    """The session's last failure, until a call succeeds."""
+    return next(iter(_tallies(db, f"id = ({advice.LATEST_SETBACK})", session)), None)
+
+
+def progress_since(db: apsw.Connection, session: str, call: Call, project: str, cause: str) -> int:
+    """How much has succeeded in a session since it last met this error."""
+    query = "SELECT progress FROM setbacks WHERE tally = ? AND session = ?"
+    return db.execute(query, (_tally_id(call, project, cause), session)).get or 0
+
+
+def is_counted(db: apsw.Connection, session: str, call_id: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM call_ids WHERE hash = ?", (hashed(f"{session}\n{call_id}"),)).get)
+
+
+def usage(db: apsw.Connection, rule: str) -> Usage:
+    return Usage(*db.execute("SELECT stops, used, renewed FROM rules WHERE id = ?", (rule,)).get or ())
+
+
+def warned_at(db: apsw.Connection, rule: str, session: str) -> int | None:
+    return cast(int | None, db.execute("SELECT at FROM warnings WHERE rule = ? AND session = ?", (rule, session)).get)

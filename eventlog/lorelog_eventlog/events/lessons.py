@@ -9,13 +9,26 @@ class Advice(Item, frozen=True, kw_only=True):
     """What lessons and recipes share: both are offered when they bear on the work at hand."""
 
     VERBS: ClassVar[tuple[str, str, str]] = ("added", "edited", "removed")
-    FACTS: ClassVar[tuple[str, ...]] = ("enabled", "flag", "cleared")
+    FACTS: ClassVar[tuple[str, ...]] = ("enabled", "by_agent", "flag", "cleared")
+    PARTS: ClassVar[tuple[str, str]]  # the names of its trouble and its remedy
 
     title: str
     scope: str = ""
     keywords: str = ""
     project: str = ""
     enabled: bool = True
+    by_agent: bool = False  # the agent recorded it, and no person has confirmed it
+
+    @property
+    def trouble(self) -> str:
+        return str(getattr(self, self.PARTS[0]))
+
+    @property
+    def remedy(self) -> str:
+        return str(getattr(self, self.PARTS[1]))
+
+    def applies_in(self, project: str) -> bool:
+        return self.enabled and not self.held and self.project in ("", project)
 
     @property
     def key(self) -> str:
@@ -28,6 +41,7 @@ class Advice(Item, frozen=True, kw_only=True):
 
 class Lesson(Advice, frozen=True, kw_only=True, tag="lesson"):
     NOUN: ClassVar[str] = "lesson"
+    PARTS: ClassVar[tuple[str, str]] = ("mistake", "prevention")
 
     mistake: str = ""
     prevention: str
@@ -35,11 +49,42 @@ class Lesson(Advice, frozen=True, kw_only=True, tag="lesson"):
 
 class Recipe(Advice, frozen=True, kw_only=True, tag="recipe"):
     NOUN: ClassVar[str] = "recipe"
+    PARTS: ClassVar[tuple[str, str]] = ("problem", "solution")
 
     problem: str = ""
     solution: str
 
 
+class Offered(Body, frozen=True, kw_only=True):
+    """Lessons and recipes were given to a session."""
+
+    FACTS: ClassVar[tuple[str, ...]] = ("items", "for_error")
+
+    items: tuple[str, ...]
+    for_error: tuple[str, ...] = ()  # those that matched the session's latest error
+
+
+class Lapsed(Body, frozen=True, kw_only=True):
+    """The session was compacted, so it no longer holds what it was given."""
+
+
+class Mention(Body, frozen=True, kw_only=True):
+    """`advice.used`: it helped a session. `advice.nominated`: it became a skill, or was proposed as one."""
+
+    FACTS: ClassVar[tuple[str, ...]] = ("item",)
+
+    item: str
+
+    @property
+    def subject(self) -> str:
+        return self.item
+
+
+_VERBS = (*Advice.VERBS, "enabled", "disabled", "cleared")
 KINDS: dict[str, type[Body]] = {
-    f"{item.NOUN}.{verb}": item for item in (Lesson, Recipe) for verb in (*item.VERBS, "enabled", "disabled", "cleared")
+    **{f"{item.NOUN}.{verb}": item for item in (Lesson, Recipe) for verb in _VERBS},
+    "advice.offered": Offered,
+    "advice.lapsed": Lapsed,
+    "advice.used": Mention,
+    "advice.nominated": Mention,
 }

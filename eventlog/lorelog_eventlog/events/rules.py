@@ -1,5 +1,99 @@
 """Errors, and the rules that come from them."""
 
-from lorelog_eventlog.events.base import Body
+from typing import ClassVar, Literal
 
-KINDS: dict[str, type[Body]] = {}
+from lorelog_eventlog.events.base import LOCAL, Body, Item
+
+Mode = Literal["warn", "deny"]
+
+
+class Call(Body, frozen=True, kw_only=True):
+    """A tool call as the log keeps it: canonical JSON without secrets, cut if it is long."""
+
+    tool: str
+    arguments: str
+    check: str = ""  # if anything was left out, 16 bits of the whole call: enough to notice a corrected token
+
+
+class Rule(Item, frozen=True, kw_only=True, tag="rule"):
+    """Its `flag` says that the cause is unfit for a prompt. The rule still acts."""
+
+    NOUN: ClassVar[str] = "rule"
+    VERBS: ClassVar[tuple[str, str, str]] = ("added", "edited", "removed")
+    FACTS: ClassVar[tuple[str, ...]] = (
+        "everywhere", "mode", "automatic", "enabled", "lesson", "evidence", "flag", "cleared",
+    )  # fmt: skip
+
+    call: Call
+    project: str = ""
+    everywhere: bool = False  # otherwise a project of "" means outside any project
+    mode: Mode | None = None  # None follows the settings
+    automatic: bool = False  # it may be retired, expire or be evicted
+    enabled: bool = True
+    reason: str = ""  # a person's words
+    cause: str = ""  # the signature of the error
+    blamed: dict[str, str] = {}  # noqa: RUF012  the accompanying arguments that the error points at, as they were
+    lesson: str = ""
+    evidence: tuple[str, ...] = ()  # the changes that recorded the occurrences
+
+    @property
+    def stream(self) -> str:
+        return LOCAL
+
+    @property
+    def key(self) -> str:
+        return f"{self.everywhere or self.project}\n{self.call.tool}\n{self.call.arguments}\n{self.call.check}"
+
+    @property
+    def label(self) -> str:
+        return f"{self.call.tool} {self.call.arguments}"
+
+
+class Occurred(Body, frozen=True, kw_only=True):
+    """A call failed."""
+
+    FACTS: ClassVar[tuple[str, ...]] = ("count", "retest", "when")
+
+    call: Call
+    project: str = ""
+    cause: str
+    sample: str = ""
+    call_id: str = ""
+    count: int = 1  # of this cause for this call in this project, so far
+    retest: bool = False  # other calls succeeded since it last failed in this session, so it added nothing
+    when: int = 0  # if it was not at the time of the event
+
+
+class Ceased(Body, frozen=True, kw_only=True):
+    """A call that had failed succeeded."""
+
+    call: Call
+    project: str = ""
+
+
+class Progressed(Body, frozen=True, kw_only=True):
+    """Another call succeeded after a failure in this session."""
+
+    FACTS: ClassVar[tuple[str, ...]] = ("edited",)
+
+    edited: bool = False  # it changed a file
+
+
+class Stopped(Body, frozen=True, kw_only=True):
+    FACTS: ClassVar[tuple[str, ...]] = ("rule",)
+
+    rule: str
+
+    @property
+    def subject(self) -> str:
+        return self.rule
+
+
+KINDS: dict[str, type[Body]] = {
+    **{f"rule.{verb}": Rule for verb in (*Rule.VERBS, "enabled", "disabled", "retired", "expired", "evicted")},
+    "error.occurred": Occurred,
+    "error.ceased": Ceased,
+    "work.progressed": Progressed,
+    "call.warned": Stopped,
+    "call.denied": Stopped,
+}

@@ -1,0 +1,137 @@
+"""What makes two tool calls the same, and whether a call concerns the log at all.
+
+The hook asks this before and after every call, so the module imports next to nothing.
+"""
+
+import json
+import re
+import zlib
+
+import apsw
+
+from lorelog_eventlog.error import Error
+
+ANY_ARGUMENTS = "*"
+CHECK_LENGTH = 4
+OTHER_CALLS, EDITS = 1, 2  # how much has succeeded in a session since a call failed
+
+_COMMANDS = ("command", "cmd", "script", "code")
+_TARGETS = frozenset((*_COMMANDS, "path", "file_path", "filePath", "url", "query", "sql", "pattern", "prompt"))
+# Names in lower case, without separators.
+_PATIENCE = ("timeout", "deadline", "yieldtime", "maxoutput", "runinbackground", "background", "isbackground")
+_UNITS = ("", "ms", "s", "sec", "secs", "seconds", "millis", "tokens", "chars")
+_TIMING = frozenset(name + unit for name in _PATIENCE for unit in _UNITS)
+_REMARKS = frozenset(("description", "justification", "explanation", "rationale", "reason", "thought"))
+
+
+class Attempt:
+    """A call as a harness makes it, secrets and all. It is never stored in this form."""
+
+    def __init__(self, tool: str, arguments: object) -> None:
+        self.tool = tool.strip().lower().encode(errors="replace").decode()
+        self.command = ""
+        self.timing: dict[str, object] = {}
+        self.remarks: dict[str, object] = {}
+        try:
+            plain = _plain(_parsed(arguments))
+            self.arguments = canonical(self._essential(plain) if isinstance(plain, dict) else plain)
+        except (RecursionError, ValueError):
+            raise Error("too-large", "The call's arguments are too deep or too large.", "Simplify them.") from None
+        self.key = key(self.tool, self.arguments)
+
+    @property
+    def keys(self) -> tuple[str, str]:
+        """What it is filed under: its key if the log holds all of it, and otherwise its check."""
+        return self.key, self.key[:CHECK_LENGTH]
+
+    @property
+    def progress(self) -> int:
+        """What its success would mean for the calls that failed before it."""
+        edits = re.search("edit|write|patch|replace|create_file", self.tool) and "todo" not in self.tool
+        return EDITS if edits and self.command != "view" else OTHER_CALLS
+
+    def _essential(self, arguments: dict[str, object]) -> dict[str, object]:
+        """A description only accompanies a call that names a target. In `draw(description)` it is the call."""
+        essential: dict[str, object] = {}
+        targeted = not _TARGETS.isdisjoint(arguments)
+        for name, value in arguments.items():
+            bare = name.lower().replace("_", "").replace("-", "")
+            if bare in _TIMING:
+                self.timing[name] = value
+            elif bare in _REMARKS and targeted:
+                self.remarks[name] = value
+            elif name in _COMMANDS and isinstance(value, str):
+                essential[name] = self.command = value.strip()
+            else:
+                essential[name] = value
+        return essential
+
+
+def canonical(value: object) -> str:
+    return json.dumps(value, sort_keys=True, ensure_ascii=False, separators=(",", ":"))
+
+
+def key(tool: str, arguments: str) -> str:
+    """Narrows a search; the texts are compared afterwards."""
+    return f"{zlib.crc32(f'{tool} {arguments}'.encode(errors='surrogatepass')):08x}"
+
+
+def may_stop(db: apsw.Connection, tool: str, arguments: object, project: str) -> bool:
+    """False if no rule can stop the call."""
+    return bool(candidate_rules(db, Attempt(tool, arguments), project))
+
+
+def success_matters(db: apsw.Connection, tool: str, arguments: object, project: str, session: str) -> bool:
+    """False if the call's success would change nothing."""
+    attempt = Attempt(tool, arguments)
+    return bool(
+        is_progress(db, attempt, session)
+        or may_have_failed(db, attempt, project)
+        or candidate_rules(db, attempt, project)
+        or advice_followed(db, attempt, session)
+    )
+
+
+def candidate_rules(db: apsw.Connection, attempt: Attempt, project: str) -> list[str]:
+    """The ids of the enabled rules that may match."""
+    query = "SELECT id FROM rules WHERE key IN (?, ?, ?) AND enabled AND coalesce(project = ?, 1)"
+    return [rule for (rule,) in db.execute(query, (*attempt.keys, key(attempt.tool, ANY_ARGUMENTS), project))]
+
+
+def may_have_failed(db: apsw.Connection, attempt: Attempt, project: str) -> bool:
+    query = "SELECT 1 FROM tallies WHERE key IN (?, ?) AND project = ? AND tool = ? LIMIT 1"
+    return bool(db.execute(query, (*attempt.keys, project, attempt.tool)).get)
+
+
+def is_progress(db: apsw.Connection, attempt: Attempt, session: str) -> bool:
+    query = "SELECT 1 FROM setbacks WHERE session = ? AND progress < ? LIMIT 1"
+    return bool(db.execute(query, (session, attempt.progress)).get)
+
+
+def advice_followed(db: apsw.Connection, attempt: Attempt, session: str) -> list[str]:
+    """What was given for this call's failure, or spells out its command, and has no hit from this session yet."""
+    command = attempt.command.encode(errors="replace").decode() if " " in attempt.command else None
+    query = "SELECT item FROM offers WHERE session = ? AND NOT used AND (failed IN (?, ?) OR instr(remedy, ?))"
+    return [item for (item,) in db.execute(query, (session, *attempt.keys, command))]
+
+
+def _parsed(arguments: object) -> object:
+    """Some harnesses pass the model's JSON as it came."""
+    if isinstance(arguments, str):
+        try:
+            return json.loads(arguments or "{}")
+        except ValueError:
+            return arguments
+    return {} if arguments is None else arguments
+
+
+def _plain(value: object) -> object:
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float):
+        return int(value) if value.is_integer() else value
+    if isinstance(value, list | tuple):
+        return [_plain(part) for part in value]
+    if items := getattr(value, "items", None):
+        return {str(name): _plain(part) for name, part in items()}
+    return str(value)

@@ -1,0 +1,127 @@
+"""Watches a session's tool calls: counts what fails, and stops what keeps failing."""
+
+import re
+from contextlib import suppress
+from functools import partial
+from typing import cast
+
+from lorelog.decide import blocks, calls, graduation, rules
+from lorelog.decide.calls import Failure
+from lorelog.decide.context import Context
+from lorelog.decide.injected import fence
+from lorelog.decide.secrets import redact
+from lorelog.decide.text import brief, well_formed
+from lorelog.store import Writer
+from lorelog.subjects.lessons import index_of
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.lessons import Lesson, Recipe
+from lorelog_eventlog.events.rules import Occurred, Rule
+from lorelog_projections import rules as tables
+from lorelog_projections.calls import Attempt, candidate_rules
+from lorelog_projections.state import State
+
+_STOPPED = "Stopped by lorelog rule"
+# What lorelog's own tools refuse is no mistake to learn from, and the text that they refuse must not be logged.
+_OWN_TOOL = re.compile(r".*lorelog[_.:/-].*|memory|skill_learn|improve_record_recipe")
+_OUTCOMES = {
+    "call.warned": "The call was not run. Change it or fix the cause; if you are sure, repeat it and it will run.",
+    "call.denied": "The call was not run, and repeating it will not help. Do something else, or ask the user.",
+}
+
+
+class Guard:
+    """`store` acts for one session in one project."""
+
+    def __init__(self, store: Writer) -> None:
+        self._store = store.acting("guard", store.session_id, store.project)
+
+    def before(self, tool: str, arguments: object) -> str | None:
+        """None, or the reason to stop the call."""
+        store, attempt = self._store, Attempt(tool, arguments)
+        decide = partial(rules.stop, attempt=attempt)
+        with store.read() as state:
+            if not candidate_rules(state.db, attempt, store.project):
+                return None
+            context = store.context()
+            stops = decide(state, context) if context.settings.rules.enabled else []
+            reason = self._reason(state, stops) if stops else None
+        if stops and stops[0].kind == "call.denied":
+            with suppress(Error):  # a denial stands even if it cannot be recorded
+                store.note(decide)
+        elif stops and not store.note(decide):
+            return None
+        return reason
+
+    def after(self, tool: str, arguments: object, error: str | None = None, call_id: str | None = None) -> None:
+        """Take note of how a call ended. `error` is None if it worked."""
+        attempt = Attempt(tool, arguments)
+        if error is None:
+            self._succeeded(attempt)
+        elif _STOPPED not in (error := str(error)) and not _OWN_TOOL.fullmatch(attempt.tool):
+            self._failed(calls.failure(attempt, error), redact(well_formed(str(call_id or "")[:1000])))
+
+    def _failed(self, failure: Failure, call_id: str) -> None:
+        store, settings = self._store, self._store.settings.rules
+        if not settings.enabled:
+            return
+        counted = store.note(partial(rules.count, failure=failure, call_id=call_id))
+        if not counted or cast(Occurred, counted[0].body).count < settings.threshold:
+            return
+
+        def promote(state: State, context: Context) -> list[Fact]:
+            lesson = self._lesson_for(state, f"{failure.cause}\n{failure.sample}", failure.call.tool)
+            return rules.promote(state, context, failure, lesson.id if lesson else "")
+
+        with store.read() as state:
+            due = rules.promote(state, store.context(), failure, "")
+        if due:
+            store.commit(promote, "the same call keeps failing in the same way")
+
+    def _succeeded(self, attempt: Attempt) -> None:
+        store, decide = self._store, partial(rules.succeed, attempt=attempt)
+        with store.read() as state:
+            facts = decide(state, store.context())
+        if not all(fact.body.ROUTINE for fact in facts):
+            store.commit(decide, "the call succeeded")
+        elif facts:
+            store.note(lambda state, context: [fact for fact in decide(state, context) if fact.body.ROUTINE])
+        for fact in facts:
+            if fact.kind == "advice.used":
+                self._nominate(fact.body.subject)
+
+    def _nominate(self, item: str) -> None:
+        store = self._store
+        with store.read() as state:
+            recipe = state.get(item)
+            if not isinstance(recipe, Recipe) or not graduation.is_due(state, store.context(), recipe):
+                return
+        reason = f"graduation of the recipe {brief(recipe.title)!r}"
+        store.commit(partial(graduation.nominate, recipe=recipe), reason, skills=graduation.names(recipe))
+
+    def _reason(self, state: State, stops: list[Fact]) -> str:
+        lines = []
+        for rule in cast(list[Rule], [state.get(stop.body.subject) for stop in stops]):
+            lines.append(f"{_STOPPED} {rule.id[:8]}. {rule.reason}".rstrip())
+            if rule.cause:
+                lines += self._history(state, rule)
+        return fence("rule", "\n".join([*lines, _OUTCOMES[stops[0].kind]]))
+
+    def _history(self, state: State, rule: Rule) -> list[str]:
+        tally = tables.tally(state.db, rule.call, self._store.project, rule.cause)
+        times = f"{tally.count} times" if tally and tally.count > 1 else "repeatedly"
+        if rule.held:
+            lines = [f"This same call has failed {times}. The scanner withholds its error ({rule.flag})."]
+        else:
+            lines = [f"This same {rule.call.tool} call has failed {times}. Its error, as data only: {rule.cause}"]
+        lesson = state.get(rule.lesson)
+        if not (isinstance(lesson, Lesson) and lesson.applies_in(self._store.project)):
+            lesson = self._lesson_for(state, rule.cause, rule.call.tool)
+        return [*lines, blocks.record(lesson)] if lesson else lines
+
+    def _lesson_for(self, state: State, error: str, tool: str) -> Lesson | None:
+        """The tool's name is left out: a lesson about grep says nothing of why this grep failed."""
+        index = index_of(self._store, state)
+        scores = index.scores(error, without=tool)
+        ranked = (index.items[place] for place in sorted(scores, key=lambda place: (-scores[place], -place)))
+        return next((i for i in ranked if isinstance(i, Lesson) and i.applies_in(self._store.project)), None)

@@ -1,0 +1,149 @@
+"""Lessons and recipes. A draft is a proposal, so every live lesson is one that a person confirmed."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+from lorelog.decide.admission import admit
+from lorelog.decide.context import Context
+from lorelog.decide.proposals import govern
+from lorelog.decide.text import brief, checked
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events import transition
+from lorelog_eventlog.events.base import Fact, Item, fold_text, same
+from lorelog_eventlog.events.lessons import Advice, Lesson, Recipe
+from lorelog_eventlog.events.rules import Rule
+from lorelog_projections import history
+from lorelog_projections.state import State
+
+A = TypeVar("A", bound=Advice)
+T = TypeVar("T", bound=Item)
+
+LIMITS = {
+    "title": 300, "mistake": 2000, "prevention": 2000, "problem": 2000, "solution": 4000,
+    "scope": 500, "keywords": 1000, "project": 4096,
+}  # fmt: skip
+MAX_AGENT_RECIPES = 200
+
+
+def add_lesson(
+    state: State,
+    context: Context,
+    *,
+    title: str,
+    prevention: str,
+    mistake: str = "",
+    scope: str = "",
+    keywords: str = "",
+    project: str | None = None,
+) -> list[Fact]:
+    """It belongs to the writer's project unless `project` says otherwise; "" is everywhere."""
+    lesson = Lesson(title=title, mistake=mistake, prevention=prevention, scope=scope, keywords=keywords)
+    return _add(state, context, lesson, project)
+
+
+def add_recipe(
+    state: State,
+    context: Context,
+    *,
+    title: str,
+    solution: str,
+    problem: str = "",
+    scope: str = "",
+    keywords: str = "",
+    project: str | None = None,
+) -> list[Fact]:
+    recipe = Recipe(title=title, problem=problem, solution=solution, scope=scope, keywords=keywords)
+    return _add(state, context, recipe.but(by_agent=context.actor == "agent"), project)
+
+
+def _add(state: State, context: Context, item: Advice, project: str | None) -> list[Fact]:
+    item = tidy(item.but(id=context.new_id(), project=context.project if project is None else project))
+    if twin(state, item, any_title=context.is_model):
+        return []
+    before = next(iter(state.keyed(type(item), item.key)), None)
+    if before and not _may_correct(context, before, item):
+        raise _exists(before)
+    if item.by_agent and not before and sum(recipe.by_agent for recipe in state.all(Recipe)) >= MAX_AGENT_RECIPES:
+        message = f"The agent already has {MAX_AGENT_RECIPES} recipes that nobody has confirmed."
+        raise Error("full", message, "Ask the user to go through `lorelog recipe list`, and confirm or remove some.")
+    return _write(state, context, before, item.but(id=before.id, enabled=before.enabled) if before else item)
+
+
+def twin(state: State, item: A, *, any_title: bool) -> A | None:
+    """A live one that already says the same wherever this one would be offered."""
+    if any_title:
+        others = [other for other in state.all(type(item)) if other.project in ("", item.project)]
+        return next((other for other in others if fold_text(other.remedy) == fold_text(item.remedy)), None)
+    return next((other for other in state.keyed(type(item), item.key) if same(other, item)), None)
+
+
+def _may_correct(context: Context, before: Advice, after: Advice) -> bool:
+    """The agent may give its own recipe a better solution. Any other model's rewording waits for a person."""
+    if after.by_agent:
+        return before.by_agent and fold_text(before.trouble) == fold_text(after.trouble)
+    return context.is_model
+
+
+def edit(state: State, context: Context, before: Advice, fields: Mapping[str, str]) -> list[Fact]:
+    context.require_person(f"edit a {before.NOUN}")
+    if unknown := fields.keys() - set(text_fields(before)):
+        hint = f"Use {', '.join(text_fields(before))}."
+        raise Error("bad-argument", f"A {before.NOUN} has no field {brief(min(unknown))!r} to edit.", hint)
+    after = tidy(before.but(**fields, by_agent=False))
+    if rival := next((other for other in state.keyed(type(after), after.key) if other.id != after.id), None):
+        raise _exists(rival)
+    return [] if same(before, after) else _write(state, context, before, after)
+
+
+def _write(state: State, context: Context, before: Advice | None, after: Advice) -> list[Fact]:
+    is_draft = context.is_model and not after.by_agent
+    facts = [transition(before, admit(context, after, before))]
+    return govern(state, context, facts, f"a person must confirm a drafted {after.NOUN}" if is_draft else "")
+
+
+def switch(context: Context, item: Advice | Rule, enabled: bool) -> list[Fact]:
+    verb = "enable" if enabled else "disable"
+    context.require_person(f"{verb} a {item.NOUN}")
+    return [] if item.enabled == enabled else [Fact(f"{item.NOUN}.{verb}d", item.but(enabled=enabled))]
+
+
+def remove(context: Context, item: Advice | Rule) -> list[Fact]:
+    context.require_person(f"remove a {item.NOUN}")
+    return [transition(item, None)]
+
+
+def require(state: State, kind: type[T], reference: str) -> T:
+    """A live item by its id, the first four or more characters of that, or its whole title."""
+    reference = checked(reference, "id", 10_000)
+    if isinstance(item := state.get(history.item_id(state.db, reference) or reference), kind):
+        return item
+    found = [item for item in state.all(kind) if fold_text(item.label) == fold_text(reference)]
+    if len(found) > 1:
+        ids = [item.id[:8] for item in found]
+        raise Error("ambiguous", f"{brief(reference)!r} could be {', '.join(ids)}.", "Give the id.", candidates=ids)
+    if not found:
+        hint = f"`lorelog {kind.NOUN} list` shows them all."
+        raise Error("not-found", f"There is no {kind.NOUN} {brief(reference)!r}.", hint)
+    return found[0]
+
+
+def text_fields(item: Advice) -> tuple[str, ...]:
+    return ("title", *item.PARTS, "scope", "keywords", "project")
+
+
+def tidy(item: A) -> A:
+    """The item with its text trimmed and within the limits. Nothing is ever cut."""
+    fields = {name: checked(getattr(item, name), name, LIMITS[name]) for name in text_fields(item)}
+    for name in item.PARTS:
+        fields[name] = fields[name].replace("\r\n", "\n").strip()
+    for name in ("title", "scope", "keywords"):
+        fields[name] = " ".join(fields[name].split())
+    for name in ("title", item.PARTS[1]):
+        if not fields[name]:
+            raise Error("empty", f"A {item.NOUN} needs a {name}.", "Write one.")
+    return item.but(**fields)
+
+
+def _exists(other: Advice) -> Error:
+    message = f"The {other.NOUN} {other.id[:8]} already has the title {brief(other.title)!r}."
+    return Error("exists", message, f"Choose another title, or change that one with `lorelog {other.NOUN} edit`.")

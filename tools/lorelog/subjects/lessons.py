@@ -1,0 +1,160 @@
+"""`store.lessons` and `store.recipes`."""
+
+import builtins
+from collections.abc import Callable
+from functools import partial
+from typing import ClassVar, Generic, TypeVar, cast
+
+import attrs
+
+from lorelog.decide import admission, graduation, lessons
+from lorelog.decide.context import Context
+from lorelog.decide.relevance import Index
+from lorelog.store import Writer
+from lorelog.subjects.proposals import Pending, Proposals, describe
+from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.lessons import Advice, Lesson, Recipe
+from lorelog_eventlog.events.proposals import Proposal
+from lorelog_eventlog.events.rules import Rule
+from lorelog_projections import advice, changes, history
+from lorelog_projections.history import Change
+from lorelog_projections.state import State
+
+A = TypeVar("A", bound=Advice)
+S = TypeVar("S", bound=Advice | Rule)
+
+
+@attrs.frozen
+class Switchable(Generic[S]):
+    """Items are named by id, a prefix of it, or title. A write returns its change, or None if nothing changed."""
+
+    KIND: ClassVar[type[Advice | Rule]]
+
+    _store: Writer
+
+    def list(self) -> list[S]:
+        with self._store.read() as state:
+            return cast(list[S], state.all(self.KIND))
+
+    def get(self, reference: str) -> S:
+        with self._store.read() as state:
+            return self._require(state, reference)
+
+    def enable(self, reference: str, *, reason: str = "") -> Change | None:
+        return self._change(reference, lambda _, context, item: lessons.switch(context, item, True), reason)
+
+    def disable(self, reference: str, *, reason: str = "") -> Change | None:
+        return self._change(reference, lambda _, context, item: lessons.switch(context, item, False), reason)
+
+    def remove(self, reference: str, *, reason: str = "") -> Change | None:
+        return self._change(reference, lambda _, context, item: lessons.remove(context, item), reason)
+
+    def _require(self, state: State, reference: str) -> S:
+        return cast(S, lessons.require(state, self.KIND, reference))
+
+    def _change(
+        self, reference: str, decide: Callable[[State, Context, S], builtins.list[Fact]], reason: str
+    ) -> Change | None:
+        item = self.get(reference).id  # a mistaken name must not create a store
+        return self._store.commit(lambda state, context: decide(state, context, self._require(state, item)), reason)
+
+
+class _Advice(Switchable[A]):
+    def edit(self, reference: str, *, reason: str = "", **fields: str) -> Change | None:
+        """Set some of the fields that `add` takes."""
+        return self._change(reference, partial(lessons.edit, fields=fields), reason)
+
+    def drafts(self) -> list[Pending]:
+        """The proposals that would add or reword one."""
+        with self._store.read() as state:
+            queued = state.all(Proposal)
+            return describe(state, [p for p in queued if any(isinstance(edit.after, self.KIND) for edit in p.edits)])
+
+    def confirm(self, reference: str, *, reason: str = "") -> Change | None:
+        """Approve a draft, by its own id or its proposal's, or vouch for what the agent recorded."""
+        with self._store.read() as state:
+            wanted = history.item_id(state.db, reference)
+        for draft in self.drafts():
+            if draft.id == wanted or any(
+                e.item.id.startswith(reference or "-") or e.item.label == reference for e in draft.edits
+            ):
+                return Proposals(self._store).approve(draft.id, reason=reason)
+        return self.edit(reference, reason=reason)
+
+    def clear(self, reference: str, *, reason: str = "") -> Change | None:
+        """Let one that the scanner flagged into prompts."""
+        return self._change(reference, lambda _, context, item: admission.clear(context, item), reason)
+
+    def hits(self) -> dict[str, int]:
+        """By id, the number of sessions in which each was followed with success."""
+        with self._store.read() as state:
+            hits = advice.hits(state.db)
+            return {item.id: hits.get(item.id, 0) for item in state.all(self.KIND)}
+
+
+class Lessons(_Advice[Lesson]):
+    KIND = Lesson
+
+    def add(
+        self,
+        title: str,
+        mistake: str = "",
+        prevention: str = "",
+        *,
+        scope: str = "",
+        keywords: str = "",
+        project: str | None = None,
+        reason: str = "",
+    ) -> Change | None:
+        """A person's is confirmed at once; a model's is a draft."""
+        decide = partial(lessons.add_lesson, title=title, mistake=mistake, prevention=prevention)
+        return self._store.commit(partial(decide, scope=scope, keywords=keywords, project=project), reason)
+
+
+class Recipes(_Advice[Recipe]):
+    KIND = Recipe
+
+    def add(
+        self,
+        title: str,
+        problem: str = "",
+        solution: str = "",
+        *,
+        scope: str = "",
+        keywords: str = "",
+        project: str | None = None,
+        reason: str = "",
+    ) -> Change | None:
+        """The agent's is marked as such; a review's is a draft."""
+        decide = partial(lessons.add_recipe, title=title, problem=problem, solution=solution)
+        return self._store.commit(partial(decide, scope=scope, keywords=keywords, project=project), reason)
+
+    def graduate(self, reference: str, name: str = "", *, reason: str = "") -> Change | None:
+        """Create a skill from it, named after its title unless `name` is given. It never replaces another."""
+        recipe = self.get(reference)
+        return self._store.commit(
+            lambda state, context: graduation.graduate(state, context, self._require(state, recipe.id), name),
+            reason,
+            skills=[name] if name else graduation.names(recipe),
+        )
+
+
+class Shelf:
+    """The relevance index of an open store, kept until a lesson or recipe changes or text is erased."""
+
+    def __init__(self, _: Writer) -> None:
+        self._kept: tuple[object, Index] | None = None
+
+    def index(self, state: State, past: int | None) -> Index:
+        version = past, *(changes.latest(state.db, noun) for noun in ("lesson", "recipe", "text"))
+        kept = self._kept
+        if not kept or kept[0] != version:
+            kept = self._kept = version, Index([*state.all(Lesson), *state.all(Recipe)])
+        return kept[1]
+
+    def close(self) -> None:
+        self._kept = None
+
+
+def index_of(store: Writer, state: State) -> Index:
+    return store.resource(Shelf).index(state, store.past)

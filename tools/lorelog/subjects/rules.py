@@ -1,0 +1,72 @@
+"""`store.rules`."""
+
+import builtins
+from contextlib import suppress
+from datetime import datetime
+
+import attrs
+
+from lorelog.decide import rules
+from lorelog.subjects.lessons import Switchable
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.rules import Mode, Rule
+from lorelog_projections import rules as tables
+from lorelog_projections.history import Change, moment
+from lorelog_projections.rules import Tally
+
+
+@attrs.frozen
+class Standing:
+    """A rule with what follows from the settings and from its use."""
+
+    rule: Rule
+    mode: Mode
+    stops: int
+    expires: datetime | None
+
+
+class Rules(Switchable[Rule]):
+    KIND = Rule
+
+    def add(
+        self, tool: str, arguments: object = None, *, mode: Mode | None = None, reason: str = "", project: str = ""
+    ) -> Change | None:
+        """Stop one call, or without `arguments` every call of the tool. The agent is told the `reason`."""
+        return self._store.commit(lambda s, context: rules.add(s, context, tool, arguments, mode, reason, project))
+
+    def set_mode(self, reference: str, mode: Mode | None, *, reason: str = "") -> Change | None:
+        """None follows the settings. Either way the rule becomes the person's own, and no longer ends by itself."""
+        return self._change(reference, lambda _, context, rule: rules.set_mode(context, rule, mode), reason)
+
+    def list(self) -> list[Rule]:
+        self.expire()
+        return super().list()
+
+    def standings(self) -> builtins.list[Standing]:
+        listed, context = self.list(), self._store.context()
+        lifetime = context.now - rules.horizon(context)
+        with self._store.read() as state:
+            usages = [tables.usage(state.db, rule.id) for rule in listed]
+        return [
+            Standing(
+                rule,
+                rules.mode_of(context, rule),
+                usage.stops,
+                moment(usage.renewed + lifetime) if rules.is_mortal(rule) and usage.renewed else None,
+            )
+            for rule, usage in zip(listed, usages, strict=True)
+        ]
+
+    def errors(self, limit: int = 50) -> builtins.list[Tally]:
+        """The errors that count towards a rule, newest first."""
+        with self._store.read() as state:
+            return tables.recent(state.db, rules.horizon(self._store.context()), limit)
+
+    def expire(self) -> None:
+        """Record the end of the rules whose time is up. They stop nothing even if it cannot be recorded."""
+        guard = self._store.acting("guard")
+        with guard.read() as state:
+            due = guard.past is None and rules.expire(state, guard.context())
+        if due:
+            with suppress(Error):
+                guard.commit(rules.expire, "unused for too long")
