@@ -11,8 +11,8 @@ from msgspec.structs import astuple
 from lorelog_eventlog.database import Database
 from lorelog_eventlog.envelope import Event, Stamp, new_id, text_digest
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events import VERSION, split
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events import ITEM_KINDS, VERSION, split
+from lorelog_eventlog.events.base import LOCAL, Fact
 
 FORMAT = 1
 
@@ -57,13 +57,14 @@ class Log(Database):
     def append(self, stamp: Stamp, facts: Sequence[Fact]) -> list[Event]:
         """Seal the facts as one change."""
         with self.writing() as db:
-            origin = self._origin or self._claim_origin(db)
+            origin = self.origin(db)
             pos = head(db)
             salts = os.urandom(16 * len(facts)).hex()
             tips: dict[str, tuple[int, str]] = {}
             events = []
             for index, fact in enumerate(facts):
-                stream = fact.body.stream
+                # What a merge copies must not travel back.
+                stream = LOCAL if stamp.actor == "sync" and fact.kind in ITEM_KINDS else fact.body.stream
                 n, prev = tips.get(stream) or tip(db, origin, stream)
                 permanent, text = split(fact)
                 salt = salts[32 * index : 32 * index + 32] if text or stamp.reason else ""
@@ -110,8 +111,10 @@ class Log(Database):
         super().close()
         self._origin = ""
 
-    def _claim_origin(self, db: apsw.Connection) -> str:
+    def origin(self, db: apsw.Connection) -> str:
         """The origin belongs to this very file, so a copy or a restored backup starts new chains, never a fork."""
+        if self._origin:
+            return self._origin
         import socket
 
         place = sha256(os.fsencode(f"{socket.gethostname()}\0{self.path.resolve()}\0{self.path.stat().st_ino}"))

@@ -70,5 +70,7 @@ class State:
         return {actor for (actor,) in self.db.execute(query, (item_id, self.pos))}
 
     def _with_drafts(self, kind: type[T], stored: list[Item]) -> list[T]:
+        if not self._drafted:
+            return cast(list[T], list(stored))
         kept = [item for item in stored if item.id not in self._drafted]
         return cast(list[T], kept + [item for item in self._drafted.values() if isinstance(item, kind)])

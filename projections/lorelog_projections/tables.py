@@ -29,9 +29,8 @@ def evolve(db: apsw.Connection, events: Iterable[Event]) -> None:
     pos = None
     for event in events:
         pos = event.pos
-        if not event.received:
-            for projection in PROJECTIONS:
-                projection.evolve(db, event)
+        for projection in (merges,) if event.received else PROJECTIONS:
+            projection.evolve(db, event)
     if pos:
         db.execute("UPDATE meta SET value = ? WHERE name = 'projected'", (pos,))
 

@@ -3,6 +3,7 @@
 import copy
 import os
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from lorelog.decide.undo import UndoPlan
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from lorelog.agent.session import Session
     from lorelog.care.rebuild import Rebuilt
     from lorelog.care.verify import Verdict
+    from lorelog.importers.report import Report
     from lorelog.review.reviews import Reviews
     from lorelog.subjects.lessons import Lessons, Recipes
     from lorelog.subjects.rules import Rules
@@ -175,6 +177,18 @@ class Store(Writer):
     ) -> UndoPlan:
         """What `undo` would do, and what is in its way."""
         return Undo(self, changes, Filter(actor, session, since=self._millis(since)), cascade, remove).plan()
+
+    def import_hermes(self, home: str | os.PathLike[str], encoding: str = "utf-8") -> "Report":
+        """Take in a Hermes home's memories, skills and staged writes. Safe to repeat."""
+        from lorelog.importers.hermes import import_home
+
+        return import_home(self, Path(home).expanduser(), encoding)
+
+    def export_hermes(self, home: str | os.PathLike[str]) -> "Report":
+        """Write memories/ and skills/ as Hermes keeps them, unless that would destroy what the log has not seen."""
+        from lorelog.importers.hermes_export import export_home
+
+        return export_home(self, Path(home).expanduser())
 
     def verify(self, head: str | None = None) -> "Verdict":
         """Check the chains, the texts and every projection. `head` is a hash that an earlier check gave."""

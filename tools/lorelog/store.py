@@ -14,6 +14,7 @@ import attrs
 
 from lorelog import settings
 from lorelog.decide.context import Context
+from lorelog.decide.lineage import with_lineage
 from lorelog.decide.secrets import redact
 from lorelog.decide.text import checked, well_formed
 from lorelog.files import bases
@@ -129,12 +130,13 @@ class Writer:
             _raise_any(problems, [name.casefold() for name in skills])
             with self._writing() as db:
                 self.files.bases.settle(db)
-                facts = decide(State(db), self.context())
-                if not facts:
+                state, context = State(db), self.context()
+                if not (facts := decide(state, context)):
                     return None
                 change = history.assemble(db, self._append(db, facts, reason, cause))
                 scope = touched(facts, skills)
-                _raise_any(self._converge(db, scope), [*scope.watch, *(scope.skills or ()), *scope.removed])
+                problems = self._converge(state.after(facts), context, scope)
+                _raise_any(problems, [*scope.watch, *(scope.skills or ()), *scope.removed])
             if self.files.bases.publish():
                 self._retry_files(scope, change)
             return change
@@ -160,7 +162,7 @@ class Writer:
             while True:
                 with self._writing() as db:
                     self.files.bases.settle(db)
-                    problems = self._converge(db, scope)
+                    problems = self._converge(State(db), self.context(), scope)
                 withdrawn = self.files.bases.publish()
                 if not withdrawn or any(withdrawn.values()):
                     return problems | {str(path): failure for path, failure in withdrawn.items() if failure}
@@ -188,17 +190,18 @@ class Writer:
     def _append(self, db: apsw.Connection, facts: list[Fact], reason: str, cause: str) -> list[Event]:
         self._check_present()
         reason = redact(checked(reason, "reason", MAX_REASON))
+        facts = with_lineage(State(db), self.actor, self.events.origin(db), facts)
         events = self.events.append(Stamp(new_id(), self.clock(), self.actor, self.session_id, reason, cause), facts)
         tables.evolve(db, events)
         return events
 
-    def _converge(self, db: apsw.Connection, scope: Scope) -> dict[str, Error]:
+    def _converge(self, state: State, context: Context, scope: Scope) -> dict[str, Error]:
         def record(decide: Decide, reason: str) -> None:
             outsider = self.acting("external")
-            if facts := decide(State(db), outsider.context()):
-                outsider._append(db, facts, reason[-MAX_REASON:], "")
+            if facts := decide(State(state.db), outsider.context()):
+                outsider._append(state.db, facts, reason[-MAX_REASON:], "")
 
-        return self.files.converge(db, self.context(), scope, record)
+        return self.files.converge(state, context, scope, record)
 
     def _retry_files(self, scope: Scope, change: Change) -> None:
         for problem in self.refresh(scope).values():

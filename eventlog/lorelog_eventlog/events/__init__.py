@@ -35,7 +35,7 @@ def _item_kinds(*verbs: str) -> frozenset[str]:
 # The item is gone after these, and they carry none of its text.
 ENDINGS = _item_kinds("removed", "approved", "rejected", "withdrawn", "retired", "expired", "evicted")
 # These leave the item's words alone, so it keeps its author.
-ADJUSTMENTS = _item_kinds("moved", "cleared", "enabled", "disabled")
+ADJUSTMENTS = _item_kinds("moved", "cleared", "enabled", "disabled", "kept")
 
 _encode = msgspec.json.Encoder().encode
 

@@ -8,8 +8,6 @@ from cyclopts import App, Parameter
 from lorelog.cli import render
 from lorelog.cli.common import COMMON, At, Common
 from lorelog.cli.output import say
-from lorelog.importers.hermes import import_home
-from lorelog.importers.hermes_export import export_home
 from lorelog.importers.report import Report
 
 Encoding = Annotated[str, Parameter(help="Of the memory and skill files, such as cp1252 or gbk.")]
@@ -25,7 +23,7 @@ def import_hermes(home: Path, *, encoding: Encoding = "utf-8", common: Common = 
     Example: `lorelog import hermes ~/.hermes`
     """
     with common.open() as store:
-        common.emit(import_home(store, home.expanduser(), encoding), print_report)
+        common.emit(store.import_hermes(home, encoding), print_report)
 
 
 @export_app.command(name="hermes")
@@ -35,7 +33,7 @@ def export_hermes(folder: Path, *, at: At = None, common: Common = COMMON) -> No
     Example: `lorelog export hermes ~/.hermes --at yesterday`
     """
     with common.open(at) as store:
-        common.emit(export_home(store, folder.expanduser()), lambda report: print_report(report, "Exported"))
+        common.emit(store.export_hermes(folder), lambda report: print_report(report, "Exported"))
 
 
 def print_report(report: Report, verb: str = "Imported") -> None:

@@ -2,19 +2,17 @@
 
 import os
 import stat
+import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import lru_cache
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from lorelog_eventlog.database import busy_error, disk_error
 from lorelog_eventlog.events.skills import SKILL_FILE
 
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
-
 _HERMES_TIMEOUT = 10
+_holders: set[tuple[Path, int]] = set()
 
 
 def real(path: Path) -> Path:
@@ -69,28 +67,32 @@ def write_durably(path: Path, data: bytes, like: Path, executable: bool = False)
 @contextmanager
 def locked(path: Path, timeout: float) -> Iterator[None]:
     """An OS lock, which dies with its process. A thread may take it again while it holds it."""
-    lock = _file_lock(path)
+    from filelock import lock_descriptor, unlock_descriptor  # FileLock would add a fifth to the time of a write
+
+    holder = path, threading.get_ident()
+    if holder in _holders:
+        yield
+        return
     try:
-        lock.acquire(timeout, poll_interval=0.002)
-    except TimeoutError:
-        raise busy_error(path, timeout) from None
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     except OSError as failure:
         raise disk_error(path, failure) from failure
     try:
-        yield
+        deadline = time.monotonic() + timeout
+        while not lock_descriptor(descriptor, blocking=False):
+            if time.monotonic() >= deadline:
+                raise busy_error(path, timeout)
+            time.sleep(0.002)
+        _holders.add(holder)
+        try:
+            yield
+        finally:
+            _holders.discard(holder)
+            unlock_descriptor(descriptor)
     finally:
-        lock.release()
+        os.close(descriptor)
 
 
-@contextmanager
-def hermes_lock(memory_file: Path) -> Iterator[None]:
+def hermes_lock(memory_file: Path) -> AbstractContextManager[None]:
     """The lock that Hermes holds while it rewrites a memory file."""
-    with locked(memory_file.with_name(f"{memory_file.name}.lock"), _HERMES_TIMEOUT):
-        yield
-
-
-@lru_cache(maxsize=256)
-def _file_lock(path: Path) -> "BaseFileLock":
-    from filelock import FileLock
-
-    return FileLock(path, mode=0o600)
+    return locked(memory_file.with_name(f"{memory_file.name}.lock"), _HERMES_TIMEOUT)

@@ -1,6 +1,6 @@
 """Comparing each copy of MEMORY.md and USER.md with the log."""
 
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from lorelog.decide import memory_edits
@@ -14,6 +14,12 @@ from lorelog_projections.state import State
 
 MAX_BYTES = 5_000_000
 MAX_ENTRIES = 50_000
+
+
+@lru_cache(maxsize=64)
+def copies(home: Path, folders: tuple[str, ...], target: Target) -> list[Path]:
+    """The store's own file, then those in the further folders."""
+    return [home / Path(folder).expanduser() / memory_file.NAMES[target] for folder in ("memories", *folders)]
 
 
 def parse(data: bytes, path: Path, encoding: str = "utf-8") -> list[str]:

@@ -35,9 +35,8 @@ def read_files(folder: Path, encoding: str = "utf-8") -> dict[str, File]:
             continue
         if (size := size + len(data)) > MAX_BYTES or len(files) == MAX_FILES:
             raise too_large(folder.name)
-        if name == SKILL_FILE:
-            text = decode(data, Path(entry.path), encoding)
-            data = data if encoding == "utf-8" else text.encode()
+        if name == SKILL_FILE and (File.of(data).binary or 0 in data):
+            data = decode(data, Path(entry.path), encoding).encode()
         files[name] = File.of(data, name != SKILL_FILE and bool(entry.stat().st_mode & stat.S_IXUSR))
     return dict(sorted(files.items()))
 

@@ -1,7 +1,6 @@
 """Brings the files and the log into agreement."""
 
 from collections.abc import Callable, Iterable
-from pathlib import Path
 
 import apsw
 import attrs
@@ -18,7 +17,7 @@ from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.memory import TARGETS, Entry
 from lorelog_eventlog.events.skills import Skill
 from lorelog_eventlog.log import Log, head
-from lorelog_projections import memory_file, rules_file
+from lorelog_projections import rules_file
 from lorelog_projections.state import State
 
 EVERYTHING = Scope(TARGETS, TARGETS, skills=None, rules=True)
@@ -32,12 +31,13 @@ class WorkingCopy:
 
     def survey(self, db: apsw.Connection, context: Context, scope: Scope) -> Survey:
         """Look, and change nothing."""
-        survey, state = Survey(), State(db)
-        folders = ["memories", *context.settings.memory.folders]
+        return self._survey(State(db), context, scope)
+
+    def _survey(self, state: State, context: Context, scope: Scope) -> Survey:
+        survey, db = Survey(), state.db
         for target in filter(scope.watch.__contains__, TARGETS):
             bases = self.bases.of(db, target)
-            for folder in folders:
-                path = self.home / Path(folder).expanduser() / memory_file.NAMES[target]
+            for path in memory.copies(self.home, context.settings.memory.folders, target):
                 try:
                     memory.look(survey, state, target, path, bases.get(str(path)), target in scope.render)
                 except Error as problem:
@@ -49,16 +49,18 @@ class WorkingCopy:
         return survey
 
     def converge(
-        self, db: apsw.Connection, context: Context, scope: Scope, record: Callable[[Decide, str], object]
+        self, state: State, context: Context, scope: Scope, record: Callable[[Decide, str], object]
     ) -> dict[str, Error]:
         """Within a write: `record` each outside edit, then stage each file that differs. Returns the problems."""
+        db = state.db
         for _ in range(_MAX_ROUNDS):
-            survey = self.survey(db, context, scope)
+            survey = self._survey(state, context, scope)
             if not survey.outside:
                 break
             for edit in survey.outside:
                 record(edit.decide, edit.reason)
                 self.bases.remember(db, edit.files, head(db))
+            state = State(db)
             scope = attrs.evolve(scope, render=scope.watch)  # an edit to one copy must reach the others
         else:
             raise Error("busy", "Another program keeps rewriting the store's files.", "Stop it, then try again.")

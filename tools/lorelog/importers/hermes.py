@@ -3,6 +3,7 @@
 import json
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 import attrs
 
@@ -22,7 +23,7 @@ _SIGNS_OF_A_HOME = ("memories", "skills", "pending", "state.db", "config.yaml")
 
 @attrs.frozen
 class _Staged:
-    payload: dict[str, object]
+    payload: dict[str, Any]
     created_at: float = 0
     summary: str = ""
     origin: str = "foreground"

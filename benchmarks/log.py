@@ -1,0 +1,146 @@
+"""The log: a durable write, bulk append, replay, and commands as history grows. Needs the `hermes` peer."""
+
+import itertools
+import os
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from eventsourcing.application import Application
+from eventsourcing.domain import Aggregate, event
+from stores import fill_changes, sentence
+from timing import Row, Size, medians, ms, rate, report
+
+import lorelog
+from lorelog_eventlog.envelope import Stamp, new_id
+from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.memory import Entry
+from lorelog_eventlog.log import Log
+from lorelog_projections.versions import replay
+
+ENTRIES = 20  # about 1,400 characters
+
+
+def rows(size: Size) -> Iterable[Row]:
+    with tempfile.TemporaryDirectory() as scratch:
+        yield from _write(Path(scratch), 500 if size == "full" else 100)
+        yield from _bulk(Path(scratch), 100_000 if size == "full" else 10_000)
+        yield from _growth(Path(scratch), 100_000 if size == "full" else 10_000)
+
+
+def _replacing(replace: Callable[[str, str], object]) -> Callable[[], object]:
+    numbers = itertools.count(1)
+    return lambda: replace("The counter", f"The counter stands at {next(numbers)}.")
+
+
+def _write(scratch: Path, rounds: int) -> Iterable[Row]:
+    os.environ["HERMES_HOME"] = str(scratch / "hermes")
+    from tools.memory_tool import MemoryStore
+
+    hermes, store, repository = MemoryStore(), lorelog.open(scratch / "write"), scratch / "git"
+    texts = [*map(sentence, range(ENTRIES)), "The counter stands at 0."]
+    for text in texts:
+        store.memory.add(text)
+        assert hermes.add("memory", text)["success"]
+
+    def git(*words: str) -> None:
+        identity = ["-c", "user.name=benchmark", "-c", "user.email=benchmark@example.com"]
+        subprocess.run(["git", "-C", repository, *identity, *words], check=True, capture_output=True)
+
+    def commit(_: str, text: str) -> None:
+        (repository / "MEMORY.md").write_text("\n§\n".join([*texts[:-1], text]))
+        git("-c", "core.fsync=committed", "commit", "--quiet", "--message", "replace", "MEMORY.md")
+
+    repository.mkdir()
+    (repository / "MEMORY.md").touch()
+    git("init")
+    git("add", "MEMORY.md")
+    ours = _replacing(store.memory.replace)
+    write, theirs = medians(ours, _replacing(lambda old, new: hermes.replace("memory", old, new)), rounds=rounds)
+    assert hermes.memory_entries == [entry.text for entry in store.memory.entries()]
+    note = "Hermes keeps no history and syncs once; lorelog syncs the log, the file and its folder"
+    yield Row("memory write, time over Hermes's", ms(write), ms(theirs), write / theirs, at_most=2.5, note=note)
+    write, theirs = medians(ours, _replacing(commit), rounds=rounds // 5)
+    yield Row(
+        "memory write, speed over git commit", ms(write), ms(theirs), theirs / write, at_least=5, note="both sync"
+    )
+
+
+class Memory(Aggregate):
+    def __init__(self) -> None:
+        self.entries: dict[str, str] = {}
+
+    @event("Written")
+    def write(self, entry: str, text: str) -> None:
+        self.entries[entry] = text
+
+
+def _bulk(scratch: Path, count: int) -> Iterable[Row]:
+    """Every tenth event makes an entry and the others reword one. Only storing and loading are timed."""
+    ids = [new_id() for _ in range(count // 10)]
+    writes = [(ids[number % len(ids)], sentence(number)) for number in range(count)]
+    kinds = ["memory.added"] * len(ids) + ["memory.replaced"] * (count - len(ids))
+    facts = [Fact(kind, Entry(id=i, target="memory", text=text)) for kind, (i, text) in zip(kinds, writes, strict=True)]
+    logs, applications, memories = [], [], []
+    for number in range(3):
+        logs.append(Log(scratch / f"bulk{number}.db"))
+        database = {"PERSISTENCE_MODULE": "eventsourcing.sqlite", "SQLITE_DBNAME": str(scratch / f"peer{number}.db")}
+        applications.append(Application(env=database))
+        memories.append(Memory())
+        for write in writes:
+            memories[-1].write(*write)
+    our_turn, their_turn = iter(logs), zip(applications, memories, strict=True)
+    ours, theirs = medians(
+        lambda: next(our_turn).append(Stamp(new_id(), 0, "import"), facts),
+        lambda: Application.save(*next(their_turn)),
+        rounds=3,
+    )
+    note = "lorelog also salts, hashes and chains each event"
+    yield Row(
+        "bulk append, speed over eventsourcing",
+        rate(count, ours),
+        rate(count, theirs),
+        theirs / ours,
+        at_least=2,
+        note=note,
+    )
+
+    def load() -> dict[str, str]:
+        with logs[0].reading() as db:
+            return {item: entry.label for item, entry in replay(db).items()}
+
+    assert load() == memories[0].entries
+    ours, theirs = medians(load, lambda: applications[0].repository.get(memories[0].id), rounds=3)
+    note = "lorelog's events hold whole values, so it decodes only the last of each item"
+    yield Row(
+        "replay, speed over eventsourcing", rate(count, ours), rate(count, theirs), theirs / ours, at_least=5, note=note
+    )
+
+
+def _growth(scratch: Path, count: int) -> Iterable[Row]:
+    homes = [fill_changes(scratch / f"history{changes}", changes) for changes in (count, 1000)]
+    numbers = itertools.count()
+
+    def opened(home: Path, work: Callable[[lorelog.Store], object]) -> Callable[[], None]:
+        def run() -> None:
+            with lorelog.open(home) as store:
+                work(store)
+
+        return run
+
+    works: dict[str, Callable[[lorelog.Store], object]] = {
+        "write": lambda store: store.memory.replace(store.memory.entries()[0].id, f"Reworded {next(numbers)} times."),
+        "undo": lambda store: store.undo(next(store.log())),
+        "blame": lambda store: store.blame(),
+        "read the past": lambda store: store.at(next(store.log(until="2020-01-01T00:05Z"))).memory.entries(),
+    }
+    for name, work in works.items():
+        large, small = medians(*(opened(home, work) for home in homes), rounds=30)
+        yield Row(
+            f"open and {name}, time at {count:,} changes over 1,000", ms(large), ms(small), large / small, at_most=2
+        )
+
+
+if __name__ == "__main__":
+    report(rows("quick"))
