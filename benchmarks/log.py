@@ -77,26 +77,27 @@ class Memory(Aggregate):
 
 
 def _bulk(scratch: Path, count: int) -> Iterable[Row]:
-    """Every tenth event makes an entry and the others reword one. Only storing and loading are timed."""
+    """Every tenth event makes an entry and the others reword one. Both sides make their events, then store them."""
     ids = [new_id() for _ in range(count // 10)]
     writes = [(ids[number % len(ids)], sentence(number)) for number in range(count)]
     kinds = ["memory.added"] * len(ids) + ["memory.replaced"] * (count - len(ids))
-    facts = [Fact(kind, Entry(id=i, target="memory", text=text)) for kind, (i, text) in zip(kinds, writes, strict=True)]
     logs, applications, memories = [], [], []
-    for number in range(3):
-        logs.append(Log(scratch / f"bulk{number}.db"))
-        database = {"PERSISTENCE_MODULE": "eventsourcing.sqlite", "SQLITE_DBNAME": str(scratch / f"peer{number}.db")}
-        applications.append(Application(env=database))
+
+    def append() -> None:
+        logs.append(Log(scratch / f"bulk{len(logs)}.db"))
+        entries = (Entry(id=entry, target="memory", text=text) for entry, text in writes)
+        logs[-1].append(Stamp(new_id(), 0, "import"), list(map(Fact, kinds, entries)))
+
+    def save() -> None:
+        path = scratch / f"peer{len(applications)}.db"
+        applications.append(Application({"PERSISTENCE_MODULE": "eventsourcing.sqlite", "SQLITE_DBNAME": str(path)}))
         memories.append(Memory())
         for write in writes:
             memories[-1].write(*write)
-    our_turn, their_turn = iter(logs), zip(applications, memories, strict=True)
-    ours, theirs = medians(
-        lambda: next(our_turn).append(Stamp(new_id(), 0, "import"), facts),
-        lambda: Application.save(*next(their_turn)),
-        rounds=3,
-    )
-    note = "lorelog also salts, hashes and chains each event"
+        applications[-1].save(memories[-1])
+
+    ours, theirs = medians(append, save, rounds=3)
+    note = "making and storing the events; lorelog also salts, hashes and chains them"
     yield Row(
         "bulk append, speed over eventsourcing",
         rate(count, ours),

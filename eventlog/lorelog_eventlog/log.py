@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
+from operator import attrgetter
 from pathlib import Path
 
 import apsw
-from msgspec.structs import astuple
 
 from lorelog_eventlog.database import Database
 from lorelog_eventlog.envelope import Event, Stamp, new_id, text_digest
@@ -42,6 +42,8 @@ SELECT pos, lower(hex(id)), origin, stream, n, lower(hex(prev)), change, cause, 
 FROM events LEFT JOIN texts USING (pos)
 """
 _INSERT = "INSERT INTO events VALUES (?, unhex(?), ?, ?, ?, unhex(?), ?, ?, ?, ?, ?, ?, ?, ?, ?, unhex(?), ?)"
+_envelope = attrgetter(*Event.__struct_fields__[:-3])
+_text = attrgetter("pos", "salt", "reason", "text")
 
 
 class Log(Database):
@@ -80,14 +82,13 @@ class Log(Database):
             self.insert(events)
         return events
 
-    def insert(self, events: Iterable[Event]) -> None:
+    def insert(self, events: Sequence[Event]) -> None:
         """Store sealed events as they are, each at its `pos`."""
-        rows = [astuple(event) for event in events]
         with self.writing() as db:
             if refusal := too_new(db):
                 raise refusal
-            db.executemany(_INSERT, [row[:17] for row in rows])
-            db.executemany("INSERT INTO texts VALUES (?, unhex(?), ?, ?)", [(r[0], *r[17:]) for r in rows if r[17]])
+            db.executemany(_INSERT, map(_envelope, events))
+            db.executemany("INSERT INTO texts VALUES (?, unhex(?), ?, ?)", [_text(e) for e in events if e.salt])
 
     def drop(self, stream: str) -> None:
         """Delete a whole chain, which only an expiring log allows. Append first, so that no `pos` is used twice."""
