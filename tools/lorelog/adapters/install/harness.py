@@ -1,0 +1,87 @@
+"""What a harness's module supplies, as `HARNESS`. The preview, backups, repeating and uninstalling are done for it."""
+
+import os
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import attrs
+
+from lorelog.api import Store
+from lorelog.decide.secrets import redact
+from lorelog.decide.text import brief
+from lorelog.importers.report import Report
+from lorelog.settings.files import SkillRoot
+from lorelog_eventlog.error import Error
+
+
+@attrs.frozen
+class Place:
+    """One installation. Every path is absolute."""
+
+    store: Path
+    home: Path  # the harness's
+    profile: str
+    python: Path  # the interpreter that has lorelog
+
+
+@attrs.frozen
+class FileEdit:
+    """Two pure functions of a file's text, which has LF and no BOM. A missing file is "", and "" deletes it.
+
+    Each returns the text as it came when there is nothing to do, and raises `Error` on text that it cannot edit.
+    """
+
+    path: Path
+    add: Callable[[str], str]
+    remove: Callable[[str], str]
+
+
+@attrs.frozen
+class Setup:
+    edits: Sequence[FileEdit] = ()
+    memory_folders: Sequence[str] = ()  # for the store's config.toml, like the roots
+    skill_roots: Sequence[SkillRoot] = ()
+    notes: Sequence[str] = ()  # what the user should know or do after installing
+
+
+@attrs.frozen(kw_only=True)
+class Harness:
+    title: str
+    default_home: Callable[[], Path]  # from its usual variable
+    setup: Callable[[Place], Setup]  # changes nothing
+    adopt: Callable[[Store, Place], Report]  # takes in what it has learned, before any file changes; safe to repeat
+    handshake: Callable[[Place], object]  # really runs what was installed; raises `Error` if it does not answer
+    own_model: bool = False  # it reviews with its own model
+    profiles: bool = False  # it takes --profile
+
+
+def home_from(variable: str, default: str) -> Path:
+    return Path(os.environ.get(variable, "").strip() or default).expanduser()
+
+
+def run(command: str | Sequence[str], stdin: str = "", env: Mapping[str, str] | None = None, timeout: int = 60) -> str:
+    """The output of a handshake's command; one given as text goes through the shell."""
+    shown = brief(command if isinstance(command, str) else " ".join(command), 300)
+    try:
+        done = subprocess.run(
+            command,
+            shell=isinstance(command, str),
+            input=stdin,
+            env=env,
+            timeout=timeout,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )
+    except (OSError, subprocess.TimeoutExpired) as failure:
+        raise no_handshake(f"`{shown}` failed: {failure}") from None
+    if done.returncode:
+        raise no_handshake(f"`{shown}` exited with {done.returncode}: {done.stderr.strip()[-500:]}")
+    return done.stdout
+
+
+def no_handshake(
+    cause: str, hint: str = "Mend that and install again, or take it out with `lorelog uninstall`."
+) -> Error:
+    return Error("no-handshake", redact(cause), hint)

@@ -1,0 +1,116 @@
+"""What installing or uninstalling would change. Nothing here writes."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any, cast, get_args
+
+import attrs
+
+from lorelog.adapters.install import records
+from lorelog.adapters.install.harness import Harness, Place, Setup
+from lorelog.adapters.install.records import Record
+from lorelog.adapters.install.rewrites import Rewrite, planned, restoring
+from lorelog.api import Store
+from lorelog.settings import CONFIG_FILE
+from lorelog.settings.editing import edited
+from lorelog.settings.files import Host, SkillRoot
+from lorelog_eventlog.error import Error
+
+HARNESSES: tuple[str, ...] = get_args(Host)
+
+
+@attrs.frozen
+class Plan:
+    harness: Harness
+    place: Place
+    rewrites: list[Rewrite]
+    records: list[Record]  # all that the store will have afterwards
+    notes: Sequence[str] = ()
+
+
+def harness_named(name: str) -> Harness:
+    if name not in HARNESSES:
+        raise Error("unknown-host", f"There is no harness called {name!r}.", f"Use one of {', '.join(HARNESSES)}.")
+    return cast(Harness, import_module(f"{__package__}.{name.replace('-', '_')}").HARNESS)
+
+
+def place_of(store: Store, record: Record) -> Place:
+    return Place(store.home, Path(record.home), record.profile, Path(record.python))
+
+
+def plan_install(store: Store, name: str, home: Path | None = None, profile: str = "") -> Plan:
+    harness, everyone = harness_named(name), records.load(store.home)
+    record = _wanted(name, home, profile)
+    place = place_of(store, record)
+    setup = harness.setup(place)
+    folders, roots = store.settings.memory.folders, store.settings.skills.roots
+    new_folders = [folder for folder in setup.memory_folders if not _among(folder, folders)]
+    new_roots = [root for root in setup.skill_roots if not _among(root.path, [known.path for known in roots])]
+    added_folders = {*new_folders, *(folder for other in everyone for folder in other.memory_folders)}
+    added_roots = {*(root.path for root in new_roots), *(root for other in everyone for root in other.skill_roots)}
+    record = attrs.evolve(
+        record,
+        memory_folders=tuple(folder for folder in setup.memory_folders if folder in added_folders),
+        skill_roots=tuple(root.path for root in setup.skill_roots if root.path in added_roots),
+    )
+    rewrites = [_configure(store, [*folders, *new_folders], [*roots, *new_roots])]
+    rewrites += [planned(edit.path, edit.add) for edit in setup.edits]
+    others = [other for other in everyone if not _same(other, record)]
+    return Plan(harness, place, [*filter(None, rewrites)], [*others, record], setup.notes)
+
+
+def plan_uninstall(store: Store, name: str, home: Path | None = None, profile: str = "") -> Plan:
+    harness, everyone = harness_named(name), records.load(store.home)
+    record = _installed(everyone, _wanted(name, home, profile), loosely=not (home or profile))
+    others = [other for other in everyone if other is not record]
+    place = place_of(store, record)
+    spare_folders = set(record.memory_folders).difference(*(other.memory_folders for other in others))
+    spare_roots = set(record.skill_roots).difference(*(other.skill_roots for other in others))
+    folders = [folder for folder in store.settings.memory.folders if folder not in spare_folders]
+    roots = [root for root in store.settings.skills.roots if root.path not in spare_roots]
+    rewrites = [*_removals(harness.setup(place)), _configure(store, folders, roots)]
+    return Plan(harness, place, [*filter(None, rewrites)], others)
+
+
+def _removals(setup: Setup) -> list[Rewrite]:
+    removals = [(planned(edit.path, edit.remove), edit) for edit in setup.edits]
+    return [restoring(removal, edit.add, edit.remove) for removal, edit in removals if removal]
+
+
+def _wanted(name: str, home: Path | None, profile: str) -> Record:
+    harness = harness_named(name)
+    if profile and not harness.profiles:
+        raise Error("bad-argument", f"{harness.title} takes no --profile.", "Give its folder with --home instead.")
+    return Record(name, os.path.abspath((home or harness.default_home()).expanduser()), profile, sys.executable)
+
+
+def _installed(everyone: list[Record], wanted: Record, loosely: bool) -> Record:
+    """With no option given, a harness's only installation is the one meant."""
+    of_harness = [record for record in everyone if record.harness == wanted.harness]
+    if exact := [record for record in of_harness if _same(record, wanted)]:
+        return exact[0]
+    if loosely and len(of_harness) > 1:
+        places = ", ".join(f"{record.home} {record.profile}".strip() for record in of_harness)
+        raise Error("ambiguous", f"It is installed in several places: {places}.", "Name one with --home or --profile.")
+    return of_harness[0] if loosely and of_harness else wanted
+
+
+def _same(one: Record, other: Record) -> bool:
+    return (one.harness, one.profile) == (other.harness, other.profile) and _among(one.home, [other.home])
+
+
+def _among(path: str, paths: Sequence[str]) -> bool:
+    return Path(path).expanduser().resolve() in [Path(other).expanduser().resolve() for other in paths]
+
+
+def _configure(store: Store, folders: list[str], roots: list[SkillRoot]) -> Rewrite | None:
+    changes: dict[str, Any] = {}
+    if tuple(folders) != store.settings.memory.folders:
+        changes["memory.folders"] = folders or None
+    if tuple(roots) != store.settings.skills.roots:
+        changes["skills.roots"] = [attrs.asdict(root, filter=lambda _, value: value) for root in roots] or None
+    path = store.home / CONFIG_FILE
+    return planned(path, lambda text: edited(text, changes, path)) if changes else None

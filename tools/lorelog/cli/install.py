@@ -1,0 +1,113 @@
+"""`lorelog install` and `lorelog uninstall`."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from lorelog.adapters import install as installer
+from lorelog.adapters.install import Outcome, Plan
+from lorelog.api import Store
+from lorelog.cli.common import COMMON, Common
+from lorelog.cli.output import print_error, print_json, say
+from lorelog.cli.transfer import print_report
+from lorelog.plain import plain
+from lorelog.settings.files import Host
+from lorelog_eventlog.error import Error
+
+Home = Annotated[Path | None, Parameter(help="The harness's folder; by default from its usual variable.")]
+Profile = Annotated[str, Parameter(help="For DSH: the profile, such as web or desktop.", show_default=False)]
+DryRun = Annotated[bool, Parameter(alias="-n", help="Show what would change, and change nothing.")]
+Yes = Annotated[bool, Parameter(alias="-y", help="Do not ask first. Only a terminal is ever asked.")]
+
+_MOST_LINES = 120  # of one file's diff
+
+
+def install(
+    harness: Host,
+    *,
+    home: Home = None,
+    profile: Profile = "",
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    common: Common = COMMON,
+) -> int:
+    """Attach the store to a harness, and take in what it has learned. Exits 1 if the handshake fails.
+
+    Examples: `lorelog install claude-code --dry-run`, `lorelog install dsh --profile web`
+    """
+    with common.open() as store:
+        plan = installer.plan_install(store, harness, home, profile)
+        outcome = _proceed(installer.install, store, plan, dry_run, yes, common)
+    if outcome and not common.json:
+        print_report(outcome.adopted, "Adopted")
+        _print_outcome(outcome)
+        if outcome.failure:
+            print_error(outcome.failure)
+        else:
+            say((f"{plan.harness.title} is attached", "bold green"), f" to {store.home}; the handshake passed.")
+    return int(bool(outcome and outcome.failure))
+
+
+def uninstall(
+    harness: Host,
+    *,
+    home: Home = None,
+    profile: Profile = "",
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    common: Common = COMMON,
+) -> None:
+    """Detach the store from a harness, which keeps its memory and skill files.
+
+    Example: `lorelog uninstall codex`
+    """
+    with common.open() as store:
+        plan = installer.plan_uninstall(store, harness, home, profile)
+        outcome = _proceed(installer.uninstall, store, plan, dry_run, yes, common)
+    if outcome and not common.json:
+        _print_outcome(outcome)
+        say(f"{plan.harness.title} is not attached. The store, and all memory and skill files, are still there.")
+
+
+def _proceed(
+    act: Callable[[Store, Plan], Outcome], store: Store, plan: Plan, dry_run: bool, yes: bool, common: Common
+) -> Outcome | None:
+    files: list[dict[str, Any]] = [{"path": r.path, "action": r.verb, "diff": r.diff()} for r in plan.rewrites]
+    if not common.json:
+        _print_files(files)
+    if files and not (dry_run or yes or common.json) and sys.stdin and sys.stdin.isatty():
+        _confirm()
+    outcome = None if dry_run else act(store, plan)
+    if common.json:
+        result = {"ok": not (outcome and outcome.failure), "home": plan.place.home, "dry_run": dry_run, "files": files}
+        print_json(result | (plain(outcome) or {}))
+    elif dry_run:
+        say("This was a dry run; nothing was changed.")
+    return outcome
+
+
+def _confirm() -> None:
+    print("Go ahead? [y/N] ", end="", flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise Error("declined", "Nothing was changed.")
+
+
+def _print_files(files: list[dict[str, Any]]) -> None:
+    for file in files:
+        say((f"{file['action']} {file['path']}", "bold"))
+        for line in file["diff"][:_MOST_LINES]:
+            say((f"  {line}", "green" if line.startswith("+") else "red"))
+        if (more := len(file["diff"]) - _MOST_LINES) > 0:
+            say((f"  … and {more} more lines, which --json shows", "dim"))
+    if not files:
+        say("No file needs to change.")
+
+
+def _print_outcome(outcome: Outcome) -> None:
+    for backup in outcome.backups:
+        say(("backup: ", "dim"), str(backup))
+    for note in outcome.notes:
+        say(("note: ", "bold cyan"), note)
