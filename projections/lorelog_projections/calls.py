@@ -4,7 +4,6 @@ The hook asks this before and after every call, so the module imports next to no
 """
 
 import json
-import re
 import zlib
 
 import apsw
@@ -17,6 +16,11 @@ OTHER_CALLS, EDITS = 1, 2  # how much has succeeded in a session since a call fa
 
 _COMMANDS = ("command", "cmd", "script", "code")
 _TARGETS = frozenset((*_COMMANDS, "path", "file_path", "filePath", "url", "query", "sql", "pattern", "prompt"))
+_EDITORS = ("edit", "write", "patch", "replace", "create_file")
+_ALTERING = frozenset(
+    ("install", "add", "apply", "apply_patch", "patch", "chmod", "chown", "cp", "mv", "rm", "ln", "mkdir", "touch",
+     "tee", "kill", "start", "restart", "login", "checkout", "restore", "--fix", "--write")
+)  # fmt: skip
 # Names in lower case, without separators.
 _PATIENCE = ("timeout", "deadline", "yieldtime", "maxoutput", "runinbackground", "background", "isbackground")
 _UNITS = ("", "ms", "s", "sec", "secs", "seconds", "millis", "tokens", "chars")
@@ -47,8 +51,8 @@ class Attempt:
     @property
     def progress(self) -> int:
         """What its success would mean for the calls that failed before it."""
-        edits = re.search("edit|write|patch|replace|create_file", self.tool) and "todo" not in self.tool
-        return EDITS if edits and self.command != "view" else OTHER_CALLS
+        is_editor = any(verb in self.tool for verb in _EDITORS) and "todo" not in self.tool and self.command != "view"
+        return EDITS if is_editor or _alters(self.command[:2000]) else OTHER_CALLS
 
     def _essential(self, arguments: dict[str, object]) -> dict[str, object]:
         """A description only accompanies a call that names a target. In `draw(description)` it is the call."""
@@ -113,6 +117,12 @@ def advice_followed(db: apsw.Connection, attempt: Attempt, session: str) -> list
     command = attempt.command.encode(errors="replace").decode() if " " in attempt.command else None
     query = "SELECT item FROM offers WHERE session = ? AND NOT used AND (failed IN (?, ?) OR instr(remedy, ?))"
     return [item for (item,) in db.execute(query, (session, *attempt.keys, command))]
+
+
+def _alters(command: str) -> bool:
+    """Whether a shell command looks as if it changes files or the machine."""
+    words = command.replace("> /dev/null", "").split()
+    return not _ALTERING.isdisjoint(words) or ">" in words or ">>" in words or {"sed", "-i"} <= set(words)
 
 
 def _parsed(arguments: object) -> object:

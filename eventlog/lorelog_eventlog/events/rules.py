@@ -76,7 +76,7 @@ class Progressed(Body, frozen=True, kw_only=True):
 
     FACTS: ClassVar[tuple[str, ...]] = ("edited",)
 
-    edited: bool = False  # it changed a file
+    edited: bool = False  # it changed files or the machine, so it may have been the fix
 
 
 class Stopped(Body, frozen=True, kw_only=True):

@@ -6,6 +6,7 @@ from hashlib import sha256
 
 import attrs
 
+from lorelog.decide.scanner import scan
 from lorelog.decide.secrets import redact
 from lorelog.decide.signature import error_signature
 from lorelog.decide.text import well_formed
@@ -25,6 +26,11 @@ class Failure:
     cause: str
     sample: str
     blamed: dict[str, str]
+
+    @property
+    def threat(self) -> str:
+        """Why its cause must stay out of prompts, or "". The sample is read too, since a signature drops words."""
+        return scan(self.cause) or scan(self.sample) or scan(self.call.tool) or ""
 
 
 def stored(attempt: Attempt) -> Call:

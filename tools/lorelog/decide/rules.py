@@ -6,7 +6,6 @@ from lorelog.decide import calls
 from lorelog.decide.admission import admit
 from lorelog.decide.calls import Failure
 from lorelog.decide.context import Context
-from lorelog.decide.scanner import scan
 from lorelog.decide.text import brief, checked
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import transition
@@ -112,7 +111,7 @@ def promote(state: State, context: Context, failure: Failure, lesson: str) -> li
         blamed=rule.blamed,
         lesson=lesson,
         evidence=tally.evidence,
-        flag=scan(failure.cause) or scan(failure.sample) or scan(failure.call.tool) or "",
+        flag=failure.threat,
     )
     return [transition(before, rule), *_make_room(state, context, rule)]
 

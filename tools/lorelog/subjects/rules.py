@@ -43,19 +43,18 @@ class Rules(Switchable[Rule]):
         return super().list()
 
     def standings(self) -> builtins.list[Standing]:
-        listed, context = self.list(), self._store.context()
-        lifetime = context.now - rules.horizon(context)
+        return [self._standing(rule) for rule in self.list()]
+
+    def standing(self, reference: str) -> Standing:
+        return self._standing(self.get(reference))
+
+    def _standing(self, rule: Rule) -> Standing:
+        context = self._store.context()
         with self._store.read() as state:
-            usages = [tables.usage(state.db, rule.id) for rule in listed]
-        return [
-            Standing(
-                rule,
-                rules.mode_of(context, rule),
-                usage.stops,
-                moment(usage.renewed + lifetime) if rules.is_mortal(rule) and usage.renewed else None,
-            )
-            for rule, usage in zip(listed, usages, strict=True)
-        ]
+            usage = tables.usage(state.db, rule.id)
+        end = usage.renewed + context.settings.rules.expire_days * tables.DAY
+        expires = moment(end) if rules.is_mortal(rule) and usage.renewed else None
+        return Standing(rule, rules.mode_of(context, rule), usage.stops, expires)
 
     def errors(self, limit: int = 50) -> builtins.list[Tally]:
         """The errors that count towards a rule, newest first."""

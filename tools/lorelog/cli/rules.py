@@ -1,0 +1,136 @@
+"""`lorelog rule`."""
+
+import json
+from contextlib import suppress
+from typing import Annotated, Any, Literal
+
+from cyclopts import App, Parameter
+
+from lorelog.cli import render
+from lorelog.cli.common import COMMON, At, Common, Reason
+from lorelog.cli.lessons import Id, Project, add_verbs, project_root
+from lorelog.cli.output import Line, say, table
+from lorelog.decide.text import brief
+from lorelog.plain import plain
+from lorelog.subjects.rules import Standing
+from lorelog.times import ago
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.rules import Mode
+from lorelog_projections.history import moment
+
+app = App(help="Checks made before a tool call that keeps failing.")
+
+add_verbs(
+    app,
+    "rule",
+    {
+        "enable": "Switch a rule back on.",
+        "disable": "Switch a rule off. The guard makes no new one for its call.",
+        "remove": "Remove a rule, and count its call's errors from zero.",
+    },
+)
+
+
+@app.command(name="list")
+def list_rules(*, at: At = None, common: Common = COMMON) -> None:
+    """List the rules, and how many calls each has stopped.
+
+    Example: `lorelog rule list`
+    """
+    with common.open(at) as store:
+        standings = store.rules.standings()
+    rows: list[list[Line]] = [
+        [render.short(s.rule.id), render.actor(s.rule.actor), _mode(s), str(s.stops), _summary(s)] for s in standings
+    ]
+    common.emit(
+        [_plain(standing) for standing in standings],
+        lambda _: table(rows, ("id", "by", "mode", "stops", "call")) if rows else say("No rules yet."),
+    )
+
+
+@app.command
+def show(reference: Id, *, common: Common = COMMON) -> None:
+    """Print a whole rule, with the errors that it came from.
+
+    Example: `lorelog rule show 3fa2`
+    """
+    with common.open() as store:
+        standing = store.rules.standing(reference)
+    rule = standing.rule
+    lines = {
+        "call": rule.label,
+        "project": "all" if rule.everywhere else rule.project or "none",
+        "mode": _mode(standing),
+        "reason": rule.reason,
+        "cause": rule.cause,
+        "lesson": rule.lesson[:8],
+        "evidence": " ".join(change[:8] for change in rule.evidence),
+        "stops": str(standing.stops),
+        "expires": f"{standing.expires.astimezone():%Y-%m-%d %H:%M}" if standing.expires else "never",
+    }
+    common.emit(_plain(standing), lambda _: table([(name, "dim"), text] for name, text in lines.items() if text))
+
+
+@app.command
+def add(
+    tool: str,
+    arguments: Annotated[str | None, Parameter(help="A JSON object; by default, any call of the tool.")] = None,
+    *,
+    mode: Annotated[Mode | None, Parameter(help="By default, as in the settings.")] = None,
+    reason: Annotated[str, Parameter(help="What the agent is told.")] = "",
+    project: Project = "",
+    common: Common = COMMON,
+) -> None:
+    """Add a rule of your own, which never expires.
+
+    Example: `lorelog rule add bash '{"command": "git push --force"}' --mode deny --reason "Open a pull request."`
+    """
+    call = None if arguments is None else _parsed(arguments)
+    with common.open() as store:
+        change = store.rules.add(tool, call, mode=mode, reason=reason, project=project_root(project))
+    common.emit_change(change, "That rule is already there.")
+
+
+@app.command
+def mode(
+    reference: Id, mode: Literal["warn", "deny", "default"], *, reason: Reason = "", common: Common = COMMON
+) -> None:
+    """Switch a rule's mode. That makes it your own, so it no longer ends by itself.
+
+    Example: `lorelog rule mode 3fa2 deny`
+    """
+    with common.open() as store:
+        common.emit_change(store.rules.set_mode(reference, None if mode == "default" else mode, reason=reason))
+
+
+@app.command
+def errors(*, limit: int = 50, common: Common = COMMON) -> None:
+    """List the errors that count towards a rule, newest first.
+
+    Example: `lorelog rule errors`
+    """
+    with common.open() as store:
+        tallies = store.rules.errors(limit)
+    rows = [[str(t.count), ago(moment(t.at)), f"{brief(f'{t.tool} {t.arguments}')}\n{t.cause}"] for t in tallies]
+    common.emit(tallies, lambda _: table(rows, ("count", "last", "call and cause")) if rows else say("No errors."))
+
+
+def _parsed(arguments: str) -> object:
+    with suppress(ValueError, RecursionError):
+        if isinstance(parsed := json.loads(arguments), dict):
+            return parsed
+    hint = """Write them as the agent does, such as '{"command": "make"}'."""
+    raise Error("bad-argument", "The arguments are not a JSON object.", hint)
+
+
+def _mode(standing: Standing) -> str:
+    return standing.mode if standing.rule.enabled else "off"
+
+
+def _summary(standing: Standing) -> Line:
+    rule = standing.rule
+    return [brief(rule.label, 100), (f"\n{brief(rule.reason or rule.cause, 100)}".rstrip(), "dim")]
+
+
+def _plain(standing: Standing) -> Any:
+    return plain(standing.rule) | plain({"mode": standing.mode, "stops": standing.stops, "expires": standing.expires})
