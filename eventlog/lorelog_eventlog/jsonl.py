@@ -1,7 +1,7 @@
 """Events as JSON Lines: one a line, with the very strings that are stored, so every hash can be checked again."""
 
 from collections.abc import Iterable, Iterator
-from typing import IO
+from typing import IO, TypeVar
 
 import msgspec
 
@@ -11,7 +11,8 @@ from lorelog_eventlog.error import Error
 MAX_LINE = 400_000_000  # bytes: a proposal holds a skill of the largest size twice, and escapes grow it
 
 _encoder = msgspec.json.Encoder()
-_decoder = msgspec.json.Decoder(Event)
+
+E = TypeVar("E", bound=Event)
 
 
 def encode(events: Iterable[Event]) -> bytes:
@@ -20,6 +21,12 @@ def encode(events: Iterable[Event]) -> bytes:
 
 def read(file: IO[bytes], name: str, limit: int = MAX_LINE) -> Iterator[Event]:
     """The events of a file, checked for their form alone; `verify.Auditor` checks the rest."""
+    return read_as(Event, file, name, limit)
+
+
+def read_as(kind: type[E], file: IO[bytes], name: str, limit: int = MAX_LINE) -> Iterator[E]:
+    """The same for lines that carry further fields."""
+    decoder = msgspec.json.Decoder(kind)
     for number, line in enumerate(iter(lambda: file.readline(limit + 1), b""), 1):
         if len(line) > limit:
             message = f"Line {number} of {name} is over the limit of {limit:,} bytes."
@@ -28,7 +35,7 @@ def read(file: IO[bytes], name: str, limit: int = MAX_LINE) -> Iterator[Event]:
             line = line.removeprefix(b"\xef\xbb\xbf")
         if line and not line.isspace():
             try:
-                yield _decoder.decode(line)
+                yield decoder.decode(line)
             except (ValueError, RecursionError) as failure:
                 hint = "It must be UTF-8 as `lorelog export events` wrote it. Export it again."
                 raise Error("bad-export", f"Line {number} of {name} is not an event: {failure}.", hint) from None

@@ -15,6 +15,8 @@ from lorelog_eventlog.events import KINDS, VERSION
 from lorelog_eventlog.events.erasures import Erasure
 from lorelog_eventlog.log import select
 
+RESCUE = "Run `lorelog restore` on a backup, or `lorelog salvage NEW_FOLDER`."
+
 _SALT = re.compile(r"(?:[0-9a-f]{32})?")
 _LAST_MOMENT = 253_402_214_400_000  # the end of the year 9999, past which a time cannot be shown
 _PAGE = 1000
@@ -52,11 +54,12 @@ class Auditor:
         """A hash of all ids so far, in order."""
         return self._ids.hexdigest()[:32]
 
-    def add(self, event: Event | Fault) -> None:
+    def add(self, event: Event | Fault) -> bool:
+        """Returns whether the event can be read at all."""
         self.count += 1
         if isinstance(event, Fault):
             self._faults.append(event)
-            return
+            return False
         self._ids.update(event.id.encode())
         chain = event.origin, event.stream
         n, prev = self._tips.get(chain, (0, ""))
@@ -64,13 +67,12 @@ class Auditor:
         if why := flaw(event):
             self._faults.append(_fault(event, why))
         elif (event.n, event.prev) != (n + 1, prev):
-            self._faults.append(
-                _fault(event, f"does not follow event {n} of its chain: one is missing or out of place")
-            )
-        elif (digest := text_digest(event.salt, event.reason, event.text)) != event.text_digest:
+            self._faults.append(_fault(event, f"does not follow event {n} of its chain: one is missing or misplaced"))
+        if not why and (digest := text_digest(event.salt, event.reason, event.text)) != event.text_digest:
             self._altered.append((_fault(event, "has a text that does not match its digest"), digest))
-        if not why and event.kind == "text.erased":
+        if not why and event.kind == "text.erased" and is_known(event):
             self.vouch(cast(Erasure, event.body()).digests)
+        return not why
 
     def vouch(self, digests: dict[str, str]) -> None:
         """Accept what an erasure says; `add` does this for those among the events."""
@@ -79,8 +81,11 @@ class Auditor:
 
     def faults(self) -> list[Fault]:
         """In log order."""
-        unexplained = [fault for fault, digest in self._altered if digest not in self._vouched.get(fault.event, ())]
-        return sorted(self._faults + unexplained)
+        return sorted([*self._faults, *self.altered().values()])
+
+    def altered(self) -> dict[int, Fault]:
+        """The events, by position, whose texts have changed with no erasure to account for it."""
+        return {f.pos: f for f, digest in self._altered if digest not in self._vouched.get(f.event, ())}
 
 
 def flaw(event: Event) -> str:
@@ -96,12 +101,17 @@ def flaw(event: Event) -> str:
         or not _SALT.fullmatch(event.text_digest)
     ):
         return "has a malformed envelope"
-    if event.kind in KINDS and event.v <= VERSION:
+    if is_known(event):
         try:
             event.body()
         except (ValueError, RecursionError) as failure:
             return f"has a text that cannot be read as {event.kind}: {failure}"
     return ""
+
+
+def is_known(event: Event) -> bool:
+    """Whether this version can read its body."""
+    return event.kind in KINDS and event.v <= VERSION
 
 
 def require_sound(events: Iterable[Event], name: str, auditor: Auditor | None = None) -> None:
@@ -112,6 +122,16 @@ def require_sound(events: Iterable[Event], name: str, auditor: Auditor | None = 
     if faults := auditor.faults():
         hint = "Nothing was taken from it. Run `lorelog verify` on the store that it came from."
         raise Error("bad-events", f"{name} is damaged: {faults[0]}.", hint, event=faults[0].event)
+
+
+def audited(db: apsw.Connection, name: object) -> Iterator[Event]:
+    """Every event of a log; raises after the last if any was unsound."""
+    auditor = Auditor()
+    for event in rows(db):
+        if auditor.add(event):
+            yield cast(Event, event)
+    if faults := auditor.faults():
+        raise Error("damaged", f"{name} is damaged: {faults[0]}.", f"Nothing was changed. {RESCUE}")
 
 
 def rows(db: apsw.Connection) -> Iterator[Event | Fault]:

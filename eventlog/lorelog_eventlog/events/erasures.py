@@ -22,9 +22,10 @@ class Erasure(Body, frozen=True, kw_only=True):
 class Bar(Body, frozen=True, kw_only=True):
     """Recognises an erased text if it is offered again. Salted, slow to test, and never sent anywhere."""
 
-    FACTS: ClassVar[tuple[str, ...]] = ("length", "salt", "sieve", "seal", "glued")
+    FACTS: ClassVar[tuple[str, ...]] = ("length", "gaps", "salt", "sieve", "seal", "glued")
 
     length: int
+    gaps: int  # between its words
     salt: str
     sieve: int  # a few bits of a quick checksum, which spare most candidates the slow test
     seal: str  # scrypt

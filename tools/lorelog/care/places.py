@@ -1,21 +1,54 @@
-"""The parts of a store that care looks after."""
+"""Where a store keeps things, inside its folder and outside."""
 
+import os
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from lorelog_eventlog.log import Log
+from lorelog.agent.fail_open import FAILURES_FILE
+from lorelog.files import memory
+from lorelog.files.skill_folders import folder_of, top_folder
+from lorelog.files.skills import OWN_ROOT
+from lorelog.home import LEARNING_DB
+from lorelog.store import Writer
+from lorelog.subjects.transcripts import INDEX_DB, TRANSCRIPTS_DB
+from lorelog_eventlog.events.memory import TARGETS
+from lorelog_eventlog.events.skills import Skill
 
-if TYPE_CHECKING:
-    from lorelog.api import Store
+ERASING = "erasing"
+DATABASES = (LEARNING_DB, TRANSCRIPTS_DB, INDEX_DB)
+PROJECTED = ("memories", "skills", "RULES.md")
+RECORDS = ("RULES.md", FAILURES_FILE)
+TEMPORARY = ".lorelog-tmp"
 
 
-def messages(store: "Store") -> Log:
-    return Log(store.home / "transcripts.db", expiring=True)
+def is_machinery(name: str) -> bool:
+    """Whether a file in the store's folder must be left unopened: closing a database drops this process's locks."""
+    return name.lstrip(".").startswith((*DATABASES, ERASING)) or name.endswith("lock")
 
 
-def index_problems(store: "Store") -> list[str]:
-    return []
+def memory_files(store: Writer) -> list[Path]:
+    return [path for target in TARGETS for path in memory.copies(store.home, store.settings.memory.folders, target)]
 
 
-def erasing(home: Path) -> Path:
-    return home / "erasing"
+def skill_roots(store: Writer) -> list[Path]:
+    """The hosts' folders for global skills."""
+    return [top for root in store.settings.skills.roots if (top := top_folder(root, store.home, ""))]
+
+
+def skill_folders(store: Writer) -> list[Path]:
+    """Each folder that holds a copy of a live skill, as against a host's own skill of the same name."""
+    with store.read() as state:
+        return [
+            folder
+            for skill in state.all(Skill)
+            for root in (OWN_ROOT, *store.settings.skills.roots)
+            if (top := top_folder(root, store.home, skill.project))
+            and (folder := folder_of(skill, top, root.host == "hermes"))
+            and any(Path(path).is_relative_to(folder) for path in store.files.bases.of(state.db, skill.id))
+        ]
+
+
+def walk(top: Path) -> Iterator[Path]:
+    """The files under a folder. Links are not followed: they could lead anywhere."""
+    for folder, _, names in os.walk(top):
+        yield from (path for name in sorted(names) if not (path := Path(folder, name)).is_symlink())

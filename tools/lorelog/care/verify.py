@@ -9,13 +9,14 @@ import apsw
 import attrs
 
 from lorelog.care import places
+from lorelog.care.rebuild import cut_tail
 from lorelog.decide.skill_edits import awaits_removal
 from lorelog.files.working_copy import EVERYTHING
 from lorelog.subjects.audit import live_items
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.skills import Skill
-from lorelog_eventlog.log import Log, head
-from lorelog_eventlog.verify import Auditor, Fault, rows
+from lorelog_eventlog.log import Log
+from lorelog_eventlog.verify import RESCUE, Auditor, Fault, rows
 from lorelog_projections import history, tables, versions
 from lorelog_projections.history import Change, Filter
 from lorelog_projections.state import State
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     from lorelog.api import Store
 
 _REBUILD = "Run `lorelog rebuild`."
-_RESCUE = "Run `lorelog restore` on a backup, or `lorelog salvage NEW_FOLDER`."
 
 
 @attrs.frozen
@@ -58,7 +58,7 @@ class Verdict:
         except Error as error:
             self.add(where, error.message, error.hint)
         except (apsw.Error, UnicodeError) as failure:
-            self.add(where, f"{where} is damaged: {failure}.", _RESCUE)
+            self.add(where, f"{where} is damaged: {failure}.", RESCUE)
 
 
 def verify(store: "Store", head: str | None = None) -> Verdict:
@@ -72,14 +72,14 @@ def verify(store: "Store", head: str | None = None) -> Verdict:
         if verdict.recorded:
             verdict = attrs.evolve(verdict, events=0)
             _check_learning(store, verdict, head)
-    messages = places.messages(store)
+    messages = store.transcripts.log
     with verdict.catching(messages.path), messages.reading() as db:
         _check_log(messages, db, verdict)
     if verdict.ok:
         with verdict.catching(store.home):
-            for message in places.index_problems(store):
+            for message in getattr(store.transcripts, "check_index", list)():
                 verdict.add(store.home, message, _REBUILD)
-    if places.erasing(store.home).exists():
+    if (store.home / places.ERASING).exists():
         verdict.add(store.home, "An erasure is incomplete.", "Close other lorelog processes, then run this again.")
     return verdict
 
@@ -93,7 +93,7 @@ def _check_learning(store: "Store", verdict: Verdict, known: str | None) -> None
                 verdict.add(store.events.path, message, "Check the head for typing errors, then restore a backup.")
             if not verdict.ok:
                 return
-            if refusal := tables.obstacle(db):
+            if refusal := cut_tail(store, db) or tables.obstacle(db):
                 raise refusal
             copy.pragma("page_size", db.pragma("page_size"))
             with copy.backup("main", db, "main") as backup:
@@ -112,22 +112,16 @@ def _check_log(log: Log, db: apsw.Connection, verdict: Verdict, known: str | Non
     verdict.events += auditor.count
     faults = auditor.faults()
     for fault in faults[:20]:
-        verdict.add(log.path, f"In {log.path.name}, {fault}.", _RESCUE, fault.event)
+        verdict.add(log.path, f"In {log.path.name}, {fault}.", RESCUE, fault.event)
     if not faults and (pos := db.execute("SELECT min(pos) FROM texts WHERE pos NOT IN (SELECT pos FROM events)").get):
-        verdict.add(
-            log.path, f"In {log.path.name}, {Fault(pos, '', '', 'is missing, but its text is there')}.", _RESCUE
-        )
+        verdict.add(log.path, f"In {log.path.name}, {Fault(pos, '', '', 'is missing, but its text is there')}.", RESCUE)
     if (report := db.execute("PRAGMA integrity_check(1)").get) != "ok":
-        verdict.add(log.path, f"{log.path} is damaged: {' '.join(report.split())}.", _RESCUE)
+        verdict.add(log.path, f"{log.path} is damaged: {' '.join(report.split())}.", RESCUE)
     return auditor.head, found
 
 
 def _table_problems(copy: apsw.Connection) -> Iterator[tuple[str, str]]:
-    meta = dict(copy.execute("SELECT name, value FROM meta"))
-    if meta.get("projected", 0) > head(copy):
-        yield f"The log ends at event {head(copy)}, but once reached {meta['projected']}: its tail was cut.", _RESCUE
-        return
-    if meta.get("tables") == tables.VERSION and not tables.intact(copy):
+    if copy.execute("SELECT value FROM meta WHERE name = 'tables'").get == tables.VERSION and not tables.intact(copy):
         yield "A derived table is missing.", _REBUILD
         return
     with copy:
@@ -139,7 +133,7 @@ def _table_problems(copy: apsw.Connection) -> Iterator[tuple[str, str]]:
             yield f"The table {name} differs from a fresh replay.", _REBUILD
     replayed = {item_id: item.fields() for item_id, item in versions.replay(copy).items()}
     if replayed != {item.id: item.fields() for item in live_items(State(copy))}:
-        yield "The live items differ from a fresh replay.", _RESCUE
+        yield "The live items differ from a fresh replay.", RESCUE
 
 
 def _contents(db: apsw.Connection, table: str) -> Counter[object]:
@@ -151,7 +145,9 @@ def _check_files(store: "Store", verdict: Verdict) -> None:
         start = state.pos
         survey = store.files.survey(state.db, store.context(), EVERYTHING)
     problems = store.refresh()
-    verdict.written = [str(write.file.path) for write in survey.writes if write.subject not in problems]
+    verdict.written = [
+        str(write.file.path) for write in survey.writes if write.data != b"" and write.subject not in problems
+    ]
     for problem in problems.values():
         verdict.add(store.home, problem.message, problem.hint)
     with store.read() as state:

@@ -1,16 +1,25 @@
-"""`lorelog verify`, `rebuild`, `backup`, `restore`, `salvage` and `erase`."""
+"""`lorelog verify`, `rebuild`, `backup`, `restore`, `salvage` and `erase`, and moving events in and out."""
 
+import sys
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
+from lorelog.care import backup as copies
+from lorelog.care import erase as erasing
 from lorelog.care.rebuild import Rebuilt
 from lorelog.care.rebuild import rebuild as rebuild_store
+from lorelog.care.salvage import Salvaged
+from lorelog.care.salvage import salvage as salvage_store
+from lorelog.care.transfer import Transferred, export_events, import_events
 from lorelog.care.verify import Verdict
 from lorelog.care.verify import verify as verify_store
 from lorelog.cli import render
 from lorelog.cli.common import COMMON, Common
-from lorelog.cli.output import print_error, say
+from lorelog.cli.output import print_error, say, warn
+from lorelog.textfile import decode
+from lorelog_eventlog.error import Error
 
 
 def verify(
@@ -58,3 +67,129 @@ def rebuild(*, common: Common = COMMON) -> int:
         rebuilt = rebuild_store(store)
     common.emit(rebuilt, show)
     return 1 if rebuilt.problems else 0
+
+
+def backup(path: Path, *, common: Common = COMMON) -> None:
+    """Copy the store to a new folder. Safe while others write to it.
+
+    Example: `lorelog backup ~/backups/lorelog-monday`
+    """
+    with common.open() as store:
+        copied = copies.backup(store, path)
+    common.emit(copied, lambda _: say(f"Backed up {render.count(copied.events, 'events')} to {copied.path}."))
+
+
+def restore(
+    path: Path,
+    *,
+    replace: Annotated[bool, Parameter(help="Even if the store is sound.")] = False,
+    common: Common = COMMON,
+) -> None:
+    """Make the store what a backup holds. What was there is set aside, not deleted.
+
+    Example: `lorelog restore ~/backups/lorelog-monday`
+    """
+
+    def show(copied: copies.Copied) -> None:
+        say(f"Restored {render.count(copied.events, 'events')} to {copied.path}.")
+        if copied.set_aside:
+            say(f"What was there is now in {copied.set_aside}. Delete that when you no longer need it.")
+
+    with common.open() as store:
+        common.emit(copies.restore(store, path, replace=replace), show)
+
+
+def salvage(folder: Path, *, common: Common = COMMON) -> None:
+    """Make a new store from what can still be read of a damaged one, which is left as it is.
+
+    Example: `lorelog salvage ~/lorelog-salvaged`
+    """
+
+    def show(result: Salvaged) -> None:
+        say(f"Kept {render.count(result.kept, 'events')}; at least {result.lost:,} could not be read.")
+        for problem in result.problems:
+            print_error(problem)
+        say(f"Look it over with `lorelog log --store {result.path}`, then `lorelog restore {result.path}`.")
+
+    with common.open() as store:
+        common.emit(salvage_store(store, folder), show)
+
+
+def erase(
+    *,
+    entry: Annotated[str, Parameter(help="Erase every text that this entry, or other item, has had.")] = "",
+    change: Annotated[str, Parameter(help="Erase what this change wrote, and its reason.")] = "",
+    yes: Annotated[bool, Parameter(help="Do it. Without this, only show where the text is.")] = False,
+    dry_run: Annotated[bool, Parameter(help="Only show where the text is, even with --yes.")] = False,
+    common: Common = COMMON,
+) -> None:
+    """Remove the text on standard input from the whole store, for good and in any letter case.
+
+    Example: `lorelog erase --yes < leaked.txt`
+    """
+    text = "" if entry or change else _read_text()
+    with common.open() as store:
+        common.emit(erasing.erase(store, text, entry=entry, change=change, dry_run=dry_run or not yes), _show_erased)
+
+
+def _read_text() -> str:
+    """Never from an argument, which the shell's history and the process list would keep."""
+    if sys.stdin.isatty():
+        warn("Paste the text to erase, then press Enter and Ctrl-D.")
+    data = sys.stdin.buffer.read(4 * erasing.MAX_TEXT + 1)
+    if len(data) > 4 * erasing.MAX_TEXT:
+        raise Error(
+            "too-large", f"The text to erase is over the limit of {erasing.MAX_TEXT:,} characters.", "Split it."
+        )
+    return decode(data, Path("standard input"))
+
+
+def _show_erased(erased: erasing.Erased) -> None:
+    amounts = {"events": erased.events, "messages": erased.messages, "files": len(erased.files)}
+    where = ", ".join(render.count(number, noun) for noun, number in amounts.items() if number)
+    if not where:
+        say("The store does not hold that text.")
+    else:
+        say(f"Would erase it from {where}." if erased.dry_run else f"Erased it from {where}.")
+    if erased.changes:
+        more = f" and {len(erased.changes) - 10:,} more" if len(erased.changes) > 10 else ""
+        say(f"  changes {' '.join(change[:8] for change in erased.changes[:10])}{more}")
+    for path in erased.files:
+        say(f"  {path}")
+    for path in erased.elsewhere:
+        say(("left alone: ", "bold yellow"), f"{path} holds it too, but is not the store's to change.")
+    if where and erased.dry_run:
+        say("Nothing was changed. Add --yes to erase it; that cannot be undone.")
+    elif where:
+        say("Out of reach:", *(f"\n  {place}" for place in erased.out_of_reach))
+        say(("If it was a key or a password, replace it now.", "bold"))
+
+
+def export_log(path: Path, *, common: Common = COMMON) -> None:
+    """Write both logs to one file of JSON Lines.
+
+    Example: `lorelog export events log.jsonl`
+    """
+    with common.open() as store:
+        common.emit(export_events(store, path), lambda moved: say(f"Exported {_amounts(moved)} to {path}."))
+
+
+def import_log(path: Path, *, common: Common = COMMON) -> None:
+    """Read an export. An empty store becomes identical to the one exported; any other merges it.
+
+    Example: `lorelog import events log.jsonl`
+    """
+
+    def show(moved: Transferred) -> None:
+        say(f"Read {_amounts(moved)}.")
+        if moved.merge:
+            from lorelog.cli.sync import print_outcome
+
+            print_outcome(moved.merge)
+
+    with common.open() as store:
+        common.emit(import_events(store, path), show)
+
+
+def _amounts(moved: Transferred) -> str:
+    return f"{render.count(moved.events, 'events')} of learning and {moved.messages:,} of transcripts"

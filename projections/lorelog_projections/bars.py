@@ -1,0 +1,15 @@
+"""The bars that erasures have left."""
+
+import apsw
+import msgspec
+
+from lorelog_eventlog.events.erasures import Bar
+
+_BARS = """
+SELECT facts FROM change_kinds k CROSS JOIN changes c USING (first) CROSS JOIN events e
+WHERE k.kind = 'text.barred' AND e.pos BETWEEN c.first AND c.last AND e.kind = k.kind AND NOT received
+"""
+
+
+def all_bars(db: apsw.Connection) -> list[Bar]:
+    return [msgspec.json.decode(facts, type=Bar) for (facts,) in db.execute(_BARS)]

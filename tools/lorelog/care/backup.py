@@ -1,0 +1,190 @@
+"""Copies a store while others write to it, and puts such a copy back."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import apsw
+import attrs
+
+from lorelog.care import erase, places
+from lorelog.care.rebuild import project
+from lorelog.care.verify import verify
+from lorelog.files.disk import locked, make_folder, write_durably
+from lorelog.settings import CONFIG_FILE, MAX_BYTES
+from lorelog.textfile import read_text
+from lorelog_eventlog.database import disk_error
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.erasures import Bar
+from lorelog_eventlog.verify import audited
+from lorelog_projections.bars import all_bars
+from lorelog_projections.history import moment
+
+if TYPE_CHECKING:
+    from lorelog.api import Store
+
+WHOLE_CONFIG = "config.whole.toml"
+
+
+@attrs.frozen
+class Copied:
+    path: Path
+    events: int  # in both logs
+    set_aside: Path | None = None  # where a restore put what it replaced
+
+
+def backup(store: "Store", path: str | os.PathLike[str]) -> Copied:
+    """Make a new folder that is a store in its own right. It appears only once it is whole and checked."""
+    target = Path(path).expanduser().absolute()
+    _require_store(store)
+    if (store.home / places.ERASING).exists():
+        erase.resume(store)
+    with suppress(Error):  # a store that cannot be written can still be copied
+        store.refresh()
+    with new_store(store, target) as draft:
+        events = _copy(store, draft)
+        keep_settings(store.home, draft.home)
+    return Copied(target, events)
+
+
+def restore(store: "Store", path: str | os.PathLike[str], *, replace: bool = False) -> Copied:
+    """Make the store what a backup holds. What was there is set aside, never deleted; a sound store needs `replace`."""
+    source = Path(path).expanduser().absolute()
+    if source.resolve() == store.home.resolve():
+        raise Error("bad-argument", f"{source} is the store itself.", "Give the folder that `lorelog backup` made.")
+    if not replace and (verdict := verify(store)).ok and verdict.events:
+        hint = "Add --replace to set it aside, or restore to another folder with --store."
+        raise Error("exists", f"{store.home} is sound, and holds {verdict.events:,} events.", hint)
+    bars: list[Bar] = []
+    with suppress(Error, apsw.Error, ValueError), store.events.reading() as db:
+        bars = all_bars(db)
+    store.close()
+    with _opened(store, source) as saved, _draft(store, store.home) as draft:
+        _require_store(saved)
+        events = _copy(saved, draft)
+        _keep_erased(draft, bars)
+        draft.close()
+        with locked(store.home / "lock", store.timeout):
+            aside = _set_aside(store)
+            for name in (*places.PROJECTED, *places.DATABASES):
+                if (draft.home / name).exists():
+                    (draft.home / name).rename(store.home / name)
+        for name in (WHOLE_CONFIG, CONFIG_FILE):
+            if (source / name).exists() and not (store.home / CONFIG_FILE).exists():
+                write_durably(store.home / CONFIG_FILE, (source / name).read_bytes(), like=source / name)
+    store.refresh()
+    return Copied(store.home, events, aside)
+
+
+@contextmanager
+def new_store(store: "Store", target: Path) -> Iterator["Store"]:
+    """An empty store to fill, which then becomes the folder `target`."""
+    if os.path.lexists(target) and not (target.is_dir() and not os.listdir(target)):
+        raise Error("exists", f"{target} already exists.", "Give a new or empty folder.")
+    if target.resolve().is_relative_to(store.home.resolve()):
+        raise Error("bad-argument", f"{target} is inside the store.", "Give a folder outside it, best on another disk.")
+    with _draft(store, target.resolve().parent) as draft:
+        yield draft
+        draft.close()
+        with suppress(FileNotFoundError):
+            target.resolve().rmdir()
+        draft.home.rename(target.resolve())
+
+
+def keep_settings(source: Path, target: Path) -> None:
+    """A copy must not write to the folders that harnesses read, so those settings are kept where they do nothing."""
+    import tomlkit
+
+    if not (source / CONFIG_FILE).exists():
+        return
+    whole = read_text(source / CONFIG_FILE, MAX_BYTES)
+    write_durably(target / WHOLE_CONFIG, whole.encode(), like=target / WHOLE_CONFIG)
+    with suppress(ValueError, AttributeError):  # settings that cannot be read stay out
+        config = tomlkit.parse(whole).unwrap()
+        config.get("memory", {}).pop("folders", None)
+        config.get("skills", {}).pop("roots", None)
+        write_durably(target / CONFIG_FILE, tomlkit.dumps(config).encode(), like=target / CONFIG_FILE)
+
+
+@contextmanager
+def _draft(store: "Store", parent: Path) -> Iterator["Store"]:
+    folder = None
+    try:
+        make_folder(parent)
+        folder = Path(tempfile.mkdtemp(prefix=".lorelog-draft-", dir=parent))
+        with _opened(store, folder) as draft:
+            yield draft
+    except OSError as failure:
+        raise disk_error(Path(failure.filename or parent), failure) from failure
+    finally:
+        if folder:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _opened(store: "Store", home: Path) -> "Store":
+    return type(store)(home, store.clock, store.timeout)
+
+
+def _require_store(store: "Store") -> None:
+    if not (store.events.exists or store.transcripts.log.exists):
+        raise Error("not-found", f"There is no store in {store.home}.", "Check the path.")
+
+
+def _copy(source: "Store", target: "Store") -> int:
+    """SQLite makes each copy from one snapshot. Damage is named in the source, where it is."""
+    count = 0
+    for old, new in ((source.events, target.events), (source.transcripts.log, target.transcripts.log)):
+        if old.exists:
+            new.path.touch(mode=0o600)
+            with old.connected() as db, closing(apsw.Connection(str(new.path))) as copy:
+                with copy.backup("main", db, "main") as job:
+                    job.step()
+                copy.pragma("journal_mode", "WAL")
+            with new.reading() as db:
+                count += sum(1 for _ in audited(db, old.path))
+    if target.events.exists:
+        with target.events.writing() as db:
+            db.execute("DELETE FROM files")  # they describe the source's files
+        project(target)
+    return count
+
+
+def _keep_erased(draft: "Store", bars: list[Bar]) -> None:
+    """A backup from before an erasure must not bring the text back."""
+    with draft.read() as state:
+        known = all_bars(state.db)
+    if later := [Fact("text.barred", bar) for bar in bars if bar not in known]:
+        draft.note(lambda *_: later)
+        erase.enforce(draft, logs=[draft.events, draft.transcripts.log])
+
+
+def _set_aside(store: "Store") -> Path | None:
+    for name in places.DATABASES:
+        _require_closed(store.home / name)
+    names = [f"{name}{suffix}" for name in places.DATABASES for suffix in ("", "-wal", "-shm")] + [*places.PROJECTED]
+    present = [name for name in names if os.path.lexists(store.home / name)]
+    if not present:
+        return None
+    aside = Path(tempfile.mkdtemp(prefix=f"replaced-{moment(store.clock()):%Y%m%d}-", dir=store.home))
+    for name in present:
+        (store.home / name).rename(aside / name)
+    return aside
+
+
+def _require_closed(path: Path) -> None:
+    """A process that had the old file open would go on writing to it."""
+    if not Path(f"{path}-shm").exists():
+        return
+    try:
+        with closing(apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READWRITE)) as db:
+            db.execute("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK").fetchall()
+    except apsw.BusyError:
+        hint = "Nothing was restored. Stop the harnesses and the panel that use this store, then try again."
+        raise Error("busy", f"Another process has {path} open.", hint) from None
+    except apsw.Error:
+        pass  # it is too damaged for anyone to be using

@@ -1,0 +1,210 @@
+"""Both logs as one file of JSON Lines, and back."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import groupby, islice
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Literal, get_args
+
+import attrs
+from msgspec import structs
+
+from lorelog.care import erase
+from lorelog.care.rebuild import project
+from lorelog.decide.admission import threat
+from lorelog.decide.context import Context
+from lorelog.decide.message import Message
+from lorelog.decide.skills import check_shape
+from lorelog.files.working_copy import EVERYTHING
+from lorelog.home import LEARNING_DB
+from lorelog.subjects.audit import live_items
+from lorelog_eventlog import jsonl
+from lorelog_eventlog.database import disk_error
+from lorelog_eventlog.envelope import Event
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events import transition
+from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.memory import Entry
+from lorelog_eventlog.events.messages import MessageRecorded, SessionDescribed
+from lorelog_eventlog.events.proposals import Learned, Proposal
+from lorelog_eventlog.events.skills import Skill
+from lorelog_eventlog.log import Log, head, newer_error
+from lorelog_eventlog.verify import Auditor, audited, is_known, require_sound
+from lorelog_projections import memory_file, tables
+from lorelog_projections.history import moment
+from lorelog_projections.search import sessions
+from lorelog_projections.state import State
+
+if TYPE_CHECKING:
+    from lorelog.api import Store
+    from lorelog.sync import Outcome
+
+LogName = Literal["learning", "transcripts"]
+
+_LAST_POSITION = 1 << 31
+_BATCH = 1000
+
+
+class Line(Event):
+    log: LogName
+    total: int  # of lines in the file, so that one cut short is never taken for whole
+
+    @property
+    def event(self) -> Event:
+        return Event(*structs.astuple(self)[:-2])
+
+
+@attrs.frozen
+class Transferred:
+    events: int  # of learning.db
+    messages: int  # events of transcripts.db
+    merge: "Outcome | None" = None  # what became of the events, in a store that had a history of its own
+
+
+def export_events(store: "Store", path: str | os.PathLike[str]) -> Transferred:
+    """The file appears whole or not at all. Only an earlier export is overwritten."""
+    target = Path(path).expanduser().resolve()
+    draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}")
+    with store.read(EVERYTHING):
+        pass
+    with _explained(target), store.events.reading() as learning, store.transcripts.log.reading() as transcripts:
+        _require_replaceable(store, target)
+        counts = [db.execute("SELECT count(*) FROM events").get for db in (learning, transcripts)]
+        try:
+            with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                for name, db in zip(get_args(LogName), (learning, transcripts), strict=True):
+                    for event in audited(db, store.home / f"{name}.db"):
+                        file.write(jsonl.encode([Line(**structs.asdict(event), log=name, total=sum(counts))]))
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(draft, target)
+        finally:
+            draft.unlink(missing_ok=True)
+    return Transferred(*counts)
+
+
+def import_events(store: "Store", path: str | os.PathLike[str]) -> Transferred:
+    """An empty store becomes identical to the one exported. One with a history merges, and loses nothing."""
+    source = Path(path).expanduser()
+    if not source.is_file():
+        raise Error("not-found", f"{source} is not a file.", "Give the file that `lorelog export events` wrote.")
+    store.context().require_person("import events")
+    with _explained(source), open(source, "rb") as file:
+
+        def events(log: LogName) -> Iterator[Event]:
+            file.seek(0)
+            return (line.event for line in jsonl.read_as(Line, file, str(source)) if line.log == log)
+
+        counts = _check(file, str(source))
+        with store.exclusive():
+            store.refresh()
+            merge = None
+            if _fill(store.events, events("learning")):
+                project(store)
+                store.acting("import").commit(_hold_threats, f"scanned what came from {source.name}")
+            else:
+                from lorelog import sync
+
+                merge = sync.merge(store, list(events("learning")))
+            if counts["transcripts"]:
+                if not _fill(store.transcripts.log, events("transcripts")):
+                    counts["transcripts"] = _record_missing(store, events("transcripts"))
+                erase.enforce(store, logs=[store.transcripts.log])
+    return Transferred(counts["learning"], counts["transcripts"], merge)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as failure:
+        raise disk_error(path, failure) from failure
+
+
+def _require_replaceable(store: "Store", target: Path) -> None:
+    if target.is_relative_to(store.home.resolve()):
+        raise Error("bad-argument", f"{target} is inside the store.", "Give a file outside it.")
+    if target.is_file():
+        with open(target, "rb") as file:
+            if file.read(7) in (b"", b'{"pos":'):
+                return
+    if target.exists():
+        raise Error("exists", f"{target} exists, and is not an earlier export.", "Give a new file, such as log.jsonl.")
+
+
+def _check(file: IO[bytes], name: str) -> Counter[str]:
+    """Refuse the file unless all of it is there, sound and safe to write out. Returns the size of each log."""
+    auditors = {log: Auditor() for log in get_args(LogName)}
+    positions: Counter[str] = Counter()
+    totals = set()
+    hint = "Nothing was imported. Export it again."
+    for line in jsonl.read_as(Line, file, name):
+        if not positions[line.log] < line.pos < _LAST_POSITION:
+            raise Error("bad-export", f"In {name}, event {line.pos} is repeated or out of order.", hint)
+        positions[line.log] = line.pos
+        totals.add(line.total)
+        if auditors[line.log].add(line) and not line.received:
+            if not is_known(line):
+                raise newer_error(f"events of kind {line.kind!r}, version {line.v}")
+            _check_body(line.body())
+    counts = Counter({log: auditor.count for log, auditor in auditors.items()})
+    if totals - {counts.total()}:
+        raise Error("bad-export", f"{name} has {counts.total():,} events, but was written with {max(totals):,}.", hint)
+    for auditor in auditors.values():
+        require_sound([], name, auditor)
+    return counts
+
+
+def _check_body(body: object) -> None:
+    """Anyone can compute the hashes, so they do not show that a path stays in its root."""
+    if isinstance(body, Skill):
+        check_shape(body)
+    elif isinstance(body, Entry) and memory_file.parse(body.text) != [body.text]:
+        raise Error("bad-export", "An entry would not read back from its file.", "Nothing was imported.")
+    elif isinstance(body, Proposal):
+        for edit in body.edits:
+            if not (edit.before or edit.after):
+                raise Error("bad-export", "A proposal has an edit of nothing.", "Nothing was imported.")
+            _check_body(edit.before)
+            _check_body(edit.after)
+
+
+def _fill(log: Log, events: Iterator[Event]) -> bool:
+    """Store the events as they are, all or none, unless the log has any of its own."""
+    with log.writing() as db:
+        if head(db):
+            return False
+        while batch := list(islice(events, _BATCH)):
+            log.insert(batch)
+        tables.catch_up(db) if log.path.name == LEARNING_DB else sessions.refold(db)
+    return True
+
+
+def _hold_threats(state: State, _: Context) -> list[Fact]:
+    unflagged = [item for item in live_items(state) if isinstance(item, Learned) and not item.flag]
+    return [transition(item, item.but(flag=flag, cleared=False)) for item in unflagged if (flag := threat(item))]
+
+
+def _record_missing(store: "Store", events: Iterator[Event]) -> int:
+    """Sessions are numbered by each store for itself, so messages are recorded anew. Returns how many were."""
+    with store.transcripts.log.reading() as db:
+        held = {event_id for (event_id,) in db.execute("SELECT lower(hex(id)) FROM events")}
+    transcripts = store.acting("import").transcripts
+    described: dict[str, SessionDescribed] = {}
+    count = 0
+    for stream, run in groupby(events, lambda event: event.stream):
+        messages = []
+        for event in run:
+            body = event.body()
+            if isinstance(body, SessionDescribed):
+                described[stream] = body
+            elif isinstance(body, MessageRecorded) and not held & {event.id, body.id}:
+                time = moment(event.at if body.time is None else body.time)
+                messages.append(Message(body.role, body.text, time=time, tool=body.tool, id=body.id or event.id))
+        if about := described.get(stream):
+            count += len(
+                transcripts.record(about.id, messages, project=about.project, source=about.source, kind=about.kind)
+            )
+    return count
