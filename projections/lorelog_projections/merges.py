@@ -45,6 +45,10 @@ class Head(NamedTuple):
 def evolve(db: apsw.Connection, event: Event) -> None:
     if event.kind in VERSION_KINDS and event.stream == SHARED:
         _write(db, event)
+    elif event.kind in VERSION_KINDS:  # a copy made here, which is in doubt until a merge says what it stands for
+        db.execute("UPDATE heads SET shown = ? WHERE item = ?", (WAITING, event.subject))
+    elif event.kind == "text.erased":  # twins may differ now
+        db.execute("UPDATE heads SET shown = ? WHERE shown != item", (WAITING,))
     elif event.kind == "merge.followed":
         _follow(db, event, cast(Followed, event.body()))
     elif event.kind == "merge.made" and not event.received:

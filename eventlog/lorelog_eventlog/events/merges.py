@@ -1,11 +1,15 @@
 """What lets stores agree: which versions a write replaces, and what a merge made of those that arrived."""
 
-from typing import ClassVar
+from typing import Annotated, ClassVar
+
+from msgspec import Meta
 
 from lorelog_eventlog.events.base import SHARED, Body
 from lorelog_eventlog.events.lessons import Lesson, Recipe
 from lorelog_eventlog.events.memory import Entry
 from lorelog_eventlog.events.skills import Skill
+
+Counter = Annotated[int, Meta(gt=0, lt=1 << 62)]
 
 
 class Followed(Body, frozen=True, kw_only=True):
@@ -13,7 +17,7 @@ class Followed(Body, frozen=True, kw_only=True):
 
     FACTS: ClassVar[tuple[str, ...]] = ("versions", "settled")
 
-    versions: dict[str, dict[str, int]]  # for each item written, the counter of each replaced version by its origin
+    versions: dict[str, dict[str, Counter]]  # for each item written, the versions that it replaces, by origin
     settled: bool = False  # a person chose between them
 
     @property
