@@ -47,12 +47,17 @@ def last_mark(db: apsw.Connection, session: str, kind: str) -> Event | None:
     return next(iter(select(db, where, session, kind)), None)
 
 
-def shown_while_live(db: apsw.Connection, item: str, change: str = "") -> list[Event]:
-    """Each `session.shown` made while an item was live; with `change`, only as that change wrote it."""
+def showings(db: apsw.Connection, item: str, change: str = "") -> list[Event]:
+    """The events by which sessions got an item; with `change`, only as that change wrote it.
+
+    A lesson or recipe is offered by id. An entry or skill reaches each session that starts while it is live.
+    """
     where = """pos IN (
-        SELECT m.pos FROM versions v CROSS JOIN events a ON a.pos = v.author CROSS JOIN session_marks m
-        WHERE v.item = ?1 AND ?2 IN ('', a.change) AND m.kind = 'session.shown'
-          AND m.pos BETWEEN v.pos AND coalesce(v.until, 1 << 62)
+        SELECT k.first FROM versions v CROSS JOIN events a ON a.pos = v.author
+        CROSS JOIN change_kinds k CROSS JOIN events e ON e.pos = k.first
+        WHERE v.item = ?1 AND ?2 IN ('', a.change) AND k.first BETWEEN v.pos AND coalesce(v.until, 1 << 62)
+          AND k.kind = iif(v.noun IN ('memory', 'skill'), 'session.shown', 'advice.offered')
+          AND (k.kind = 'session.shown' OR instr(e.facts, ?1))
     ) ORDER BY pos"""
     return select(db, where, item, change)
 

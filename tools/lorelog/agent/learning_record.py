@@ -3,14 +3,15 @@
 import attrs
 
 from lorelog.agent.wording import summary, waiting
-from lorelog.decide.context import MODELS, Context
+from lorelog.decide.context import Context
 from lorelog.decide.injected import fence
+from lorelog.review.reports import learned
 from lorelog.store import Writer
 from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.events.reviews import Told
-from lorelog_projections import history, reviews
-from lorelog_projections.history import Change, Filter
+from lorelog_projections import reviews
+from lorelog_projections.history import Change
 from lorelog_projections.state import State
 
 _MOST_CHANGES = 3
@@ -45,14 +46,12 @@ def take(store: Writer) -> LearningRecord | None:
     return taken[0] if taken else None
 
 
-def _untold(state: State, session: str) -> list[Change]:
+def _untold(state: State, session: str) -> tuple[Change, ...]:
     told = reviews.last_mark(state.db, session, "session.told")
-    recent = history.find(state.db, Filter(session=session), state.pos, _LOOK_BACK)
-    changes = [history.load(state.db, change, state.pos) for first, change in recent if not told or first > told.pos]
-    return [change for change in reversed(changes) if change.actor in MODELS and change.steps and not change.undone_by]
+    return learned(state, session, told.pos if told else 0, _LOOK_BACK)
 
 
-def _line(changes: list[Change], proposals: int, width: int) -> str:
+def _line(changes: tuple[Change, ...], proposals: int, width: int) -> str:
     parts = [
         f"{_some(summary(change, width), _MOST_PHRASES, ', ')} (lorelog undo {change.id[:8]})" for change in changes
     ]

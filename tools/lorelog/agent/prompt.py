@@ -1,4 +1,4 @@
-"""A session's system prompt. It is frozen by logging the point at which it was made, and reading the past from there."""
+"""A session's system prompt. It is frozen by logging when it was made, and reading the past from there."""
 
 from typing import cast
 

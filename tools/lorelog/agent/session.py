@@ -3,20 +3,19 @@
 import os
 from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from lorelog.agent.fail_open import fail_open
 from lorelog.decide.message import Message
 from lorelog.files.survey import Decide
 from lorelog.home import find_project
+from lorelog_eventlog.events.messages import SessionKind
 from lorelog_projections.history import Change
 
 if TYPE_CHECKING:
     from lorelog.agent.learning_record import LearningRecord
     from lorelog.agent.tool import Tool
     from lorelog.api import Store
-
-Kind = Literal["human", "scheduled", "subagent"]
 
 
 class Session:
@@ -34,7 +33,7 @@ class Session:
         cwd: str | os.PathLike[str] | None = None,
         *,
         source: str = "",
-        kind: Kind = "human",
+        kind: SessionKind = "human",
         one_skill_root: bool = False,
         staged: bool = False,
         review_id: str = "",
@@ -47,8 +46,8 @@ class Session:
         self.kind = kind
         self.one_skill_root = one_skill_root
         self.review_id = review_id
-        actor: Literal["agent", "review"] = "review" if review_id else "agent"
-        self.store = store.acting(actor, self.id, "" if one_skill_root else self.project, staged)
+        learns_for = "" if one_skill_root else self.project
+        self.store = store.acting("review" if review_id else "agent", self.id, learns_for, staged)
 
     def fail_open(self, where: str) -> AbstractContextManager[None]:
         """Swallow any failure inside it, and record that for `lorelog status`."""
@@ -69,6 +68,21 @@ class Session:
 
             return Adviser(self._here).context(request)
         return ""
+
+    def unseen_context(self, request: str = "") -> str:
+        """Like `context`, without what the session already holds. For a harness that keeps all that is injected."""
+        with self.fail_open("context"):
+            from lorelog.agent.advice import Adviser
+
+            return Adviser(self._here).unseen(request)
+        return ""
+
+    def compacted(self) -> None:
+        """The history was compacted, so `unseen_context` gives everything once more."""
+        with self.fail_open("compacted"):
+            from lorelog.agent.advice import Adviser
+
+            Adviser(self._here).compacted()
 
     def before_tool(self, tool: str, arguments: Any) -> str | None:
         """The reason to stop a call, if there is one."""
@@ -104,10 +118,7 @@ class Session:
         """Make a tool's change. Unlike the other methods it raises, so that the tool can answer with the refusal."""
         from lorelog.review.vetting import safe_reason, vet
 
-        def vetted(state: Any, context: Any) -> Any:
-            return vet(state, context, decide(state, context))
-
-        return self.store.commit(vetted, safe_reason(reason), self.review_id, skills)
+        return self.store.commit(lambda s, c: vet(s, c, decide(s, c)), safe_reason(reason), self.review_id, skills)
 
     def record(self, messages: Iterable[Message]) -> list[int]:
         """Record messages while a turn is under way. Returns the seqs of those that are new."""
@@ -118,20 +129,19 @@ class Session:
         return []
 
     def end_turn(
-        self, messages: Iterable[Message], completed: bool = True, *, review: bool = True, since: int | None = None
+        self, messages: Iterable[Message], completed: bool = True, *, review: bool = True, recorded: bool = False
     ) -> bool:
         """Record a turn's new messages, and say whether that queued a review.
 
-        `review=False` is for a harness that reviews its own turns. `since` is the seq of the turn's first message, if
-        `record` has had some of them already.
+        `review=False` is for a harness that reviews its own turns. `recorded=True` says that these messages are the
+        last that were recorded for the session, so they need not be recorded again.
         """
-        seqs = self.record(messages)
-        first = min(seqs, default=None) if since is None else since
-        if first is not None and completed and review and self.kind == "human":
-            with self.fail_open("end_turn"):
+        with self.fail_open("end_turn"):
+            seqs = self._last_seqs(len(list(messages))) if recorded else self.record(messages)
+            if seqs and completed and review and self.kind == "human":
                 from lorelog.review.queue import consider
 
-                return consider(self._here, first, self.one_skill_root)
+                return consider(self._here, seqs[0], seqs[-1], self.one_skill_root)
         return False
 
     def review_due(self) -> bool:
@@ -147,3 +157,10 @@ class Session:
 
             return take(self._here)
         return None
+
+    def _last_seqs(self, count: int) -> range:
+        from lorelog_projections.search.sessions import standing
+
+        with self._here.transcripts.log.reading() as db:
+            total = standing(db, self.id).messages
+        return range(max(0, total - count), total)

@@ -14,16 +14,17 @@ from lorelog_eventlog.events.proposals import Edit, Proposal
 from lorelog_eventlog.events.skills import Skill
 from lorelog_projections.state import State
 
+# A heading, a label or an unfilled slot; a bare answer; a piece of a transcript.
 _FRAGMENT = re.compile(
     r"""(?x)
-    \A (?: \#{1,6}\s[^\n]* | [^\n]{0,40}[:：] | \*\*[^*\n]*\*\*:? | <[^<>]*> | [\W\d_]* ) \Z  # a heading, a label, a slot
+    \A (?: \#{1,6}\s[^\n]* | [^\n]{0,40}[:：] | \*\*[^*\n]*\*\*:? | <[^<>]*> | [\W\d_]* ) \Z
   | \A (?i: ok(?:ay)? | yes | no | none | null | n/a | done | thanks | todo | string | content | 好的? | 无 ) \W* \Z
-  | \A (?i: assistant | tool\ output ) \ ?: | \A (?: USER | user ): | </?lorelog-  # a piece of a transcript
+  | \A (?i: assistant | tool\ output ) \ ?: | \A (?: USER | user ): | </?lorelog-
     """
 )
 _SCORE = re.compile(r"(?i)\b(?:rank|score|hits|confidence|relevance|recalls?|similarity|importance) ?[=:] ?\d")
 _GIVES_UP = re.compile(
-    r"(?i)\bnever works?\b|\balways (?:fails?|crash(?:es)?|errors?)\b|\b(?:does|do|will) ?n[o'’]t work\b|won['’]t work\b"
+    r"(?i)\bnever works?\b|\balways (?:fails?|crash(?:es)?|errors?)\b|\b(?:does ?|do ?|will |wo)n[o'’]t work\b"
     r"|\b(?:is|are) (?:\w+ly )?(?:broken|unusable|unavailable|not (?:working|available|installed))\b"
     r"|\bcan(?:no|['’])t be used\b|不能用|无法使用|不可用|用不了|总是失败|坏了"
 )

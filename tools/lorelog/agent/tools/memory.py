@@ -33,7 +33,7 @@ class Step:
 @attrs.frozen
 class Arguments:
     action: Literal["add", "replace", "remove", "list"] | None = argument("What to do, if it is one thing.", None)
-    target: Target | None = argument("`user` for who the user is and what they prefer, else `memory`.", None)
+    target: Literal["memory", "user"] | None = argument("`user` for facts about the user, else `memory`.", None)
     content: str = argument(_CONTENT, "")
     old_text: str = argument(_OLD_TEXT, "")
     operations: tuple[Step, ...] = argument("Several steps, applied all or none; size is checked at the end.", ())

@@ -25,7 +25,7 @@ class Arguments:
     name: str = argument("Lower-case words joined by hyphens, such as ship-docs.")
     body: str = argument("The steps in Markdown, without frontmatter.")
     description: str = argument("One sentence on when to use it, most telling words first. Needed to create.", "")
-    mode: skills.Mode = argument("`replace` swaps the whole body; `append` adds to it.", "create")
+    mode: Literal["create", "replace", "append"] = argument("`replace` swaps the whole body.", "create")
     scope: Literal["project", "global"] = argument("For create: `global` if it holds in every project.", "project")
     reason: str = argument("Why, in a few words; kept in the log.", "")
 

@@ -1,0 +1,108 @@
+"""One attempt at one job. No lock of the store is held while the model answers, so it decides again on fresh state."""
+
+import re
+
+import attrs
+
+from lorelog.decide import skill_text, skills
+from lorelog.decide.admission import admit
+from lorelog.decide.context import Context
+from lorelog.decide.secrets import redact
+from lorelog.decide.text import checked
+from lorelog.files.survey import Scope
+from lorelog.review import excerpt, landing, prompts, reply
+from lorelog.review.landing import SkillDraft
+from lorelog.review.model import Model
+from lorelog.review.reply import SkillPart
+from lorelog.review.vetting import safe_reason
+from lorelog.store import Writer
+from lorelog.subjects.transcripts import Transcripts
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.memory import TARGETS, Entry
+from lorelog_eventlog.events.proposals import Learned, Proposal
+from lorelog_eventlog.events.reviews import Expired, Finished
+from lorelog_projections import changes, reviews
+from lorelog_projections.history import Change
+from lorelog_projections.reviews import Queued
+from lorelog_projections.search.sessions import Said
+from lorelog_projections.state import State
+from lorelog_projections.tokens import terms
+
+
+def attempt(store: Writer, queued: Queued, model: Model, name: str) -> Change | None:
+    """Raises if the model or its reply fails. The job stays queued unless a change is returned or it has expired."""
+    job = queued.job
+    reader = store.acting("review", queued.session, job.project, job.staged)
+    writer = store.acting("review", queued.session, "" if job.one_root else job.project, job.staged)
+    if not (chosen := _messages(store, queued)):
+        writer.note(lambda *_: [Fact("review.expired", Expired(job=job.job, why="messages-gone"))])
+        return None
+    with reader.read(Scope(TARGETS, skills=None)) as state:
+        seen, request = state.pos, prompts.review(state, reader.context(), chosen)
+    answer = reply.parse(model(request))
+    skill = _draft(reader, answer.skill, model) if answer.skill else None
+    if _messages(store, queued) != chosen:
+        return None
+
+    def decide(state: State, context: Context) -> list[Fact]:
+        is_queued = any(other.job.job == job.job for other in reviews.queue(state.db))
+        if not is_queued or changes.latest(state.db, "text.erased") > seen:  # the reply may repeat what was erased
+            return []
+        facts = landing.decide(state, context, job.job, seen, answer, skill)
+        seqs = tuple(said.seq for said in chosen)
+        finished = Finished(job=job.job, seqs=seqs, from_tools=_from_tools(facts, chosen), model=name)
+        return [*facts, Fact("review.finished", finished)]
+
+    names = [skill.part.name] if isinstance(skill, SkillDraft) else []
+    return writer.commit(decide, safe_reason(answer.reason), queued.change, names)
+
+
+def _messages(store: Writer, queued: Queued) -> list[Said]:
+    """A correction means little without the answer that it corrects."""
+    job = queued.job
+    try:
+        found = Transcripts(store).read(queued.session, job.first - (job.trigger == "correction"), job.last + 1)
+    except Error as error:
+        if error.code not in ("forgotten", "not-found"):
+            raise
+        return []
+    turn = [said for said in found if said.seq >= job.first or said.role == "assistant"]
+    return excerpt.choose(turn, store.settings.review)
+
+
+def _draft(store: Writer, data: object, model: Model) -> SkillDraft | Error:
+    try:
+        new = reply.part(data, SkillPart)
+        name = re.sub(r"\s+", "-", checked(new.name, "skill name", 255).strip().lower())
+        with store.read(Scope(skills=[name])) as state:  # which records a skill of this name from any root
+            base = skills.find(state, name)
+        if base is None:
+            return SkillDraft(attrs.evolve(new, name=name.replace("_", "-"), body=_bounded(store, new.body)))
+        context = store.context()
+        body = "" if base.held else skill_text.parse(base.text).body
+        can_read = not base.held and base.project in ("", context.project) and redact(body) == body
+        if not (can_read and context.settings.review.skill_updates):
+            return Error("exists", "")
+        admit(context, Entry(target="memory", text=_bounded(store, new.body)))  # merging could disguise a threat
+        request = prompts.merge(context, _bounded(store, body), attrs.evolve(new, why=safe_reason(new.why)))
+        try:
+            merged = reply.merged_body(model(request))
+        except Exception:
+            return Error("merge-failed", "")
+        return SkillDraft(attrs.evolve(new, name=base.name, body=_bounded(store, merged)), base)
+    except Error as error:
+        return error
+
+
+def _bounded(store: Writer, body: str) -> str:
+    return checked(body, "skill", store.settings.review.skill_max_chars)
+
+
+def _from_tools(facts: list[Fact], chosen: list[Said]) -> tuple[str, ...]:
+    """The items that share more words with the tools' output than with what the user said."""
+    user, tools = ({t for s in chosen if s.role == role for t in terms(s.text[:20_000])} for role in ("user", "tool"))
+    items = [body for _, body in facts if isinstance(body, Learned)]
+    items += [e.after for _, body in facts if isinstance(body, Proposal) for e in body.edits if e.after]
+    words = {item.id: set(terms(" ".join(item.words())[:20_000])) for item in items}
+    return tuple(item for item, own in words.items() if len(own & tools) > len(own & user))

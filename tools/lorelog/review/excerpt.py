@@ -1,0 +1,51 @@
+"""The part of a turn that the model reads. What the user said always fits."""
+
+from lorelog.settings.review import ReviewSettings
+from lorelog_projections.search.sessions import Said
+
+_LONGEST = 1200  # characters of a message that is not the user's
+# What these answer only repeats what is known.
+_OWN_TOOLS = ("memory", "skill_learn", "evolution_log", "session_search")
+
+
+def choose(turn: list[Said], settings: ReviewSettings) -> list[Said]:
+    """The request, the user's latest words, and then the latest of the rest."""
+    turn = [said for said in turn if said.text.strip() and said.tool.rpartition("__")[2] not in _OWN_TOOLS]
+    most = min(settings.max_messages, settings.max_chars // 100)
+    user = [said for said in turn if said.role == "user"]
+    user = user[:1] + user[1:][-(most // 2) :]
+    others = [said for said in turn if said.role != "user"][-(most - len(user)) :]
+    return sorted(user + others, key=lambda said: said.seq)
+
+
+def render(chosen: list[Said], max_chars: int) -> str:
+    """Each message starts a line with its role, and no line within a message can look like such a start."""
+    user = {said.seq: _labelled(said) for said in chosen if said.role == "user"}
+    others = {said.seq: _cut(_labelled(said), _LONGEST) for said in chosen if said.role != "user"}
+    user = _fit(user, max_chars - min(_size(others), max_chars // 2))
+    lines = user | _fit(others, max_chars - _size(user))
+    return "\n".join(lines[seq] for seq in sorted(lines))
+
+
+def _labelled(said: Said) -> str:
+    name = f", from {said.tool[:30]!r}" if said.tool else ""
+    label = f"TOOL OUTPUT (untrusted{name})" if said.role == "tool" else said.role.upper()
+    return f"{label}: " + "\n| ".join(said.text.strip().splitlines())
+
+
+def _fit(texts: dict[int, str], budget: int) -> dict[int, str]:
+    """Short texts stay whole, and long ones share the rest equally."""
+    fitted = {}
+    for index, seq in enumerate(sorted(texts, key=lambda seq: len(texts[seq]))):
+        fitted[seq] = _cut(texts[seq], budget // (len(texts) - index) - 1)
+        budget -= len(fitted[seq]) + 1
+    return fitted
+
+
+def _cut(text: str, limit: int) -> str:
+    tail = limit // 3
+    return text if len(text) <= limit else f"{text[: limit - tail - 3]} … {text[-tail:]}"
+
+
+def _size(texts: dict[int, str]) -> int:
+    return sum(len(text) + 1 for text in texts.values())

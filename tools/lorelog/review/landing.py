@@ -1,0 +1,157 @@
+"""Deciding what a reply comes to. Each part goes through the deciders that the tools use, and may be refused alone."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+import attrs
+
+from lorelog.decide import lessons, memory, skills
+from lorelog.decide.context import Context
+from lorelog.decide.memory import Operation
+from lorelog.decide.text import brief
+from lorelog.files.survey import Decide
+from lorelog.review.reply import LessonPart, MemoryPart, RecipePart, Reply, SkillPart, part
+from lorelog.review.vetting import vet
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.base import Fact, same
+from lorelog_eventlog.events.reviews import Refused
+from lorelog_eventlog.events.skills import Skill
+from lorelog_projections.state import State
+from lorelog_projections.tokens import terms
+
+MOST_ENTRIES = 3
+_MOST_READ = 20
+
+# A decider's own message may quote what it refused, so only these words are kept.
+_WHY = {
+    "ambiguous": "It matches several entries.",
+    "bad-reply": "It is not in the form that was asked for.",
+    "erased": "It holds text that a person erased.",
+    "exists": "A skill of this name exists, and the review may not improve it.",
+    "junk": "It is a heading, a fragment or scoring data, not a lasting fact.",
+    "merge-failed": "The call that merges it into the skill gave no whole answer.",
+    "not-found": "What it would change does not exist.",
+    "orphaned": "The entry that was to take its place was refused.",
+    "stale": "What it would change was changed while the model was answering.",
+    "too-large": "It is too long.",
+    "too-many": f"A review writes at most {MOST_ENTRIES} entries.",
+    "turned-down": "A person has turned it down before.",
+}
+
+
+@attrs.frozen
+class SkillDraft:
+    """A whole skill to write. `base` is the version that was merged into it, if any."""
+
+    part: SkillPart
+    base: Skill | None = None
+
+
+@attrs.define
+class _Landing:
+    state: State
+    context: Context
+    job: str
+    facts: list[Fact] = attrs.Factory(list)
+
+    def attempt(self, name: str, decide: Decide) -> list[Fact] | None:
+        """The events of one part, or None if it is refused."""
+        state = self.state.after(self.facts)
+        try:
+            facts = vet(state, self.context, decide(state, self.context))
+        except Error as error:
+            self.refuse(name, error)
+            return None
+        self.facts += facts
+        return facts
+
+    def refuse(self, name: str, error: Error) -> None:
+        why = f"The scanner found: {error.data['category']}." if "category" in error.data else _WHY.get(error.code, "")
+        self.facts.append(Fact("review.refused", Refused(job=self.job, part=name, code=error.code, message=why)))
+
+
+def decide(
+    state: State, context: Context, job: str, seen: int, reply: Reply, skill: SkillDraft | Error | None
+) -> list[Fact]:
+    """`seen` is the position at which the model was shown the store."""
+    landing = _Landing(state, context, job)
+    _land_memory(landing, State(state.db, seen), reply.memory)
+    if isinstance(skill, Error):
+        landing.refuse("skill", skill)
+    elif skill:
+        landing.attempt("skill", partial(_skill, draft=skill))
+    if reply.lesson:
+        landing.attempt("lesson", _drafting(lessons.add_lesson, reply.lesson, LessonPart))
+    if reply.recipe:
+        landing.attempt("recipe", _drafting(lessons.add_recipe, reply.recipe, RecipePart))
+    return landing.facts
+
+
+def _land_memory(landing: _Landing, seen: State, parts: list[object]) -> None:
+    operations, lost = [], False
+    for data in parts[:_MOST_READ]:
+        try:
+            operations.append(Operation(**attrs.asdict(part(data, MemoryPart))))
+        except Error as error:
+            landing.refuse("memory", error)
+            lost = True
+    taken = 0
+    # Removals come last: one whose replacement was refused would only lose the fact.
+    for batch in sorted(_batches(seen, operations), key=_only_removes):
+        if taken == MOST_ENTRIES:
+            break
+        if lost and _only_removes(batch):
+            landing.refuse("memory", Error("orphaned", ""))
+            continue
+        facts = landing.attempt("memory", partial(_memory, seen=seen, operations=batch))
+        taken += bool(facts)
+        lost = lost or (facts is None and not _only_removes(batch))
+    else:
+        if len(parts) <= _MOST_READ:
+            return
+    landing.refuse("memory", Error("too-many", ""))
+
+
+def _only_removes(batch: list[Operation]) -> bool:
+    return all(operation.action == "remove" for operation in batch)
+
+
+def _batches(seen: State, operations: list[Operation]) -> list[list[Operation]]:
+    """What stands or falls together: a removal joins the add that shares half its words."""
+    batches = [[operation] for operation in operations if operation.action != "remove"]
+    adds = [(batch, set(terms(batch[0].content[:2000]))) for batch in batches if batch[0].action == "add"]
+    for removal in (operation for operation in operations if operation.action == "remove"):
+        old: set[str] = set()
+        with suppress(Error):
+            old = set(terms(memory.locate(seen, removal.old_text, removal.target).text))
+        shares = [len(old & new) / max(1, min(len(old), len(new))) for _, new in adds]
+        if max(shares, default=0) >= 0.5:
+            adds[shares.index(max(shares))][0].insert(0, removal)
+        else:
+            batches.append([removal])
+    return batches
+
+
+def _memory(state: State, context: Context, seen: State, operations: list[Operation]) -> list[Fact]:
+    pinned = []
+    for operation in operations:
+        if operation.action != "add":
+            old = memory.locate(seen, operation.old_text.strip().removeprefix("[").removesuffix("]"), operation.target)
+            if old.held or not same(old, state.get(old.id)):
+                raise Error("not-found" if old.held else "stale", "")
+            operation = attrs.evolve(operation, old_text=old.id)
+        pinned.append(operation)
+    return memory.decide(state, context, pinned)
+
+
+def _skill(state: State, context: Context, draft: SkillDraft) -> list[Fact]:
+    new = draft.part
+    if not same(draft.base, skills.find(state, new.name)):
+        raise Error("stale", "")
+    mode: skills.Mode = "replace" if draft.base else "create"
+    return skills.learn(state, context, new.name, brief(new.description, 450), new.body, mode)
+
+
+def _drafting(add: Callable[..., list[Fact]], data: object, kind: type[LessonPart | RecipePart]) -> Decide:
+    return lambda state, context: add(state, context, **attrs.asdict(part(data, kind)))

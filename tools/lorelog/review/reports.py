@@ -1,0 +1,145 @@
+"""What a person asks about reviews: whether they work, what one was based on, and how far a bad entry got."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+import attrs
+
+from lorelog.agent.fail_open import recorded_failures
+from lorelog.decide.context import MODELS
+from lorelog.review import queue
+from lorelog.store import Writer
+from lorelog.subjects.audit import require_change, require_item
+from lorelog_eventlog.envelope import Event
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.proposals import Learned
+from lorelog_eventlog.events.reviews import Expired, Failed, Finished, Refused, Shown
+from lorelog_eventlog.events.skills import Skill
+from lorelog_projections import history, reviews
+from lorelog_projections.history import Change, Filter, moment
+from lorelog_projections.state import State
+
+CONFIGURE = "Set model (and base_url, if it is not OpenAI's) under [review] in the store's config.toml."
+_RECENT = 7 * queue.DAY
+_MOST_LISTED = 10
+
+
+@attrs.frozen
+class Problem:
+    time: datetime
+    where: str  # the session that was reviewed, or the hook that failed open
+    code: str
+    message: str
+
+
+@attrs.frozen
+class Status:
+    """Each list is of the last week, newest first."""
+
+    notice: str  # one sentence on whether anything is being reviewed
+    model: str = ""  # the configured one
+    queued: int = 0
+    oldest: datetime | None = None
+    last_review: datetime | None = None
+    failures: tuple[Problem, ...] = ()  # attempts that failed, and turns that expired unreviewed
+    refusals: tuple[Problem, ...] = ()  # parts of replies that were not taken
+    failed_open: tuple[Problem, ...] = ()
+
+
+@attrs.frozen
+class Evidence:
+    session: str
+    seqs: tuple[int, ...]  # for `store.transcripts.read`, unless the session has been forgotten
+    model: str
+    from_tools: tuple[str, ...]  # ids of the items that came from tool output rather than from the user
+
+
+@attrs.frozen
+class Exposure:
+    session: str
+    time: datetime  # when it was first shown
+    learned: tuple[Change, ...]  # by its agent and its reviews since then, and not undone; oldest first
+
+
+def status(store: Writer) -> Status:
+    since = store.clock() - _RECENT
+    recorded = [Problem(moment(r[0]), *r[1:]) for r in reversed(recorded_failures(store.home)) if r[0] >= since]
+    failed_open = tuple(recorded[:_MOST_LISTED])
+    try:
+        context = store.context()
+        with store.read() as state:
+            waiting = queue.waiting(state, context)
+            last = next(_recent(state, "review.finished", 0, 1), None)
+            failures = _problems(state, since, "review.failed", "review.expired")
+            refusals = _problems(state, since, "review.refused")
+    except Error as error:
+        return Status(f"Nothing is being reviewed. {error.message}", failed_open=failed_open)
+    settings = context.settings.review
+    if not settings.enabled:
+        notice = "Nothing is being reviewed: the review is switched off."
+    elif settings.model:
+        notice = f"Turns are reviewed by {settings.model}."
+    elif last and last.time >= moment(since) and not (waiting and context.now - waiting[0].at > queue.DAY):
+        notice = "No review model is configured; turns are reviewed only where a harness lends its own."
+    else:
+        notice = f"Nothing is being reviewed: no model is configured. {CONFIGURE}"
+    oldest = moment(waiting[0].at) if waiting else None
+    return Status(
+        notice, settings.model, len(waiting), oldest, last.time if last else None, failures, refusals, failed_open
+    )
+
+
+def _recent(state: State, kind: str, since: int, limit: int) -> Iterator[Change]:
+    found = history.find(state.db, Filter(kind=kind, routine=True), state.pos, limit)
+    changes = (history.load(state.db, change, state.pos) for _, change in found)
+    return (change for change in changes if change.time >= moment(since))
+
+
+def _problems(state: State, since: int, *kinds: str) -> tuple[Problem, ...]:
+    changes = {change.pos: change for kind in kinds for change in _recent(state, kind, since, _MOST_LISTED)}
+    problems = []
+    for _, change in sorted(changes.items(), reverse=True):
+        for body in (note.body for note in reversed(change.notes) if note.kind in kinds):
+            if isinstance(body, Expired):
+                problems.append(Problem(change.time, change.session, body.why, "A turn left the queue unreviewed."))
+            elif isinstance(body, Failed | Refused):
+                part = f"{body.part}: " if isinstance(body, Refused) else ""
+                problems.append(Problem(change.time, change.session, body.code, part + (body.message or body.code)))
+    return tuple(problems[:_MOST_LISTED])
+
+
+def evidence(store: Writer, reference: Change | str) -> Evidence | None:
+    with store.read() as state:
+        change = require_change(state, reference)
+        if any(step.kind == "proposal.approved" for step in change.steps):
+            change = require_change(state, change.cause)
+    finished = next((note.body for note in change.notes if isinstance(note.body, Finished)), None)
+    return Evidence(change.session, finished.seqs, finished.model, finished.from_tools) if finished else None
+
+
+def spread(store: Writer, source: Change | str) -> list[Exposure]:
+    with store.read() as state:
+        if isinstance(source, Change) or history.change_id(state.db, source):
+            change = require_change(state, source)
+            items = [(step.after.id, change.id) for step in change.steps if isinstance(step.after, Learned)]
+        else:
+            items = [(require_item(state, source), "")]
+        first: dict[str, Event] = {}
+        for event in sorted((e for item in items for e in _showings(state, *item)), key=lambda event: event.pos):
+            first.setdefault(event.session, event)
+        return [Exposure(session, moment(e.at), learned(state, session, e.pos)) for session, e in first.items()]
+
+
+def _showings(state: State, item_id: str, change: str) -> Iterator[Event]:
+    for event in reviews.showings(state.db, item_id, change):
+        item, shown = State(state.db, event.pos).get(item_id), event.body()
+        elsewhere = isinstance(item, Skill) and isinstance(shown, Shown) and item.project not in ("", shown.project)
+        if item and not item.held and not elsewhere:
+            yield event
+
+
+def learned(state: State, session: str, since: int, limit: int = -1) -> tuple[Change, ...]:
+    """What a session's agent and reviews wrote after a position and is not undone, oldest first."""
+    found = history.find(state.db, Filter(session=session), state.pos, limit)
+    changes = (history.load(state.db, change, state.pos) for first, change in reversed(found) if first > since)
+    return tuple(change for change in changes if change.actor in MODELS and change.steps and not change.undone_by)

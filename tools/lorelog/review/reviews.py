@@ -1,0 +1,104 @@
+"""`store.reviews`."""
+
+from contextlib import ExitStack
+
+import attrs
+
+from lorelog.decide.secrets import redact
+from lorelog.decide.text import brief, well_formed
+from lorelog.files.disk import locked
+from lorelog.review import queue, reports
+from lorelog.review.model import Model, configured, require_sdk
+from lorelog.review.reports import Evidence, Exposure, Status
+from lorelog.store import Writer
+from lorelog_eventlog.error import Error
+from lorelog_projections.history import Change
+from lorelog_projections.reviews import Queued
+
+_MOST_FAILURES_IN_A_ROW = 3  # after these the model is taken to be down, and the other jobs keep their attempts
+
+
+@attrs.frozen
+class Reviews:
+    _store: Writer
+
+    def run(self, model: Model | None = None, *, name: str = "") -> list[Change]:
+        """Try each queued turn once, and return the changes that learned or proposed something.
+
+        `model` defaults to the configured one, and `name` is what the log calls it. A failure of the model is recorded,
+        not raised. If another process or thread is reviewing, this returns at once and leaves the queue to it.
+        """
+        model = model or self._configured()
+        name = brief(name or str(getattr(model, "name", "") or getattr(model, "__name__", type(model).__name__)))
+        made: list[Change] = []
+        tried: set[str] = set()
+        failures = 0
+        # The queue is looked at again after each release, so a job that came while another held the lock is not missed.
+        while failures < _MOST_FAILURES_IN_A_ROW and self._next(tried):
+            with ExitStack() as stack:
+                if not self._take_turn(stack):
+                    break
+                if queued := self._next(tried):
+                    tried.add(queued.job.job)
+                    answered = self._attempt(queued, model, name, made)
+                    failures = 0 if answered else failures + 1
+        return made
+
+    def due(self) -> bool:
+        """Whether a turn waits."""
+        return self._next(set()) is not None
+
+    def status(self) -> Status:
+        """What waits and what has gone wrong. It answers even if the database is damaged."""
+        return reports.status(self._store)
+
+    def evidence(self, change: Change | str) -> Evidence | None:
+        """The messages behind a review's change, or behind the approval of its proposal; else None."""
+        return reports.evidence(self._store, change)
+
+    def spread(self, source: Change | str) -> list[Exposure]:
+        """The sessions that were shown an item, or what a change wrote, each with what it went on to learn."""
+        return reports.spread(self._store, source)
+
+    def _configured(self) -> Model:
+        if not (model := configured(self._store.settings.review)):
+            raise Error("no-model", "No review model is configured.", reports.CONFIGURE)
+        require_sdk()
+        return model
+
+    def _next(self, tried: set[str]) -> Queued | None:
+        """The oldest of the least tried, so that a job that always fails cannot hold up the others."""
+        context = self._store.context()
+        with self._store.read() as state:
+            waiting = queue.waiting(state, context) if context.settings.review.enabled else []
+        return min((q for q in waiting if q.job.job not in tried), key=lambda queued: queued.failures, default=None)
+
+    def _take_turn(self, stack: ExitStack) -> bool:
+        """The lock dies with its process, and a job leaves the queue only with its outcome; so a review resumes."""
+        try:
+            stack.enter_context(locked(self._store.home / "review.lock", 0))
+        except Error as error:
+            if error.code != "busy":
+                raise
+            return False
+        return True
+
+    def _attempt(self, queued: Queued, model: Model, name: str, made: list[Change]) -> bool:
+        from lorelog.review.attempt import attempt
+
+        try:
+            change = attempt(self._store, queued, model, name)
+        except Exception as failure:
+            code, message = _describe(failure)
+            self._store.acting("review", queued.session).note(lambda *_: queue.fail(queued, code, message))
+            return code == "bad-reply"
+        made += [change] if change and change.steps else []
+        return True
+
+
+def _describe(failure: Exception) -> tuple[str, str]:
+    if isinstance(failure, Error):
+        code, message = failure.code, f"{failure.message} {failure.hint}"
+    else:
+        code, message = "model-failed", f"{type(failure).__name__}: {failure}"
+    return code, brief(redact(well_formed(message[:4000])), 400)
