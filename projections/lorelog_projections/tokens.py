@@ -14,11 +14,12 @@ TOKENIZER = "porter unicode61 remove_diacritics 2"
 
 # Thai, Lao, Myanmar, Khmer, kana, Han, and Hangul, whose particles are glued to their words.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
+_SYMBOLS = "\u20a0-\u2bff\U0001f000-\U0001faff"  # SQLite takes the newer of these, such as most emoji, for letters
 
 _STOP_WORDS = """
 a about after again all also am an and any are aren as at be because been before being both but by can could couldn d
 did didn do does doesn doing don during each ever for from had hadn has hasn have haven having he her here hers herself
-him himself his how i if in into is isn it its itself just ll m many me might much must my myself no nor not of on or
+him himself his how i if in into is isn it its itself just likely ll m many me might much must my myself no nor not of on or
 our ours please re s shall she should shouldn so some such t than that the their theirs them themselves then there these
 they this those to too us ve very was wasn we were weren what when where which while who whom whose why will with would
 wouldn you your yours yourself
@@ -54,8 +55,7 @@ def words(text: str) -> list[str]:
 def indexable(text: str) -> str:
     """The text as SQLite's tokenizer must see it, with each character of an unspaced script as a word."""
     if not text.isascii():
-        # SQLite takes symbols newer than its tables, such as most emoji, for letters.
-        text = _pattern(f"([{UNSPACED}]+)|[^\\w\0-\x7f]").sub(_space_out, _normal(text))
+        text = " ".join(_pattern(f"([{UNSPACED}{_SYMBOLS}])").split(_normal(text)))
     return _with_sharps(text)
 
 
@@ -84,10 +84,6 @@ def pairs(run: str) -> list[str]:
 
 def _normal(text: str) -> str:
     return unicodedata.normalize("NFKC", text)
-
-
-def _space_out(found: re.Match[str]) -> str:
-    return f" {' '.join(found[1])} " if found[1] else " "
 
 
 def _with_sharps(text: str) -> str:

@@ -41,10 +41,11 @@ class MessageRecorded(InSession, frozen=True, kw_only=True):
 class SessionForgotten(Body, frozen=True, kw_only=True):
     """Outlives the session's chain, and keeps its messages from being recorded again."""
 
-    FACTS = ("number", "id", "until")
+    FACTS = ("number", "id", "messages", "until")
 
     number: int
     id: str
+    messages: int  # so that no seq is used twice
     until: int | None = None  # an expired session may go on with messages later than this
 
 

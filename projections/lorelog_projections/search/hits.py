@@ -17,9 +17,11 @@ from lorelog_projections.search.ranking import Ranked, ranked
 from lorelog_projections.search.sessions import Said
 from lorelog_projections.search.snippets import Marker, Span, snippet
 
-BLOCK = 20  # messages read and put in order together
-EXACT_BONUS = 1.25  # for the query as it was typed, symbols and word endings included
-REPEAT_BONUS = 0.05
+KEYWORD_BLOCK, SENTENCE_BLOCK = 20, 50  # how many messages are read and put in order together
+EXACT_BONUS = 1.35  # for the query as it was typed, symbols and word endings included
+REPEAT_BONUS = 0.02  # for each match in the text, up to a few
+OPENING_BONUS = 1.3  # a message that opens with a word is likely to be about it
+ASKING_PENALTY = 0.9  # one who searches with a sentence wants an answer
 SYMBOL_REACH = 50_000  # how many messages are read for a query without words, which no index holds
 
 
@@ -45,7 +47,7 @@ def search(
     index: apsw.Connection, log: apsw.Connection, query: Query, scope: Scope, page: slice, one_per_session: bool
 ) -> list[Hit]:
     candidates = _by_words(index, query, scope) if query.terms else _by_symbols(index, log, query.text, scope)
-    read = _settled(log, candidates, Marker(query), one_per_session)
+    read = _settled(log, candidates, query, one_per_session)
     return [
         Hit(said.session, said.seq, snippet(said.text, spans), said.role, said.time, said.tool)
         for _, said, spans in islice(read, page.start, page.stop)
@@ -64,16 +66,20 @@ def _by_symbols(index: apsw.Connection, log: apsw.Connection, text: str, scope: 
         yield Ranked(0, pos, recent[pos])
 
 
-def _settled(log: apsw.Connection, ranked: Iterator[Ranked], marker: Marker, one_per_session: bool) -> Iterator[_Read]:
+def _settled(log: apsw.Connection, ranked: Iterator[Ranked], query: Query, one_per_session: bool) -> Iterator[_Read]:
+    marker, size = Marker(query), SENTENCE_BLOCK if query.is_sentence else KEYWORD_BLOCK
     shown: set[int] = set()
     ranked = (candidate for candidate in ranked if candidate.session not in shown)
-    while block := list(islice(ranked, BLOCK)):
+    while block := list(islice(ranked, size)):
         messages = sessions.at_positions(log, [candidate.pos for candidate in block])
         read = []
         for score, pos, session in block:
             if message := messages.get(pos):  # else it has just been forgotten
                 spans, exact = marker.spans(message.text)
                 score *= (EXACT_BONUS if exact else 1) * (1 + REPEAT_BONUS * min(len(spans) - exact, 6))
+                if query.is_sentence and not exact:
+                    score *= OPENING_BONUS if spans and not spans[0][0] else 1
+                    score *= ASKING_PENALTY if message.text.endswith(("?", "？")) else 1
                 read.append((session, _Read(score, message, spans)))
         for session, each in sorted(read, key=lambda pair: -pair[1].score):
             if session not in shown:

@@ -5,7 +5,6 @@ therefore meets conversation before tool output and both before unattended sessi
 can stop early without losing the best.
 """
 
-import json
 import os
 from collections.abc import Collection, Mapping
 from contextlib import closing, suppress
@@ -14,8 +13,10 @@ from typing import get_args
 
 import apsw
 import attrs
+import msgspec
 
 from lorelog_eventlog.database import Database
+from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import join
 from lorelog_eventlog.events.messages import KINDS, MessageRecorded, Role, SessionForgotten
 from lorelog_eventlog.log import Log, head
@@ -31,7 +32,7 @@ PAGE_CHARACTERS = 4_000_000
 
 SCHEMA = f"""
 CREATE VIRTUAL TABLE words USING fts5(text, content = '', contentless_delete = 1, tokenize = '{TOKENIZER}');
-INSERT INTO words (words, rank) VALUES ('hashsize', 8000000);
+INSERT INTO words (words, rank) VALUES ('hashsize', 8000000), ('automerge', 8);
 CREATE TABLE messages (pos INTEGER PRIMARY KEY, tier, session, seq, role, time, length);
 CREATE TABLE progress (version, pos, id);
 INSERT INTO progress VALUES ({VERSION}, 0, NULL);
@@ -40,6 +41,7 @@ _EVENTS = """
 SELECT pos, events.id, events.kind, at, facts, text, sessions.kind FROM events
 LEFT JOIN texts USING (pos) LEFT JOIN sessions ON number = CAST(stream AS INTEGER) WHERE pos > ? ORDER BY pos LIMIT ?
 """
+_decode_keys = msgspec.json.Decoder(list[int]).decode
 
 
 @attrs.frozen
@@ -101,11 +103,22 @@ class Index(Database):
                     Path(f"{self.path}{suffix}").unlink(missing_ok=True)
             self._file = self._identity()
 
-    def clear(self) -> None:
+    def rebuild(self) -> None:
+        """In place, since other processes may have the file open."""
+        if problems := self.problems():
+            raise Error("damaged", problems[0])
+        with self.writing() as db:
+            _clear(db)
+        self.catch_up()
+
+    def problems(self) -> list[str]:
         with self._lock:
             self._follow_file()
-            with self.writing() as db:
-                _clear(db)
+            with self.reading() as db:
+                found = [line for (line,) in db.execute("PRAGMA integrity_check(5)") if line != "ok"]
+                if db.execute("SELECT (SELECT count(*) FROM messages) != (SELECT count(*) FROM words_docsize)").get:
+                    found.append("its tables disagree about which messages they hold")
+        return [f"{self.path} is damaged: {line}." for line in found]
 
     def _follow_file(self) -> None:
         """An open connection would go on using a file that has been deleted or replaced."""
@@ -120,27 +133,27 @@ class Index(Database):
 
     def _is_level(self) -> bool:
         with self.connected() as db:
+            self._file = self._file or self._identity()
             reached = db.execute("SELECT version, pos, id FROM progress").get
         with self._log.connected() as log:
             last = log.execute("SELECT pos, id FROM events ORDER BY pos DESC LIMIT 1").get
         return bool(reached == (VERSION, *(last or (0, None))))
 
 
-def newest(db: apsw.Connection, match: str, condition: str, limit: int, floor: int = 0) -> list[int]:
-    """The highest keys that match, down to `floor`."""
+def newest(db: apsw.Connection, match: str, condition: str, limit: int) -> list[int]:
+    """The highest keys that match."""
     within = f"CROSS JOIN messages ON pos = words.rowid & {TIER - 1} AND {condition}" if condition else ""
     query = f"""
     SELECT json_group_array(key) FROM (
-        SELECT words.rowid AS key FROM words {within} WHERE words MATCH ? AND words.rowid >= ?
-        ORDER BY words.rowid DESC LIMIT ?
+        SELECT words.rowid AS key FROM words {within} WHERE words MATCH ? ORDER BY words.rowid DESC LIMIT ?
     )"""
-    return list(json.loads(db.execute(query, (match, floor, limit)).get))
+    return _decode_keys(db.execute(query, (match, limit)).get)
 
 
 def places(db: apsw.Connection, keys: Collection[int]) -> list[tuple[int, int, int, int]]:
     """Each message's key, session, seq and length."""
     query = f"SELECT value, session, seq, length FROM json_each(?) CROSS JOIN messages ON pos = value & {TIER - 1}"
-    return list(db.execute(query, (json.dumps(list(keys)),)))
+    return list(db.execute(query, (str(list(keys)),)))
 
 
 def _fold_page(db: apsw.Connection, log: Log) -> None:
@@ -153,7 +166,9 @@ def _fold_page(db: apsw.Connection, log: Log) -> None:
                     continue
                 body = join(kind, facts, text)
                 if isinstance(body, MessageRecorded):
-                    tier = UNATTENDED if session_kind != "human" else TOOL_OUTPUT if body.role == "tool" else CONVERSATION
+                    tier = (
+                        UNATTENDED if session_kind != "human" else TOOL_OUTPUT if body.role == "tool" else CONVERSATION
+                    )
                     said = indexable(f"{body.tool} {body.text}" if body.tool else body.text)
                     time = at if body.time is None else body.time
                     words.append((tier * TIER + pos, said))

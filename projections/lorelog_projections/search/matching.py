@@ -13,8 +13,6 @@ import attrs
 from lorelog_projections.search.index import TIER, newest
 from lorelog_projections.search.query import Query, Term
 
-PHRASE_REACH = 50_000  # how far back, in events, an unquoted run of two common words is looked for
-
 
 @attrs.define
 class Matches:
@@ -25,8 +23,9 @@ class Matches:
 
     def add(self, keys: list[int], bits: int) -> None:
         held = self.held
-        for key in keys:
-            held[key] = held.get(key, 0) | bits
+        both = {key: held[key] | bits for key in held.keys() & keys}
+        held.update(dict.fromkeys(keys, bits))
+        held.update(both)
 
 
 @attrs.frozen
@@ -94,11 +93,11 @@ class Matcher:
             keys = self._newest(match, depth)
             found.add(keys, bits)
             if len(keys) < depth:
-                anchors += [f"({match})"] if keys and read is not others[-1] else []
                 break
-        if anchors:
-            for read in common:
-                found.add(self._newest(f"{read.match} AND ({' OR '.join(anchors)})", 2 * depth), read.bit)
+        for read in common:
+            together = [] if read.bit & bits else [f"({match})"]
+            if either := " OR ".join(anchors + together):
+                found.add(self._newest(f"{read.match} AND ({either})", 2 * depth), read.bit)
 
     def _newest(self, match: str, depth: int) -> list[int]:
         required = "".join(f" AND {term.match}" for term in self.query.required if term.match != match)

@@ -37,6 +37,10 @@ class Query:
     required: tuple[Term, ...]  # the quoted phrases, which are terms too
     whole: Term | None  # all its words in their order, if that says more than the terms do
 
+    @property
+    def is_sentence(self) -> bool:
+        return len(self.terms) > 2
+
 
 def parse(text: str) -> Query:
     text = text[:MAX_CHARACTERS].strip()

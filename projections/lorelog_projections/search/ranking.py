@@ -10,10 +10,10 @@ from lorelog_projections.search.index import CONVERSATION, TIER, TOOL_OUTPUT, UN
 from lorelog_projections.search.matching import Matcher, Matches
 
 TIER_WEIGHTS = {CONVERSATION: 1, TOOL_OUTPUT: 0.8, UNATTENDED: 0.5}
-NEIGHBOUR_WEIGHTS = {-1: 0.5, 1: 0.35, -2: 0.3, 2: 0.25}  # an answer often lacks the words of its question
+NEIGHBOUR_WEIGHTS = {-1: 0.7, -2: 0.55, 2: 0.35, 1: 0.3}  # an answer often lacks the words of its question
 VERBATIM_BONUS = 1.5
-USUAL_LENGTH = 300
-LENGTH_PENALTY = 0.1
+SESSION_WEIGHT = 0.15
+SHORT, LONG = 40, 1000  # characters: a very short message says little, and a very long one matches by chance
 
 
 class Effort(NamedTuple):
@@ -21,8 +21,8 @@ class Effort(NamedTuple):
     pool: int  # messages scored with their neighbours
 
 
-KEYWORDS = Effort(100, 40)
-QUESTION = Effort(2000, 100)
+KEYWORDS = Effort(100, 30)
+SENTENCE = Effort(2000, 100)
 
 
 class Ranked(NamedTuple):
@@ -33,7 +33,8 @@ class Ranked(NamedTuple):
 
 def ranked(matcher: Matcher) -> Iterator[Ranked]:
     """Every match, best first. Reads deeper only when those found so far have all been taken."""
-    depth, pool = KEYWORDS if len(matcher.query.terms) <= 2 else QUESTION
+    is_sentence = matcher.query.is_sentence
+    depth, pool = SENTENCE if is_sentence else KEYWORDS
     given: set[int] = set()
     while True:
         matches = matcher.matches(depth)
@@ -48,27 +49,35 @@ def ranked(matcher: Matcher) -> Iterator[Ranked]:
             keys = {key + step for key in order[start : start + pool] for step in (0, *NEIGHBOUR_WEIGHTS)}
             keys = (keys & rough.keys()) - given
             given |= keys
-            yield from _in_context(matcher.db, keys, matches, weigh)
+            yield from _in_context(matcher.db, keys, matches, weigh, is_sentence)
         if matches.complete:
             return
         depth *= 8
 
 
-def _in_context(db: apsw.Connection, keys: set[int], matches: Matches, weigh: Callable[[int], float]) -> list[Ranked]:
-    """A term that a message lacks counts in part if a message near it has it."""
+def _in_context(
+    db: apsw.Connection, keys: set[int], matches: Matches, weigh: Callable[[int], float], is_sentence: bool
+) -> list[Ranked]:
+    """A term that a message lacks counts in part if a message near it, or else one in its session, has it."""
     held = matches.held
     rows = places(db, keys)
+    substance = 0.5 if is_sentence else 0
     near = {(session, seq): held[key] for key, session, seq, _ in rows} if len(matches.weights) > 1 else {}
+    anywhere: dict[int, int] = {}
+    for (session, _), bits in near.items():
+        anywhere[session] = anywhere.get(session, 0) | bits
+    every = (1 << len(matches.weights)) - 1
     scored = []
     for key, session, seq, length in rows:
         bits = held[key]
         score = weigh(bits)
-        if near:
+        if bits != every:
             for step, share in NEIGHBOUR_WEIGHTS.items():
                 if more := near.get((session, seq + step), 0) & ~bits:
                     score += share * weigh(more)
                     bits |= more
-        score *= TIER_WEIGHTS[key // TIER] * (1 + length / USUAL_LENGTH) ** -LENGTH_PENALTY
+            score += SESSION_WEIGHT * weigh(anywhere[session] & ~bits)
+        score *= TIER_WEIGHTS[key // TIER] * (length / (length + SHORT)) ** substance * (1 + length / LONG) ** -0.15
         scored.append(Ranked(score * VERBATIM_BONUS if key in matches.verbatim else score, key % TIER, session))
     return sorted(scored, reverse=True)
 

@@ -1,7 +1,6 @@
 """The derived tables of transcripts.db, and reading messages back from it."""
 
-import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import datetime
 from hashlib import blake2b
 from typing import cast
@@ -29,7 +28,7 @@ CREATE TABLE sessions (
     source TEXT NOT NULL, messages INTEGER NOT NULL DEFAULT 0, started INTEGER, updated INTEGER
 );
 CREATE TABLE message_ids (session INTEGER, digest INTEGER, PRIMARY KEY (session, digest)) WITHOUT ROWID;
-CREATE TABLE forgotten (id TEXT PRIMARY KEY, until INTEGER) WITHOUT ROWID;
+CREATE TABLE forgotten (id TEXT PRIMARY KEY, messages INTEGER, until INTEGER) WITHOUT ROWID;
 """
 FOR_EVER = 2**62
 
@@ -92,9 +91,10 @@ def evolve(db: apsw.Connection, at: int, bodies: Iterable[Body | None]) -> None:
                 (body.number, body.id, body.kind, body.project, body.source),
             )
         elif isinstance(body, SessionForgotten):
-            db.execute("DELETE FROM sessions WHERE number = ?1; DELETE FROM message_ids WHERE session = ?2",
-                       (body.number, body.number))  # fmt: skip
-            db.execute("REPLACE INTO forgotten VALUES (?, ?)", (body.id, FOR_EVER if body.until is None else body.until))
+            db.execute("DELETE FROM sessions WHERE number = ?", (body.number,))
+            db.execute("DELETE FROM message_ids WHERE session = ?", (body.number,))
+            until = FOR_EVER if body.until is None else body.until
+            db.execute("REPLACE INTO forgotten VALUES (?, ?, ?)", (body.id, body.messages, until))
     if messages:
         last = messages[-1]
         times = [at if message.time is None else message.time for message in messages]
@@ -116,12 +116,12 @@ def refold(db: apsw.Connection) -> None:
 
 def standing(db: apsw.Connection, session: str) -> Standing:
     query = """
-    SELECT number, kind, project, source, messages, until
-    FROM (SELECT ? AS id) LEFT JOIN sessions USING (id) LEFT JOIN forgotten USING (id)
+    SELECT number, kind, project, source, coalesce(s.messages, f.messages, 0), until
+    FROM (SELECT ? AS id) LEFT JOIN sessions s USING (id) LEFT JOIN forgotten f USING (id)
     """
     number, kind, project, source, messages, until = db.execute(query, (session,)).get
     if number is None:  # the position of its first event, which no other session can ever have had
-        return Standing(None, db.execute("SELECT coalesce(max(pos), 0) + 1 FROM events").get, 0, until)
+        return Standing(None, db.execute("SELECT coalesce(max(pos), 0) + 1 FROM events").get, messages, until)
     described = SessionDescribed(number=number, id=session, kind=kind, project=project, source=source)
     return Standing(described, number, messages, until)
 
@@ -156,19 +156,33 @@ def listed(db: apsw.Connection, limit: int, offset: int, **wanted: str | None) -
     ]
 
 
+def idle_since(db: apsw.Connection, time: int) -> dict[str, int]:
+    """The sessions whose last message is older, each with that message's time."""
+    return dict(db.execute("SELECT id, updated FROM sessions WHERE updated < ?", (time,)))
+
+
+def updated(db: apsw.Connection, number: int) -> int | None:
+    return cast(int | None, db.execute("SELECT updated FROM sessions WHERE number = ?", (number,)).get)
+
+
 def between(db: apsw.Connection, number: int, start: int, stop: int) -> list[Said]:
-    where = "stream = ? AND facts ->> 'seq' BETWEEN ? AND ? ORDER BY +pos"
-    return list(_messages(db, where, str(number), start, stop - 1).values())
+    """Unless the store has moved or the session has expired before, a seq is close to its place in the chain."""
+    where = "stream = CAST(?1 AS TEXT) AND facts ->> 'seq' BETWEEN ?2 AND ?3 - 1 {} ORDER BY +pos"
+    nearby = "AND origin = (SELECT origin FROM events WHERE pos = ?1) AND n BETWEEN ?2 AND ?3 + 3"
+    found = _messages(db, where.format(nearby), number, start, stop)
+    if len(found) < stop - start:
+        found = _messages(db, where.format(""), number, start, stop)
+    return list(found.values())
 
 
-def at_positions(db: apsw.Connection, positions: Sequence[int]) -> dict[int, Said]:
-    return _messages(db, "pos IN (SELECT value FROM json_each(?))", json.dumps(positions))
+def at_positions(db: apsw.Connection, positions: list[int]) -> dict[int, Said]:
+    return _messages(db, "pos IN (SELECT value FROM json_each(?))", str(positions))
 
 
-def holding(db: apsw.Connection, positions: Sequence[int], text: str) -> set[int]:
+def holding(db: apsw.Connection, positions: list[int], text: str) -> set[int]:
     """Those of the messages in which a text occurs just as it is written."""
     query = "SELECT pos FROM json_each(?) CROSS JOIN texts ON pos = value WHERE instr(text ->> 'text', ?)"
-    return {pos for (pos,) in db.execute(query, (json.dumps(positions), text))}
+    return {pos for (pos,) in db.execute(query, (str(positions), text))}
 
 
 def _messages(db: apsw.Connection, where: str, *values: str | int) -> dict[int, Said]:

@@ -1,9 +1,8 @@
 """Finds a query's words in a text, and cuts out the part that shows them best."""
 
 import os
-import re
 import unicodedata
-from bisect import bisect_right
+from bisect import bisect_left
 
 from lorelog_projections.search.query import Query
 from lorelog_projections.tokens import is_unspaced, stems
@@ -14,7 +13,7 @@ MAX_MARKS = 20  # of one word in one text
 
 Span = tuple[int, int]
 
-_REST_OF_WORD = re.compile(r"[a-z0-9\u00c0-\u052f]*")
+_LETTERS = frozenset(filter(str.isalnum, map(chr, range(0x530))))  # Latin, Greek and Cyrillic
 
 
 class _Folding(dict[int, str]):
@@ -42,36 +41,36 @@ class Marker:
                 self._needles[word] = None
             else:
                 self._needles[os.path.commonprefix([word, *stems(word)]) or word] = stems(word)
+        self._caseless = all(map(is_unspaced, self.literal))
 
     def spans(self, text: str) -> tuple[list[Span], bool]:
         """Where the words are, in order, and whether the query is there just as it was typed."""
-        folded = fold(text)
+        folded = text if self._caseless else fold(text)
         spans = []
         for needle, wanted in self._needles.items():
             end = marks = 0
             while marks < MAX_MARKS and (start := folded.find(needle, end)) >= 0:
                 end = start + len(needle)
                 if wanted:
-                    end = _word_end(folded, end)
-                    if (start and _word_end(folded, start - 1) >= start) or stems(folded[start:end]) != wanted:
+                    while folded[end : end + 1] in _LETTERS:
+                        end += 1
+                    if folded[start - 1 : start] in _LETTERS or stems(folded[start:end]) != wanted:
                         continue
                 spans.append((start, end))
                 marks += 1
         start = folded.find(self.literal) if self.literal else -1
         end = start + len(self.literal)
-        exact = start >= 0 and not (folded[end - 1].isascii() and _word_end(folded, end - 1) > end)
+        exact = start >= 0 and not (folded[end - 1] in _LETTERS and folded[end : end + 1] in _LETTERS)
         return sorted([*spans, (start, end)] if exact else spans), exact
 
 
 def snippet(text: str, spans: list[Span]) -> str:
     """One line around the thickest cluster of matches, each between « and »."""
-    starts = [start for start, _ in spans]
     first = 0
     if len(text) > WIDTH and spans:
-        best = max(range(len(spans)), key=lambda at: _variety(text, spans[at : bisect_right(starts, starts[at] + 120)]))
-        first = max(0, min(starts[best] - WIDTH // 4, len(text) - WIDTH))
-        if first:
-            first = text.find(" ", first, starts[best]) + 1 or first
+        anchor = _anchor(text, spans)
+        if first := max(0, min(anchor - WIDTH // 4, len(text) - WIDTH)):
+            first = text.find(" ", first, anchor) + 1 or first
     last = min(first + WIDTH, len(text))
     parts, position = ["…" * bool(first)], first
     for start, end in spans:
@@ -87,10 +86,10 @@ def snippet(text: str, spans: list[Span]) -> str:
     return " ".join("".join(parts).split())
 
 
-def _variety(text: str, spans: list[Span]) -> int:
-    return len({text[start:end] for start, end in spans})
-
-
-def _word_end(folded: str, position: int) -> int:
-    found = _REST_OF_WORD.match(folded, position)
-    return found.end() if found else position
+def _anchor(text: str, spans: list[Span]) -> int:
+    """The start of the match that is closely followed by the most different ones."""
+    if len(spans) == 1:
+        return spans[0][0]
+    found = [text[start:end] for start, end in spans]
+    variety = [len(set(found[at : bisect_left(spans, (span[0] + WIDTH // 2, 0))])) for at, span in enumerate(spans)]
+    return spans[variety.index(max(variety))][0]

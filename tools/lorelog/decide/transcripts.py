@@ -36,7 +36,9 @@ class Cleaned(NamedTuple):
 def cleaned(message: Message, tool_output_limit: int) -> Cleaned:
     """The message without secrets, injected text or excess."""
     if not isinstance(message, Message) or not isinstance(message.text, str):
-        raise Error("bad-argument", "A message must be a lorelog.Message whose text is a string.", "Nothing was recorded.")
+        raise Error(
+            "bad-argument", "A message must be a lorelog.Message whose text is a string.", "Nothing was recorded."
+        )
     role = one_of(message.role, ROLES, "role")
     tool = checked(message.tool, "tool name", MAX_NAME) if message.tool else ""
     limit = tool_output_limit if role == "tool" else MAX_TEXT
@@ -85,5 +87,7 @@ def _millis(time: datetime | float | None) -> int | None:
         return None
     seconds = time.timestamp() if isinstance(time, datetime) else time
     if not isinstance(seconds, int | float) or not 0 <= seconds < LAST_SECOND:
-        raise Error("bad-time", f"{time!r:.80} is not the time of a message.", "Pass a datetime, or seconds since 1970.")
+        raise Error(
+            "bad-time", f"{time!r:.80} is not the time of a message.", "Pass a datetime, or seconds since 1970."
+        )
     return round(seconds * 1000)

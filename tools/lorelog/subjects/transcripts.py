@@ -1,7 +1,7 @@
 """`store.transcripts`: record what was said, search it, read it back and forget it."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from typing import TypeVar
 
@@ -11,30 +11,37 @@ from lorelog.decide import transcripts as decide
 from lorelog.decide.message import Message
 from lorelog.decide.text import checked, well_formed
 from lorelog.files.disk import locked
+from lorelog.files.working_copy import EVERYTHING
 from lorelog.store import MAX_SESSION, Writer
+from lorelog.subjects import bookmarks
+from lorelog.subjects.forgetting import clear_traces, has_traces
 from lorelog.times import When, to_millis
 from lorelog_eventlog.envelope import Stamp, new_id
+from lorelog_eventlog.erase import scrub
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Fact
-from lorelog_eventlog.events.messages import MessageRecorded, SessionDescribed, SessionKind
+from lorelog_eventlog.events.messages import FORGOTTEN, MessageRecorded, SessionDescribed, SessionForgotten, SessionKind
 from lorelog_eventlog.log import Log
-from lorelog_projections.search import hits, sessions
+from lorelog_projections.search import hits, learned, sessions
 from lorelog_projections.search.hits import Hit
 from lorelog_projections.search.index import Index, Scope
-from lorelog_projections.search.query import parse
+from lorelog_projections.search.learned import LearnedHit
+from lorelog_projections.search.query import Query, parse
 from lorelog_projections.search.sessions import Said, Transcript
 
 TRANSCRIPTS_DB = "transcripts.db"
 INDEX_DB = "index.db"
 BACKLOG = 1000  # the most events that wait for the index; a search indexes them first
 MAX_PATH = 4096
+DAY = 86_400_000
 
 T = TypeVar("T")
 
 
 class _Files:
     def __init__(self, store: Writer) -> None:
-        self.log = Log(store.home / TRANSCRIPTS_DB, sessions.SCHEMA, durable=False, expiring=True, timeout=store.timeout)
+        tables = sessions.SCHEMA + bookmarks.SCHEMA
+        self.log = Log(store.home / TRANSCRIPTS_DB, tables, durable=False, expiring=True, timeout=store.timeout)
         self.index = Index(store.home / INDEX_DB, self.log, store.timeout)
 
     def close(self) -> None:
@@ -67,6 +74,9 @@ class Transcripts:
         cleaned = [decide.cleaned(message, settings.tool_output_limit) for message in messages]
         if not cleaned:
             return []
+        if settings.expire_days:
+            with suppress(Error):  # tomorrow will do
+                self._expire_daily(session)
         with self.log.writing() as db:
             standing, now = sessions.standing(db, session), store.clock()
             known = sessions.recorded_ids(db, standing.number, [message.id for message in cleaned if message.id])
@@ -95,10 +105,10 @@ class Transcripts:
         one_per_session: bool = False,
     ) -> list[Hit]:
         """The best messages first. Any text is a valid query; `exclude` names a session to leave out."""
-        if not isinstance(query, str):
-            raise Error("bad-argument", f"The query must be text, not {type(query).__name__}.", "Pass a string.")
-        parsed, page = parse(well_formed(query)), _page(limit, offset)
-        roles = [decide.one_of(each, decide.ROLES, "role") for each in ([role] if isinstance(role, str) else role or ())]
+        parsed, page = _query(query), _page(limit, offset)
+        roles = [
+            decide.one_of(each, decide.ROLES, "role") for each in ([role] if isinstance(role, str) else role or ())
+        ]
         start, end = (None if when is None else to_millis(when, self._store.clock()) for when in (since, until))
         wanted = _wanted(id=session, project=project, source=source, kind=kind)
 
@@ -110,6 +120,14 @@ class Transcripts:
                 return hits.search(index, log, parsed, Scope(within, outside, roles, start, end), page, one_per_session)
 
         return self._with_index(find)
+
+    def search_learned(
+        self, query: str, limit: int = 10, *, offset: int = 0, offered_in: str | None = None
+    ) -> list[LearnedHit]:
+        """The best entries, skills, lessons and recipes. `offered_in` keeps what a model in that project may see."""
+        with self._store.read(EVERYTHING) as state:
+            items = learned.searchable(state, offered_in)
+        return learned.search(items, _query(query), _page(limit, offset))
 
     def sessions(
         self,
@@ -132,14 +150,74 @@ class Transcripts:
             count = standing.messages
             return sessions.between(db, standing.number, _clamp(start, count), _clamp(stop, count))
 
+    def forget(self, *session_ids: str) -> int:
+        """Remove sessions for good, with their error samples and queued reviews. Returns how many messages went.
+
+        What was learned from them stays. If it is cut off, forgetting them again finishes the job.
+        """
+        self._store.context().require_person("forget a session")
+        with self.log.reading() as db:
+            for session in map(_session_id, session_ids):
+                if sessions.standing(db, session).forgotten_until is None and not has_traces(self._store, session):
+                    _require(db, session)
+        return self._remove(dict.fromkeys(map(_session_id, session_ids)))
+
+    def expire(self, days: int, *, keep: str = "") -> list[str]:
+        """Forget the sessions that have been idle for so many days, and return their ids. They may still go on."""
+        self._store.context().require_person("expire sessions")
+        if not isinstance(days, int) or not 1 <= days <= 36_500:
+            raise Error("bad-argument", "The number of days must be from 1 to 36,500.", "Nothing was removed.")
+        with self.log.reading() as db:
+            idle = sessions.idle_since(db, self._store.clock() - days * DAY)
+        idle.pop(keep, None)
+        self._remove(idle)
+        return list(idle)
+
+    def check_index(self) -> list[str]:
+        """What is wrong with index.db. One that is missing or behind is not wrong."""
+        try:
+            return self.index.problems()
+        except (Error, apsw.SQLError) as failure:
+            return [str(failure)]
+
     def rebuild_index(self) -> None:
         """Make index.db, and the derived tables of transcripts.db, again from the events."""
         if self.log.exists:
             with self.log.writing() as db:
                 sessions.refold(db)
         if self.log.exists or self.index.exists:
-            self._with_index(self.index.clear)
-            self._with_index(self.index.catch_up)
+            self._with_index(self.index.rebuild)
+
+    def _expire_daily(self, active: str) -> None:
+        today = [self._store.clock() // DAY, self._store.settings.transcripts.expire_days]
+        if bookmarks.get(self.log, "expiry") != today:
+            bookmarks.put(self.log, "expiry", today)
+            Transcripts(self._store.acting("user")).expire(today[1], keep=active)  # the setting is the user's
+
+    def _remove(self, until: Mapping[str, int | None]) -> int:
+        """A session that has gone on since its time is kept."""
+        self._store._check_present()
+        if not until:
+            return 0
+        removed = 0
+        clear_traces(self._store, until)
+        with self.log.writing() as db:
+            for session, time in until.items():
+                standing = sessions.standing(db, session)
+                if time is None or sessions.updated(db, standing.number) == time:
+                    mark = SessionForgotten(number=standing.number, id=session, messages=standing.messages, until=time)
+                    self._append(db, self._store.clock(), [Fact(FORGOTTEN, mark)])
+                    self.log.drop(str(standing.number))
+                    removed += standing.messages if standing.described else 0
+        self._with_index(self.index.catch_up)
+        try:
+            for database in (self.log, self._store.events):
+                scrub(database)
+            self._with_index(lambda: scrub(self.index))
+        except Error as failure:
+            hint = "Search no longer finds it. Close other lorelog processes and forget it again to clear its bytes."
+            raise Error("forget-incomplete", failure.message, hint) from failure
+        return removed
 
     def _append(self, db: apsw.Connection, now: int, facts: list[Fact]) -> int:
         events = self.log.append(Stamp(new_id(), now, self._store.actor), facts)
@@ -159,6 +237,12 @@ class Transcripts:
         with locked(self._store.home / "index.lock", self._store.timeout):
             self.index.discard()
         return work()
+
+
+def _query(text: str) -> Query:
+    if not isinstance(text, str):
+        raise Error("bad-argument", f"The query must be text, not {type(text).__name__}.", "Pass a string.")
+    return parse(well_formed(text))
 
 
 def _session_id(session: str) -> str:

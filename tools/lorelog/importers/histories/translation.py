@@ -1,0 +1,101 @@
+"""What the harnesses' records have in common. Nothing here touches a store or a file."""
+
+import json
+from collections import Counter
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any, ClassVar, NamedTuple
+
+from lorelog.decide.message import Message
+from lorelog.decide.transcripts import LAST_SECOND
+from lorelog_eventlog.events.messages import SessionKind
+
+Record = dict[str, Any]
+
+MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)  # what `feed` raises on a bad record
+
+
+class Conversation(NamedTuple):
+    session: str
+    cwd: str = ""
+    kind: SessionKind = "human"
+
+
+class Translator:
+    """Turns one session's records, in order, into messages. A tool's call and its result become one step."""
+
+    SOURCE: ClassVar[str]
+
+    def __init__(self) -> None:
+        self.conversation: Conversation | None = None  # that the last record belongs to
+        self.position = 0  # how many records have been read, this one included
+        self.unknown: Counter[str] = Counter()  # types of record
+        self._calls: dict[str, tuple[str, str]] = {}
+
+    def feed(self, record: Record) -> list[Message]:
+        raise NotImplementedError
+
+    @property
+    def settled(self) -> bool:
+        """Whether reading could start afresh here: no call awaits its result."""
+        return not self._calls
+
+    def _call(self, call_id: object, name: object, arguments: object) -> None:
+        self._calls[str(call_id)] = _label(name or ""), as_text(unpacked(arguments))
+
+    def _step(self, call_id: object, output: object, time: object, key: object, name: object = "") -> list[Message]:
+        tool, arguments = self._calls.pop(str(call_id), (_label(name or ""), ""))
+        return [Message("tool", f"{arguments}\n{text_of(output)}".strip(), seconds(time), tool or None, _label(key))]
+
+    def _user(self, text: str, time: object, key: object) -> list[Message]:
+        if not text.strip():
+            return []
+        self._calls.clear()  # they were interrupted
+        return [Message("user", text, seconds(time), id=_label(key))]
+
+    def _assistant(self, text: str, time: object, key: object) -> list[Message]:
+        return [Message("assistant", text, seconds(time), id=_label(key))] if text.strip() else []
+
+
+def text_of(content: object) -> str:
+    """The text in a string or a list of blocks. Images and reasoning have none."""
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(text_of, content)))
+    if isinstance(content, dict):
+        is_text = content.get("type", "text") in ("text", "input_text", "output_text")
+        return text_of(content.get("text", content.get("content"))) if is_text else ""
+    return "" if content is None else str(content)
+
+
+def blocks(content: object, kind: str) -> list[Record]:
+    return [b for b in content if isinstance(b, dict) and b.get("type") == kind] if isinstance(content, list) else []
+
+
+def as_text(value: object) -> str:
+    """JSON as lines of `name: value`, since escapes would glue words together and hide Chinese."""
+    if isinstance(value, dict):
+        return "\n".join(f"{name}: {as_text(part)}" for name, part in value.items() if part not in (None, ""))
+    return " ".join(map(as_text, value)) if isinstance(value, list) else "" if value is None else str(value)
+
+
+def unpacked(value: object) -> object:
+    """A string that holds a JSON object, as text; anything else as it is."""
+    if isinstance(value, str) and value.startswith("{"):
+        with suppress(ValueError, RecursionError):
+            return as_text(json.loads(value))
+    return value
+
+
+def seconds(time: object) -> float | None:
+    """From ISO text, seconds or milliseconds. A message is still worth having without its time."""
+    if isinstance(time, str):
+        with suppress(ValueError, OverflowError):
+            moment = datetime.fromisoformat(time)
+            time = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    if not isinstance(time, int | float) or not 0 <= time < LAST_SECOND * 1000:
+        return None
+    return time if time < LAST_SECOND else time / 1000
+
+
+def _label(value: object) -> str:
+    return str(value).replace("\0", "")[:200]
