@@ -11,6 +11,7 @@ import apsw
 from lorelog_eventlog.error import Error
 
 APPLICATION_ID = 0x4C4F5245  # "LORE"
+RESCUE = "Nothing was written to it. Run `lorelog restore` on a backup, or `lorelog salvage NEW_FOLDER`."
 
 
 class Database:
@@ -115,8 +116,7 @@ class Database:
         return db
 
     def _damaged(self, cause: object) -> Error:
-        hint = "Nothing was written to it. Run `lorelog salvage NEW_FOLDER`, or `lorelog restore` a backup."
-        return Error("damaged", f"{self.path} is damaged: {cause}.", hint)
+        return Error("damaged", f"{self.path} is damaged: {cause}.", RESCUE)
 
     def _explain(self, failure: apsw.Error) -> Error | None:
         match failure:

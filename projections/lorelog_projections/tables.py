@@ -5,9 +5,10 @@ from collections.abc import Iterable
 import apsw
 
 from lorelog_eventlog import events as known
+from lorelog_eventlog.database import RESCUE
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.log import head, newer_error, select, too_new
+from lorelog_eventlog.log import newer_error, select, too_new
 from lorelog_projections import changes, merges, refusals, reviews, rules, versions
 
 VERSION = 1  # raise it when any table or `evolve` changes, and every store rebuilds its tables when next opened
@@ -19,7 +20,8 @@ REPLACE INTO meta VALUES ('tables', {VERSION}), ('projected', 0);
 """
 
 _PROGRESS = """
-SELECT (SELECT value FROM meta WHERE name = 'tables'), (SELECT value FROM meta WHERE name = 'projected'),
+SELECT (SELECT CAST(value AS INTEGER) FROM meta WHERE name = 'tables'),
+       (SELECT CAST(value AS INTEGER) FROM meta WHERE name = 'projected'),
        (SELECT coalesce(max(pos), 0) FROM events)
 """
 
@@ -47,7 +49,19 @@ def level(db: apsw.Connection) -> bool:
 
 
 def obstacle(db: apsw.Connection) -> Error | None:
-    """Why this version must not write: skipping what a newer one wrote and then rendering would delete it."""
+    """Why nothing may be written. The tables remember how far the log once went, so they can tell a cut tail."""
+    _, projected, last = db.execute(_PROGRESS).get
+    if (projected or 0) > last:
+        return Error(
+            "damaged",
+            f"{db.filename} ends at event {last:,}, but once reached {projected:,}: its tail was cut.",
+            RESCUE,
+        )
+    return read_only(db)
+
+
+def read_only(db: apsw.Connection) -> Error | None:
+    """Why this version may only read: skipping what a newer one wrote and then rendering would delete it."""
     if refusal := too_new(db):
         return refusal
     version, projected, _ = db.execute(_PROGRESS).get
@@ -61,14 +75,14 @@ def obstacle(db: apsw.Connection) -> Error | None:
 
 def catch_up(db: apsw.Connection, *, afresh: bool = False) -> None:
     """Bring the tables level, within a write transaction."""
-    if afresh:
-        db.execute("DELETE FROM meta WHERE name = 'projected'")
     if refusal := obstacle(db):
         raise refusal
     version, projected, _ = db.execute(_PROGRESS).get
-    if projected is None or version != VERSION or projected > head(db) or not intact(db):
+    if afresh or projected is None or version != VERSION or not intact(db):
         db.execute("".join(f"DROP TABLE IF EXISTS {name};" for name in TABLES) + SCHEMA)
         projected = 0
+        if refusal := read_only(db):  # now of every event
+            raise refusal
     while page := select(db, "pos > ? ORDER BY pos LIMIT 2000", projected):
         evolve(db, page)
         projected = page[-1].pos

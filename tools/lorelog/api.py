@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from lorelog.decide.undo import UndoPlan
 from lorelog.files.working_copy import EVERYTHING
-from lorelog.home import find_home
+from lorelog.home import ERASING, find_home
 from lorelog.store import Writer, wall_clock
 from lorelog.subjects import audit
 from lorelog.subjects.audit import Moment
@@ -26,23 +26,34 @@ from lorelog_projections.state import State
 
 if TYPE_CHECKING:
     from lorelog.agent.session import Session
+    from lorelog.care.backup import Copied
+    from lorelog.care.erase import Erased
     from lorelog.care.rebuild import Rebuilt
+    from lorelog.care.salvage import Salvaged
+    from lorelog.care.transfer import Transferred
     from lorelog.care.verify import Verdict
     from lorelog.importers.report import Report
     from lorelog.review.reviews import Reviews
     from lorelog.subjects.lessons import Lessons, Recipes
     from lorelog.subjects.rules import Rules
     from lorelog.subjects.transcripts import Transcripts
+    from lorelog.sync import Outcome
+
+PathLike = str | os.PathLike[str]
 
 
-def open(
-    path: str | os.PathLike[str] | None = None, *, clock: Callable[[], int] = wall_clock, timeout: float = 60
-) -> "Store":
+def open(path: PathLike | None = None, *, clock: Callable[[], int] = wall_clock, timeout: float = 60) -> "Store":
     """Open a store as its user; nothing is created until the first write.
 
     `clock` gives milliseconds since 1970. `timeout` is how many seconds to wait for another writer.
     """
-    return Store(find_home(path), clock, timeout)
+    home = find_home(path)
+    if os.path.exists(home / ERASING):
+        from lorelog.care.erase import resume
+
+        with Store(home, clock, timeout=1) as impatient:
+            resume(impatient)
+    return Store(home, clock, timeout)
 
 
 class Store(Writer):
@@ -90,7 +101,7 @@ class Store(Writer):
 
         return Reviews(self)
 
-    def session(self, session_id: str, cwd: str | os.PathLike[str] | None = None, **options: Any) -> "Session":
+    def session(self, session_id: str, cwd: PathLike | None = None, **options: Any) -> "Session":
         """All that an adapter needs for one conversation. It acts as the agent."""
         from lorelog.agent.session import Session
 
@@ -178,13 +189,13 @@ class Store(Writer):
         """What `undo` would do, and what is in its way."""
         return Undo(self, changes, Filter(actor, session, since=self._millis(since)), cascade, remove).plan()
 
-    def import_hermes(self, home: str | os.PathLike[str], encoding: str = "utf-8") -> "Report":
+    def import_hermes(self, home: PathLike, encoding: str = "utf-8") -> "Report":
         """Take in a Hermes home's memories, skills and staged writes. Safe to repeat."""
         from lorelog.importers.hermes import import_home
 
         return import_home(self, Path(home).expanduser(), encoding)
 
-    def export_hermes(self, home: str | os.PathLike[str]) -> "Report":
+    def export_hermes(self, home: PathLike) -> "Report":
         """Write memories/ and skills/ as Hermes keeps them, unless that would destroy what the log has not seen."""
         from lorelog.importers.hermes_export import export_home
 
@@ -201,6 +212,47 @@ class Store(Writer):
         from lorelog.care.rebuild import rebuild
 
         return rebuild(self)
+
+    def erase(self, text: str = "", *, entry: str = "", change: str = "", dry_run: bool = False) -> "Erased":
+        """Remove a text, or the text of an entry or a change, from the logs and all that was made from them."""
+        from lorelog.care.erase import erase
+
+        return erase(self, text, entry=entry, change=change, dry_run=dry_run)
+
+    def backup(self, path: PathLike) -> "Copied":
+        """Copy the store to a new folder, which is a store itself. Others may go on writing."""
+        from lorelog.care.backup import backup
+
+        return backup(self, path)
+
+    def restore(self, path: PathLike, *, replace: bool = False) -> "Copied":
+        from lorelog.care.backup import restore
+
+        return restore(self, path, replace=replace)
+
+    def salvage(self, path: PathLike) -> "Salvaged":
+        """Make a new store from what can still be read of a damaged one."""
+        from lorelog.care.salvage import salvage
+
+        return salvage(self, path)
+
+    def export_events(self, path: PathLike) -> "Transferred":
+        """Write both logs as JSON Lines."""
+        from lorelog.care.transfer import export_events
+
+        return export_events(self, path)
+
+    def import_events(self, path: PathLike) -> "Transferred":
+        """An empty store becomes a copy of the exported one; any other merges with it."""
+        from lorelog.care.transfer import import_events
+
+        return import_events(self, path)
+
+    def sync(self, url: str, name: str = "default") -> "Outcome":
+        """Exchange changes with other machines through a PostgreSQL hub."""
+        from lorelog.sync import sync
+
+        return sync(self, url, name)
 
     def _millis(self, when: When | None) -> int | None:
         return None if when is None else to_millis(when, self.clock())

@@ -69,6 +69,7 @@ def _converter(extra: bool) -> "cattrs.Converter":
     converter.register_structure_hook(int, only("a whole number", int))
     converter.register_structure_hook(float, only("a number", int, float))
     converter.register_structure_hook(bool, only("true or false", bool))
+    converter.register_structure_hook_func(lambda kind: kind is object, lambda value, _: value)
     converter.register_structure_hook_func(from_origin(typing.Literal), choice)
     converter.register_structure_hook_factory(from_origin(list, tuple), sequence)
     converter.register_structure_hook_factory(attrs.has, record)

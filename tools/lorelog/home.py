@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 LEARNING_DB = "learning.db"
+ERASING = "erasing"  # present while an erasure is under way, or was cut off
 
 
 def find_home(path: str | os.PathLike[str] | None = None) -> Path:

@@ -13,6 +13,7 @@ import apsw
 import attrs
 
 from lorelog import settings
+from lorelog.decide.bars import withhold
 from lorelog.decide.context import Context
 from lorelog.decide.lineage import with_lineage
 from lorelog.decide.secrets import redact
@@ -26,9 +27,11 @@ from lorelog.settings import CONFIG_FILE, Settings
 from lorelog_eventlog.envelope import Actor, Event, Stamp, new_id
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.erasures import Bar
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.log import Log
 from lorelog_projections import history, tables
+from lorelog_projections.bars import all_bars
 from lorelog_projections.history import Change
 from lorelog_projections.state import State
 
@@ -108,7 +111,9 @@ class Writer:
         return self._shared.config[1]
 
     def context(self) -> Context:
-        return Context(self.actor, self.session_id, self.project, self.staged, self.clock(), self.settings, new_id)
+        return Context(
+            self.actor, self.session_id, self.project, self.staged, self.clock(), self.settings, new_id, self._bars
+        )
 
     @contextmanager
     def read(self, scope: Scope | None = None) -> Iterator[State]:
@@ -117,7 +122,7 @@ class Writer:
             with suppress(Error):  # a store that cannot be written can still be read
                 self.refresh(scope)
         with self.events.reading() as db:
-            if self._is_level(db) or tables.obstacle(db):
+            if self._is_level(db) or tables.read_only(db):
                 yield State(db, self.past)
                 return
         with self._writing() as db:
@@ -189,11 +194,15 @@ class Writer:
 
     def _append(self, db: apsw.Connection, facts: list[Fact], reason: str, cause: str) -> list[Event]:
         self._check_present()
-        reason = redact(checked(reason, "reason", MAX_REASON))
+        facts, reason = withhold(self.actor, self._bars, facts, redact(checked(reason, "reason", MAX_REASON)))
         facts = with_lineage(State(db), self.actor, self.events.origin(db), facts)
         events = self.events.append(Stamp(new_id(), self.clock(), self.actor, self.session_id, reason, cause), facts)
         tables.evolve(db, events)
         return events
+
+    def _bars(self) -> list[Bar]:
+        with self.events.connected() as db:
+            return all_bars(db)
 
     def _converge(self, state: State, context: Context, scope: Scope) -> dict[str, Error]:
         def record(decide: Decide, reason: str) -> None:

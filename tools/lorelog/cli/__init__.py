@@ -22,7 +22,7 @@ COMMANDS = {
     },
     "Audit and undo": {
         "log": "audit:log",
-        "show": "audit:show",
+        "show": "show:show",
         "blame": "audit:blame",
         "diff": "audit:diff",
         "undo": "undo:undo",

@@ -1,11 +1,10 @@
-"""`lorelog log`, `show`, `blame` and `diff`."""
+"""`lorelog log`, `blame` and `diff`."""
 
 from itertools import islice
 from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-import lorelog
 from lorelog.cli import render
 from lorelog.cli.common import COMMON, At, Common
 from lorelog.cli.output import Line, say, table
@@ -13,7 +12,6 @@ from lorelog.decide.text import brief
 from lorelog.plain import plain
 from lorelog.times import ago
 from lorelog_eventlog.envelope import Actor
-from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item
 from lorelog_projections.history import Change
 from lorelog_projections.memory_file import NAMES
@@ -47,34 +45,6 @@ def log(
             say(("There are more; --limit 0 lists all." if more else "No changes.", "dim"))
 
     common.emit(changes, show)
-
-
-def show(id: str, *, at: At = None, common: Common = COMMON) -> None:
-    """Show a change in full, or the whole history of an entry, skill or proposal.
-
-    Example: `lorelog show 3fa2`
-    """
-    with common.open(at) as store:
-        try:
-            change = store.change(id)
-        except Error as missing:
-            if missing.code != "not-found":
-                raise
-            common.emit(_history(store, id, missing), _print_changes)
-        else:
-            common.emit(change, render.print_change)
-
-
-def _history(store: lorelog.Store, item: str, missing: Error) -> list[Change]:
-    try:
-        return store.history(item)
-    except Error as error:
-        raise missing if error.code == "not-found" else error from None
-
-
-def _print_changes(changes: list[Change]) -> None:
-    for change in changes:
-        render.print_change(change)
 
 
 def blame(

@@ -6,6 +6,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from lorelog.cli import render
+from lorelog.cli.care import export_log, import_log
 from lorelog.cli.common import COMMON, At, Common
 from lorelog.cli.output import say
 from lorelog.importers.report import Report
@@ -14,6 +15,8 @@ Encoding = Annotated[str, Parameter(help="Of the memory and skill files, such as
 
 import_app = App(help="Bring in what another program has learned and said. Safe to repeat; the source is only read.")
 export_app = App(help="Write out Hermes's files, or the whole log.")
+import_app.command(import_log, name="events")
+export_app.command(export_log, name="events")
 
 
 @import_app.command(name="hermes")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import TypeVar
 
+from lorelog.decide.bars import refuse_erased
 from lorelog.decide.context import MODELS, Context
 from lorelog.decide.scanner import explain, scan
 from lorelog_eventlog.error import Error
@@ -14,6 +15,7 @@ T = TypeVar("T", bound=Item)
 
 def admit(context: Context, item: T, before: Item | None = None) -> T:
     """The item with the flag that it should carry. `before` is the version that it replaces."""
+    refuse_erased(context.actor, context.bars, item)
     written_here = context.actor in ("user", *MODELS)
     if written_here and not context.settings.agent.scan_on_write:
         return item

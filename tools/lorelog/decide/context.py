@@ -1,12 +1,13 @@
 """All that a decider knows besides the state and the command."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import attrs
 
 from lorelog.settings import Settings
 from lorelog_eventlog.envelope import Actor
 from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.erasures import Bar
 
 MODELS = ("agent", "review")
 
@@ -20,6 +21,7 @@ class Context:
     now: int
     settings: Settings
     new_id: Callable[[], str]
+    bars: Callable[[], Sequence[Bar]]  # what recognises erased text
 
     @property
     def is_model(self) -> bool:

@@ -4,14 +4,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from lorelog.decide import capacity, imports
+from lorelog.decide.bars import refuse_erased
 from lorelog.decide.context import Context
 from lorelog.files import memory, skill_folders
 from lorelog.importers.report import Report
 from lorelog.store import Writer
 from lorelog.textfile import read_bytes
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact
-from lorelog_eventlog.events.memory import TARGETS, Target
+from lorelog_eventlog.events.base import Fact, Item
+from lorelog_eventlog.events.memory import TARGETS, Entry, Target
 from lorelog_eventlog.events.skills import Skill
 from lorelog_projections.history import Change
 from lorelog_projections.memory_file import NAMES
@@ -46,12 +47,24 @@ def bring_in(
     store: Writer, entries: Mapping[Target, list[str]], skills: Sequence[Skill], reason: str, report: Report
 ) -> None:
     """Record what is new as one change."""
+    importer = store.acting("import")
+
+    def allowed(item: Item) -> bool:
+        try:
+            refuse_erased(importer.actor, importer.context().bars, item)
+        except Error as refusal:
+            report.skipped.append(refusal.message)
+            return False
+        return True
+
+    entries = {t: [text for text in texts if allowed(Entry(target=t, text=text))] for t, texts in entries.items()}
+    skills = list(filter(allowed, skills))
 
     def decide(state: State, context: Context) -> list[Fact]:
         facts = [fact for target, texts in entries.items() for fact in imports.entries(state, context, target, texts)]
         return facts + [fact for skill in skills for fact in imports.skill(state, context, skill)]
 
-    tally(store.acting("import").commit(decide, reason, skills=[skill.name for skill in skills]), report)
+    tally(importer.commit(decide, reason, skills=[skill.name for skill in skills]), report)
     with store.read() as state:
         for target in TARGETS:
             usage = capacity.usage(state, store.settings, target)

@@ -1,0 +1,104 @@
+"""`lorelog status`."""
+
+from pathlib import Path
+
+import attrs
+
+import lorelog
+from lorelog.adapters.install import Attachment, attached
+from lorelog.cli import render
+from lorelog.cli.common import COMMON, At, Common
+from lorelog.cli.output import Line, Part, say, table
+from lorelog.decide.capacity import Usage, usage
+from lorelog.review.reports import Status as ReviewStatus
+from lorelog.subjects.audit import live_items
+from lorelog.subjects.proposals import Pending, describe
+from lorelog.sync import Standing, standing
+from lorelog.times import ago
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.base import Item
+from lorelog_eventlog.events.memory import TARGETS, Target
+from lorelog_eventlog.events.proposals import Proposal
+from lorelog_projections import tables
+from lorelog_projections.memory_file import NAMES
+
+_COUNTED = ("skill", "lesson", "recipe", "rule")
+
+
+@attrs.frozen
+class Status:
+    store: Path
+    usage: dict[Target, Usage]
+    counts: dict[str, int]
+    pending: int
+    oldest_pending: Pending | None
+    held: list[Item]
+    review: ReviewStatus
+    harnesses: list[Attachment]
+    sync: Standing | None
+    problems: list[Error]
+
+
+def status(*, at: At = None, common: Common = COMMON) -> None:
+    """Say how full memory is, what waits for you, what is attached and whether anything is wrong.
+
+    Example: `lorelog status`
+    """
+    with common.open(at) as store:
+        common.emit(_gather(store), _print)
+
+
+def _gather(store: lorelog.Store) -> Status:
+    try:
+        problems = list(store.refresh().values()) if store.past is None else []
+    except Error as error:
+        problems = [error]
+    with store.read() as state:
+        if not problems and (read_only := tables.obstacle(state.db)):
+            problems.append(read_only)
+        items = live_items(state)
+        proposals = state.all(Proposal)
+        oldest = next(iter(describe(state, proposals[:1])), None)
+        usages = {target: usage(state, store.settings, target) for target in TARGETS}
+    counts = {noun: sum(noun == item.NOUN for item in items) for noun in ("memory", *_COUNTED)}
+    held = [item for item in items if item.held]
+    review = store.reviews.status()
+    return Status(
+        store.home, usages, counts, len(proposals), oldest, held, review, attached(store), standing(store), problems
+    )
+
+
+def _print(status: Status) -> None:
+    rows: list[tuple[str, Line]] = [("Store", str(status.store))]
+    rows += [(NAMES[target], render.usage_bar(used)) for target, used in status.usage.items()]
+    rows.append(("Learned", ", ".join(render.count(status.counts[noun], f"{noun}s") for noun in _COUNTED)))
+    if oldest := status.oldest_pending:
+        waiting = f"{render.count(status.pending, 'proposals')}, the oldest from {ago(oldest.change.time)}"
+        rows.append(("Waiting", [(waiting, "bold yellow"), ": lorelog pending"]))
+    rows += [("Held", [*render.held(item), f"{item.NOUN}: lorelog show {item.id[:8]}"]) for item in status.held[:10]]
+    rows.append(("Review", _review(status.review)))
+    rows += [("Attached", _harness(attachment)) for attachment in status.harnesses]
+    if not status.harnesses:
+        rows.append(("Attached", "Nothing yet: lorelog install hermes|dsh|claude-code|codex"))
+    if sync := status.sync:
+        ahead = render.count(sync.ahead, "changes")
+        rows.append(("Sync", f"{ahead} ahead of {sync.name} at {sync.hub}; last synced {ago(sync.time)}"))
+    table([(name, "bold"), line] for name, line in rows)
+    for problem in status.problems:
+        say(("problem: ", "bold red"), f"{problem.message} {problem.hint}")
+
+
+def _review(review: ReviewStatus) -> list[Part]:
+    parts: list[Part] = [review.notice]
+    if review.oldest:
+        parts.append(f"\n{render.count(review.queued, 'turns')} queued, the oldest from {ago(review.oldest)}.")
+    kinds = {"failed": review.failures, "refused": review.refusals, "failed open": review.failed_open}
+    for what, problems in kinds.items():
+        parts += [(f"\n{what} {ago(p.time)} ({p.where}): {p.message}", "yellow") for p in problems[:3]]
+    return parts
+
+
+def _harness(attachment: Attachment) -> list[Part]:
+    profile = f", profile {attachment.profile}" if attachment.profile else ""
+    health: list[Part] = [(f"\n{problem}", "red") for problem in attachment.problems] or [(" healthy", "green")]
+    return [f"{attachment.title} at {attachment.home}{profile}:", *health]
