@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import attrs
 
@@ -21,10 +21,10 @@ _WHOLE_FENCE = re.compile(r"(?s)(`{3,}+)(?:markdown|md|json)?[ \t]*\r?\n(.*)\n\1
 
 @attrs.frozen
 class Reply:
-    memory: list[object] = attrs.Factory(list)
-    skill: object = None
-    lesson: object = None
-    recipe: object = None
+    memory: list[Any] = attrs.Factory(list)
+    skill: Any = None
+    lesson: Any = None
+    recipe: Any = None
     reason: str = ""
 
 

@@ -13,9 +13,9 @@ if TYPE_CHECKING:
 
 
 def enabled(settings: Settings) -> list[Tool[Any]]:
-    from lorelog.agent.tools import doctor, log, memory, skill
+    from lorelog.agent.tools import doctor, log, memory, recipe, search, skill
 
-    tools: list[Tool[Any]] = [memory.TOOL, skill.TOOL, doctor.TOOL, log.TOOL]
+    tools: list[Tool[Any]] = [memory.TOOL, skill.TOOL, doctor.TOOL, log.TOOL, recipe.TOOL, search.TOOL]
     return [tool for tool in tools if tool.enabled(settings)]
 
 

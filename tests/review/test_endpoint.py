@@ -1,0 +1,113 @@
+"""The review through the official SDK, against a scripted server on loopback."""
+
+import json
+import sys
+
+import pytest
+
+from lorelog.care.verify import verify
+from lorelog.review.model import OpenAIModel, Request
+from model_server import ModelServer, Reply, text_of
+from refusals import refused
+from turns import add, reply, stored_bytes, texts, work
+
+GOOD = reply(add("Builds use make."))
+KEY = "an-unusual-key"
+
+
+@pytest.fixture
+def server(store, configure, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with ModelServer(otherwise=GOOD) as server:
+        configure(f"[review]\nmodel = 'toy-model'\nbase_url = '{server.url}'")
+        store.memory.add("Port is 80")
+        store.session("s1").end_turn(work())
+        yield server
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [GOOD, f"```json\n{GOOD}\n```", f"Here {{it}} is: {GOOD} Done {{:}}", f'<think>{{"memory": []}}</think>{GOOD}'],
+    ids=["good", "fenced", "in prose", "after thinking"],
+)
+def test_a_usable_reply_is_learned(store, server, answer):
+    server.script.append(answer)
+    (change,) = store.reviews.run()
+    assert texts(store) == ["Port is 80", "Builds use make."] and store.reviews.evidence(change).model == "toy-model"
+    (body,) = server.requests
+    assert (body["model"], body["max_tokens"]) == ("toy-model", 1200) and "tools" not in body
+    assert "Fix the build" in text_of(body) and server.headers[0]["Authorization"] == f"Bearer {KEY}"
+
+
+FAILURES = {
+    "empty": (Reply(""), "empty"),
+    "null": (Reply(None), "empty"),
+    "truncated": (Reply(GOOD[:-20]), "no whole JSON"),
+    "cut off": (Reply(GOOD, finish_reason="length"), "cut off"),
+    "wrongly typed": (Reply('{"memory": "Builds use make."}'), "expected a list"),
+    "another object": (Reply('{"error": "busy"}'), "no whole JSON"),
+    "deep": (Reply('{"memory": ' + "[" * 50_000), "no whole JSON"),
+    "huge text": (Reply(reply(add("x" * 500_000))), "the limit is"),
+    "huge body": (Reply("x" * 5_000_000), "bytes"),
+    "a web page": (Reply(raw=b"<html>Sign in</html>"), "not JSON"),
+    "no choices": (Reply(raw=b'{"choices": []}'), "choices"),
+    "401": (Reply(f"Incorrect key {KEY}", status=401), "401"),
+    "429": (Reply(status=429), "429"),
+    "500": (Reply(status=500), "500"),
+    "timeout": (Reply(GOOD, delay=60), "Timeout"),
+    "trickle": (Reply(GOOD, trickle=0.05), "Timeout"),
+}
+
+
+@pytest.mark.parametrize(("answer", "named"), FAILURES.values(), ids=FAILURES)
+def test_a_failure_harms_nothing_shows_in_status_and_is_made_up_for(store, server, configure, answer, named):
+    config = (store.home / "config.toml").read_text("utf-8")
+    configure(config + "\ntimeout = 0.3" * (named == "Timeout"))
+    session = store.session("s1")
+    prompt, log = session.system_prompt(), list(store.log())
+    server.script.append(answer)
+    assert store.reviews.run() == []
+    assert (session.system_prompt(), session.learning_record(), list(store.log())) == (prompt, None, log)
+    (failure,) = store.reviews.status().failures
+    assert named in failure.message and len(server.requests) == 1
+    assert verify(store).ok and KEY.encode() not in stored_bytes(store)
+    configure(config)
+    assert store.reviews.run(lambda _: GOOD)
+
+
+def test_the_command_drains_the_queue_and_exits_1_on_a_failure(store, server, cli):
+    store.session("s2").end_turn(work())
+    server.script.append(Reply(status=500))
+    out = cli("review", code=1)
+    assert "Builds use make." in out and "500" in out and "1 turn left" in out
+    assert json.loads(cli("review", "--json"))["queued"] == 0
+    assert "No turn waits" in cli("review")
+
+
+def test_the_command_names_what_is_missing(configure, cli, monkeypatch):
+    assert "[review]" in cli("review", code=1)
+    configure("[review]\nmodel = 'toy-model'")
+    monkeypatch.setitem(sys.modules, "openai", None)
+    assert "pip install" in cli("review", code=1)
+
+
+def test_a_local_endpoint_needs_no_key(server, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY")
+    assert OpenAIModel("toy-model", server.url)(Request("system", "prompt", 10, 5)) == GOOD
+
+
+def test_a_key_cannot_be_put_in_the_settings(store, configure):
+    configure("[review]\napi_key_env = 'sk-not-a-name'")
+    with refused("bad-config") as caught:
+        store.reviews.run()
+    assert "sk-not" not in caught.value.message
+
+
+def test_the_scripted_server_streams_text_and_tool_calls():
+    import openai
+
+    server = ModelServer(Reply("Looking.", [("bash", {"command": "ls"})]))
+    with server, openai.OpenAI(base_url=server.url, api_key="none") as client:
+        first, last = client.chat.completions.create(model="toy-model", messages=[], stream=True)
+    assert first.choices[0].delta.tool_calls[0].function.arguments == '{"command": "ls"}'
+    assert last.choices[0].finish_reason == "tool_calls"
