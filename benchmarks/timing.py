@@ -30,7 +30,9 @@ class Row:
         return self.excused or low <= self.value <= high
 
     def __str__(self) -> str:
-        bounds = [f"{sign} {bound:g}" for sign, bound in (("≥", self.at_least), ("≤", self.at_most)) if bound]
+        bounds = [
+            f"{sign} {bound:g}" for sign, bound in (("≥", self.at_least), ("≤", self.at_most)) if bound is not None
+        ]
         verdict = ("met" if self.met else "MISSED") if bounds else ""
         cells = self.work, self.ours, self.against, f"{self.value:.3g}{self.unit}", " ".join(bounds), verdict, self.note
         return f"| {' | '.join(cells)} |"

@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -54,7 +53,7 @@ def progress(what: str) -> Iterator[Callable[[int, int], None]]:
 
 
 def print_json(value: object) -> None:
-    text = json.dumps(plain(value), ensure_ascii=sys.stdout.encoding.lower() != "utf-8", indent=2)
+    text = json.dumps(plain(value), ensure_ascii=_console().encoding != "utf-8", indent=2)
     print(_UNSAFE.sub(lambda found: json.dumps(found[0]).strip('"').replace("\x7f", r"\u007f"), text))
 
 
@@ -74,7 +73,7 @@ def _text(line: Line) -> Text:
 
 def _visible(text: str) -> str:
     escaped = _UNSAFE.sub(lambda found: ascii(found[0]).strip("'"), text.replace("\r\n", "\n"))
-    return escaped.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding)
+    return escaped.encode(_console().encoding, "backslashreplace").decode(_console().encoding)
 
 
 @cache

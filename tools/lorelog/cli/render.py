@@ -8,7 +8,7 @@ from lorelog.decide.text import brief
 from lorelog.plain import plain
 from lorelog.subjects.diffs import diff_lines
 from lorelog.times import ago
-from lorelog_eventlog.events.base import Item
+from lorelog_eventlog.events.base import Fact, Item
 from lorelog_eventlog.events.memory import Entry
 from lorelog_projections.history import Change, Step
 from lorelog_projections.memory_file import NAMES
@@ -69,11 +69,7 @@ def print_summaries(changes: Iterable[Change]) -> None:
 
 def _summary(change: Change, most: int = 8) -> list[list[Part]]:
     lines: list[list[Part]] = [[*step_title(step), brief(step.item.label, 100)] for step in change.steps]
-    lines += [
-        [(f"  {note.kind} ", "bold"), brief(next(note.body.words(), ""))]
-        for note in change.notes
-        if note.kind != "change.undone" and not (note.body.ROUTINE and change.steps)
-    ]
+    lines += [[(f"  {kind} ", "bold"), brief(next(body.words(), ""))] for kind, body in _notes(change)]
     if len(lines) > most + 1:
         lines[most:] = [[(f"  and {len(lines) - most:,} more: lorelog show {change.id[:8]}", "dim")]]
     return lines
@@ -82,10 +78,15 @@ def _summary(change: Change, most: int = 8) -> list[list[Part]]:
 def print_change(change: Change) -> None:
     say(*heading(change))
     print_steps(change.steps)
-    for note in change.notes:
-        if note.kind != "change.undone":
-            fields = {name: value for name, value in plain(note.body).items() if value}
-            say((f"  {note.kind}", "bold"), *(f"\n    {name}: {brief(str(v), 300)}" for name, v in fields.items()))
+    for kind, body in _notes(change):
+        fields = {name: value for name, value in plain(body).items() if value}
+        say((f"  {kind}", "bold"), *(f"\n    {name}: {brief(str(value), 300)}" for name, value in fields.items()))
+
+
+def _notes(change: Change) -> list[Fact]:
+    """Without those that the heading, the steps or `show` put better."""
+    told = ("change.undone", "review.finished", "merge.followed") if change.steps else ()
+    return [note for note in change.notes if note.kind not in told]
 
 
 def print_steps(steps: Iterable[Step]) -> None:

@@ -1,14 +1,18 @@
 """`lorelog import` and `lorelog export`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import App, Parameter
 
+import lorelog
 from lorelog.cli import render
 from lorelog.cli.care import export_log, import_log
 from lorelog.cli.common import COMMON, At, Common
-from lorelog.cli.output import say
+from lorelog.cli.output import progress, say
+from lorelog.importers.dsh import import_plugins
+from lorelog.importers.histories import claude_code, codex, dsh, hermes
 from lorelog.importers.report import Report
 
 Encoding = Annotated[str, Parameter(help="Of the memory and skill files, such as cp1252 or gbk.")]
@@ -26,7 +30,46 @@ def import_hermes(home: Path, *, encoding: Encoding = "utf-8", common: Common = 
     Example: `lorelog import hermes ~/.hermes`
     """
     with common.open() as store:
-        common.emit(store.import_hermes(home, encoding), print_report)
+        report = store.import_hermes(home, encoding)
+        report.include(_conversations(store, hermes.import_history, home))
+    common.emit(report, print_report)
+
+
+@import_app.command(name="dsh")
+def import_dsh(home: Path, *, encoding: Encoding = "utf-8", common: Common = COMMON) -> None:
+    """Import a DSH home: what its self-evolution and error-improvement plugins learned, and its conversations.
+
+    Example: `lorelog import dsh ~/.dsh`
+    """
+    with common.open() as store:
+        report = import_plugins(store, home, encoding)
+        report.include(_conversations(store, dsh.import_history, home))
+    common.emit(report, print_report)
+
+
+@import_app.command(name="claude-code")
+def import_claude_code(path: Path, *, common: Common = COMMON) -> None:
+    """Import Claude Code's conversations from its home, a folder or one file.
+
+    Example: `lorelog import claude-code ~/.claude`
+    """
+    with common.open() as store:
+        common.emit(_conversations(store, claude_code.import_history, path), print_report)
+
+
+@import_app.command(name="codex")
+def import_codex(path: Path, *, common: Common = COMMON) -> None:
+    """Import Codex's conversations from its home, a folder or one file.
+
+    Example: `lorelog import codex ~/.codex`
+    """
+    with common.open() as store:
+        common.emit(_conversations(store, codex.import_history, path), print_report)
+
+
+def _conversations(store: lorelog.Store, importer: Callable[..., Report], path: Path) -> Report:
+    with progress("Importing conversations") as advance:
+        return importer(store, path.expanduser(), advance)
 
 
 @export_app.command(name="hermes")
