@@ -13,6 +13,7 @@ from lorelog_eventlog.events.base import SHARED, Item
 from lorelog_eventlog.events.merges import Followed, Merged
 from lorelog_eventlog.events.proposals import Edit, Learned
 from lorelog_eventlog.log import select
+from lorelog_projections.changes import latest
 from lorelog_projections.versions import hashed
 
 # Moving an entry and clearing a flag are each machine's own affair.
@@ -20,6 +21,7 @@ VERSION_KINDS = frozenset(
     kind for kind, body in KINDS.items() if issubclass(body, Learned) and not kind.endswith((".moved", ".cleared"))
 )
 WAITING = ""
+_SHOWN_AS = "SELECT item FROM heads WHERE shown = ? AND shown != item"
 
 TABLES = {
     "heads": """
@@ -47,8 +49,6 @@ def evolve(db: apsw.Connection, event: Event) -> None:
         _write(db, event)
     elif event.kind in VERSION_KINDS:  # a copy made here, which is in doubt until a merge says what it stands for
         db.execute("UPDATE heads SET shown = ? WHERE item = ?", (WAITING, event.subject))
-    elif event.kind == "text.erased":  # twins may differ now
-        db.execute("UPDATE heads SET shown = ? WHERE shown != item", (WAITING,))
     elif event.kind == "merge.followed":
         _follow(db, event, cast(Followed, event.body()))
     elif event.kind == "merge.made" and not event.received:
@@ -70,10 +70,10 @@ def heads_of(db: apsw.Connection, item: str) -> list[Head]:
 def unmerged(db: apsw.Connection) -> list[str]:
     """The items with a head that waits, oldest first, and then the twins that those stand for."""
     waiting = [item for (item,) in db.execute(f"{_SHOWN_AS} ORDER BY pos", (WAITING,))]
-    return list(dict.fromkeys([*waiting, *(twin for item in waiting for twin in twins_of(db, item))]))
-
-
-_SHOWN_AS = "SELECT item FROM heads WHERE shown = ? AND shown != item"
+    twins = [twin for item in waiting for twin in twins_of(db, item)]
+    if latest(db, "text.erased") > latest(db, "merge.made"):  # any twins may differ now
+        twins = [twin for (twin,) in db.execute("SELECT item FROM heads WHERE shown != item")]
+    return list(dict.fromkeys([*waiting, *twins]))
 
 
 def twins_of(db: apsw.Connection, item: str) -> list[str]:

@@ -1,0 +1,103 @@
+"""`before_tool` and `context` against our own memory write, in a store with a long history of errors."""
+
+import argparse
+import itertools
+import random
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from stores import sentence
+from timing import Row, Size, medians, ms, report
+
+import lorelog
+from lorelog_eventlog.envelope import Stamp, new_id
+from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.lessons import Lesson
+from lorelog_eventlog.events.rules import Call, Occurred
+
+_TOOLS = "docker git npm cargo pytest make postgres redis nginx terraform helm gradle webpack celery kafka ansible"
+_THINGS = "cache lockfile branch schema image volume token port index queue bundle secret migration fixture manifest"
+_ACTS = "rebuild publish deploy restart upgrade rotate restore rename"
+
+
+def rows(size: Size) -> Iterable[Row]:
+    return measure(1_000_000 if size == "full" else 10_000, 100, 400, 500 if size == "full" else 100)
+
+
+def measure(errors: int, rules: int, lessons: int, rounds: int) -> Iterable[Row]:
+    with tempfile.TemporaryDirectory() as scratch, lorelog.open(Path(scratch)) as store:
+        _fill(store, errors, rules, lessons)
+        session, numbers, chance = store.session("now"), itertools.count(), random.Random(1)
+
+        def request() -> str:
+            return f"Could you {_topic(chance)} for the billing service, and tell me when it is done?"
+
+        def stop() -> None:
+            assert store.session(f"new {next(numbers)}").before_tool("bash", _command(chance.randrange(rules)))
+
+        def advise() -> None:
+            assert store.session(f"new {next(numbers)}").context(request())
+
+        assert session.before_tool("bash", _command(0))
+        works = {
+            "a call that no rule matches": lambda: session.before_tool("bash", _command(rules + next(numbers))),
+            "the retry after a warning": lambda: session.before_tool("bash", _command(0)),
+            "a call that is stopped": stop,
+            "a new request in a long session": lambda: session.context(request()),
+            "the first request of a session": advise,
+        }
+        write, *times = medians(
+            lambda: store.memory.replace("The counter", f"The counter stands at {next(numbers)}."),
+            *works.values(),
+            rounds=rounds,
+        )
+    for case, time in zip(works, times, strict=True):
+        is_advice = "request" in case
+        work = f"`context`, {lessons} lessons" if is_advice else f"`before_tool`, {rules} rules"
+        note = f"{errors:,} errors in the log" + "; includes a durable event" * (works[case] in (stop, advise))
+        against = f"our memory write, {ms(write)}"
+        yield Row(f"{work}: {case}", ms(time), against, time / write, at_most=1 if is_advice else 0.2, note=note)
+
+
+def _command(number: int) -> dict[str, str]:
+    return {"command": f"make target-{number}", "description": "Build it"}
+
+
+def _topic(chance: random.Random) -> str:
+    return "{} the {} {}".format(*(chance.choice(words.split()) for words in (_ACTS, _TOOLS, _THINGS)))
+
+
+def _fill(store: lorelog.Store, errors: int, rules: int, lessons: int) -> None:
+    """The errors are of 50,000 different calls, a hundred to a session, and none is old enough to be dropped."""
+    chance, now = random.Random(0), store.clock()
+    store.home.joinpath("config.toml").write_text(f"[rules]\nmax_rules = {min(rules, 100)}\n")
+    with store.events.writing():
+        for number in range(errors):
+            call = Call(tool="bash", arguments=f'{{"command":"python job-{number % 50_000}.py"}}')
+            error = Occurred(call=call, cause="KeyError: 'name'", sample="KeyError: 'name'", call_id=f"call-{number}")
+            store.events.append(Stamp(new_id(), now, "guard", f"s{number // 100}"), [Fact("error.occurred", error)])
+    made = []
+    for number in range(lessons):
+        topic = _topic(chance)
+        lesson = Lesson(
+            id=new_id(),
+            title=f"Take care when you {topic} ({number})",
+            mistake=f"Tried to {topic} while it was in use. {sentence(number)}",
+            prevention=f"Before you {topic}, always {_topic(chance)} and read the output.",
+            keywords=", ".join(topic.split()[2:]),
+        )
+        made.append(Fact("lesson.added", lesson))
+    store.commit(lambda *_: made)
+    for number in [number for number in range(rules) for _ in range(3)]:
+        store.session("earlier").after_tool("bash", _command(number), "make: *** No rule to make target.  Stop.")
+    assert len(store.rules.list()) == min(rules, 100)
+    for text in (*map(sentence, range(20)), "The counter stands at 0."):
+        store.memory.add(text)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name, default in (("errors", 1_000_000), ("rules", 100), ("lessons", 400), ("rounds", 500)):
+        parser.add_argument(f"--{name}", type=int, default=default)
+    report(measure(**vars(parser.parse_args())))

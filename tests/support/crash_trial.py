@@ -1,0 +1,182 @@
+"""Kills writers at random moments while files are edited by hand, then checks that nothing was lost or made up.
+
+python tests/support/crash_trial.py FOLDER KILLS [SEED]
+"""
+
+import itertools
+import os
+import random
+import re
+import signal
+import sys
+import time
+import traceback
+from collections import Counter
+from pathlib import Path
+
+from filelock import FileLock
+
+import lorelog
+from lorelog.care.verify import verify
+
+WRITERS = 4
+WHOLE_ENTRY = re.compile(r"(hand \d+|writer \d+ step \d+) \.{200} end")
+WHOLE_SKILL = re.compile(r"---\nname: .*\ndescription: .*\n---\n\nstep \d+ \.{200} end\n")
+
+
+def padded(label):
+    return f"{label} {'.' * 200} end"
+
+
+def write_for_ever(home, number, seed, journal):
+    """Each change spans two files, so half of one would show. The journal gets what was acknowledged."""
+    chance = random.Random(seed)
+    with lorelog.open(home) as store:
+        for step in itertools.count(seed * 100_000):
+            text, name, roll = padded(f"writer {number} step {step}"), f"skill-{number}", chance.random()
+            if roll < 0.55:
+                mine = [entry.text for entry in store.memory.entries() if entry.text.startswith(f"writer {number} ")]
+                steps = [("add", text, "")] + [("remove", "", old) for old in mine[:-2]]
+                change = store.memory.batch(
+                    [lorelog.Operation(*s, target) for s in steps for target in ("memory", "user")]
+                )
+            elif roll < 0.8:
+                files = {"serial.txt": str(step)}
+                change = store.skills.learn(name, "", padded(f"step {step}"), "replace", files=files)
+            elif roll < 0.9:
+                name = f"passing-{number}"
+                if any(skill.name == name for skill in store.skills.list()):
+                    change = store.skills.remove(name)
+                else:
+                    change = store.skills.learn(name, "Comes and goes", padded(f"step {step}"), files={"a/b.txt": "b"})
+            else:
+                store.transcripts.record(name, [lorelog.Message("user", str(step)), lorelog.Message("tool", str(step))])
+                os.write(journal, f"said {name} {step}\n".encode())
+                continue
+            os.write(journal, f"change {change.id}\n".encode())
+
+
+class Trial:
+    def __init__(self, folder, seed):
+        self.home, self.hermes = folder / "store", folder / "hermes"
+        self.journal = folder / "journal"
+        self.chance = random.Random(seed)
+        self.births = itertools.count(1)
+        self.edits = itertools.count()
+        self.hand, self.struck, self.notes = set(), set(), set()
+        self.home.mkdir(parents=True)
+        (self.home / "config.toml").write_text(
+            f"[memory]\nmemory_char_limit = 900000\nuser_char_limit = 900000\nfolders = ['{self.hermes}']\n"
+        )
+        with lorelog.open(self.home) as store:
+            store.memory.batch([lorelog.Operation("add", padded("writer 9 step 0"), "", t) for t in ("memory", "user")])
+            for number in range(WRITERS):
+                store.skills.learn(f"skill-{number}", "Counts", padded("step 0"), files={"serial.txt": "0"})
+
+    def run(self, kills):
+        journal = os.open(self.journal, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+        writers = [self.start(number, journal) for number in range(WRITERS)]
+        try:
+            for _ in range(kills):
+                for _ in range(self.chance.randrange(1, 6)):
+                    time.sleep(self.chance.uniform(0, 0.02))
+                    self.check_files_are_whole()
+                number = self.chance.randrange(WRITERS)
+                self.kill(writers.pop(number))
+                if self.chance.random() < 0.4:
+                    self.edit_by_hand()
+                writers.insert(number, self.start(number, journal))
+        finally:
+            for writer in writers:
+                os.kill(writer, signal.SIGKILL)
+            for writer in writers:
+                os.waitpid(writer, 0)
+        return self.check()
+
+    def start(self, number, journal):
+        seed = next(self.births)
+        if writer := os.fork():
+            return writer
+        try:
+            write_for_ever(self.home, number, seed, journal)
+        except BaseException:
+            traceback.print_exc()
+        os._exit(1)
+
+    def kill(self, writer):
+        os.kill(writer, signal.SIGKILL)
+        assert os.WIFSIGNALED(os.waitpid(writer, 0)[1]), "a writer failed"
+
+    def edit_by_hand(self):
+        serial = next(self.edits)
+        if self.chance.random() < 0.1:
+            note = self.home / "skills" / f"skill-{serial % WRITERS}" / f"note-{serial}.md"
+            self.save(note, "A note")
+            self.notes.add((note.parent.name, note.name))
+            return
+        path = self.chance.choice([self.home / "memories", self.hermes]) / "MEMORY.md"
+        with FileLock(f"{path}.lock"):  # as Hermes does
+            entries = path.read_text().split("\n§\n")
+            if len(old := [entry for entry in entries if entry.startswith("hand")]) > 3:
+                entries.remove(old[0])
+                self.struck.add(old[0])
+            self.hand.add(padded(f"hand {serial}"))
+            self.save(path, "\n§\n".join([*entries, padded(f"hand {serial}")]))
+
+    def save(self, path, text):
+        draft = path.with_name(".editor")
+        draft.write_text(text)
+        draft.replace(path)
+
+    def check_files_are_whole(self):
+        for path in (
+            folder / name for folder in (self.home / "memories", self.hermes) for name in ("MEMORY.md", "USER.md")
+        ):
+            assert all(map(WHOLE_ENTRY.fullmatch, path.read_text().split("\n§\n"))), f"{path} is partial"
+        for number in range(WRITERS):
+            assert WHOLE_SKILL.fullmatch((self.home / "skills" / f"skill-{number}" / "SKILL.md").read_text())
+
+    def check(self):
+        with lorelog.open(self.home) as store:
+            verdict = verify(store)
+            assert verdict.ok, verdict.problems
+            changes = {change.id: change for change in store.log()}
+            acknowledged = [line.split() for line in self.journal.read_text().splitlines()]
+            said = {s.id: Counter(m.text for m in store.transcripts.read(s.id)) for s in store.transcripts.sessions()}
+            assert all(count == 2 for counts in said.values() for count in counts.values()), "half a turn"
+            for what, *names in acknowledged:
+                assert names[0] in changes if what == "change" else names[1] in said[names[0]], f"lost {names}"
+            outside = [change for change in changes.values() if change.actor == "external"]
+            self.check_outside_edits(outside)
+            memory, user = ({entry.text for entry in store.memory.entries(target)} for target in ("memory", "user"))
+            assert memory - user == self.hand - self.struck and user <= memory, "half a change, or a lost edit"
+            for folder in (self.home / "memories", self.hermes):
+                assert set((folder / "MEMORY.md").read_text().split("\n§\n")) == memory
+            skills = {skill.name: skill for skill in store.skills.list()}
+            assert all(note in skills[name].files for name, note in self.notes), "a lost note"
+            assert sorted(skills) == sorted(path.parent.name for path in self.home.glob("skills/*/SKILL.md"))
+            for name, skill in skills.items():
+                on_disk = {path: (self.home / "skills" / name / path).read_bytes() for path in skill.files}
+                assert on_disk == {path: file.data for path, file in skill.files.items()}
+            return f"{len(acknowledged)} acknowledged writes, {len(outside)} outside edits, {verdict.events} events"
+
+    def check_outside_edits(self, changes):
+        added = Counter()
+        for change in changes:
+            for step in change.steps:
+                if step.kind == "skill.replaced":
+                    new = {path for path, file in step.after.files.items() if step.before.files.get(path) != file}
+                    genuine = {(step.item.name, path) for path in new} <= self.notes
+                elif step.kind.startswith("memory."):
+                    before, after = (entry.text if entry else None for entry in (step.before, step.after))
+                    genuine = before in (None, *self.struck) and after in (None, *self.hand)
+                    added[after] += bool(after)
+                else:
+                    genuine = False
+                assert genuine, f"a false outside edit: {step.kind} {step.item.label[:40]} in change {change.id}"
+        assert max(added.values(), default=0) <= 1, "an edit was recorded twice"
+
+
+if __name__ == "__main__":
+    folder, kills, seed = (*sys.argv[1:], "1")[:3]
+    print(Trial(Path(folder).absolute(), int(seed)).run(int(kills)))

@@ -1,0 +1,3 @@
+from lorelog.adapters.hook import main
+
+raise SystemExit(main())

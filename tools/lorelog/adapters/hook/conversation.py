@@ -1,0 +1,87 @@
+"""The conversation that a payload comes from. The store is opened only once something needs it."""
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import apsw
+
+from lorelog.home import LEARNING_DB, find_project
+from lorelog_eventlog.database import Database
+from lorelog_eventlog.error import Error
+from lorelog_projections.calls import may_stop, success_matters
+
+if TYPE_CHECKING:
+    from lorelog.agent.session import Session
+
+LOCK_TIMEOUT = 1.5  # seconds
+CONTEXT_CAP = 10_000  # beyond it both clients show the model a preview and a file's path
+
+
+class Conversation:
+    def __init__(self, client: str, home: Path, payload: dict[str, Any]) -> None:
+        self.client, self.home, self.payload = client, home, payload
+        self.subagent = self.text("agent_id")
+        # A subagent comes with its parent's id, but holds none of the parent's context.
+        self.id = f"agent-{self.subagent}" if self.subagent else self.require("session_id")
+        self.cwd = self.text("cwd")
+        self.saw_failure = False
+
+    def text(self, field: str) -> str:
+        value = self.payload.get(field)
+        return value if isinstance(value, str) else ""
+
+    def require(self, field: str) -> str:
+        if not (value := self.text(field)):
+            raise Error("bad-payload", f"The payload has no {field}.")
+        return value
+
+    def file(self, field: str) -> Path | None:
+        """None if the client keeps no such file, as in a session that is not to be saved."""
+        path = Path(self.text(field)).expanduser()
+        return path if path.is_file() else None
+
+    def fits(self, context: str) -> bool:
+        """Claude Code counts UTF-16 units; Codex counts 2,500 tokens of four bytes."""
+        encoding, unit = ("utf-8", 1) if self.client == "codex" else ("utf-16-le", 2)
+        return len(context.encode(encoding, "surrogatepass")) <= CONTEXT_CAP * unit
+
+    @cached_property
+    def session(self) -> "Session":
+        import lorelog
+
+        store = lorelog.open(self.home, timeout=LOCK_TIMEOUT)
+        return store.session(self.id, self.cwd, source=self.client, kind="subagent" if self.subagent else "human")
+
+    def before_tool(self, tool: str, arguments: object) -> str | None:
+        if self._concerns_the_log(lambda db: may_stop(db, tool, arguments, self._project)):
+            return self.session.before_tool(tool, arguments)
+        return None
+
+    def after_tool(self, tool: str, arguments: object, error: str | None, call_id: str) -> None:
+        self.saw_failure |= error is not None
+        if error is not None or self._concerns_the_log(
+            lambda db: success_matters(db, tool, arguments, self._project, self.id)
+        ):
+            self.session.after_tool(tool, arguments, error, call_id)
+
+    def close(self) -> None:
+        if "session" in vars(self):
+            self.session.store.close()
+
+    @cached_property
+    def _project(self) -> str:
+        return find_project(self.cwd)
+
+    def _concerns_the_log(self, check: Callable[[apsw.Connection], bool]) -> bool:
+        database = Database(self.home / LEARNING_DB, "", timeout=LOCK_TIMEOUT)
+        if not database.exists:
+            return False
+        try:
+            with database.reading() as db:
+                return check(db)
+        except apsw.SQLError:  # a table is missing, and the store will rebuild it
+            return True
+        finally:
+            database.close()

@@ -1,0 +1,61 @@
+"""The agent's tools as an MCP server over stdio."""
+
+import asyncio
+import os
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import Any
+
+from lorelog.adapters.hook import slips
+from lorelog.adapters.hook.events import MCP_SERVER
+from lorelog.agent.session import Session
+from lorelog.api import Store
+from lorelog_eventlog.envelope import new_id
+from lorelog_eventlog.error import Error
+
+try:
+    from mcp import types
+    from mcp.server.lowlevel import Server
+    from mcp.server.stdio import stdio_server
+except ImportError:
+    raise Error("missing-extra", "The MCP server needs the MCP SDK.", "Run `pip install 'lorelog[mcp]'`.") from None
+
+_CALL_IDS = ("claudecode/toolUseId", "callId")  # where Claude Code and Codex put the id that their hooks saw
+
+
+def serve(store: Store, memory: bool = True) -> None:
+    """Until the client closes stdin. `memory` gives the memory block as the server's instructions."""
+    own = store.session(f"mcp-{new_id()[:12]}", os.getcwd(), source="mcp")
+
+    async def list_tools(context: object, params: object) -> types.ListToolsResult:
+        tools = [types.Tool(name=t.name, description=t.description, input_schema=t.schema) for t in own.tools()]
+        return types.ListToolsResult(tools=tools)
+
+    async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+        session = _caller(store, params.meta or {}) or own
+        result = await asyncio.to_thread(session.call, params.name, params.arguments)
+        text = types.TextContent(text=result["message"].encode(errors="replace").decode())
+        return types.CallToolResult(content=[text], is_error=not result["ok"])
+
+    server = Server(
+        MCP_SERVER,
+        version=version("lorelog"),
+        instructions=(own.system_prompt() if memory else "") or None,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+
+    async def run() -> None:
+        async with stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+
+    asyncio.run(run())
+
+
+def _caller(store: Store, meta: Mapping[str, Any]) -> Session | None:
+    """The conversation that made this call, if the hook saw it coming."""
+    for name in _CALL_IDS:
+        match slips.take(store.home, str(meta[name])) if name in meta else None:
+            case [str(session), str(cwd)]:
+                return store.session(session, cwd)
+    return None

@@ -1,0 +1,114 @@
+"""The routes. A view reads and fills the template of its name; an action takes a form and writes."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, get_type_hints
+
+import msgspec
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
+from starlette.routing import Route
+
+from lorelog.api import Store
+from lorelog.boundary import structure
+from lorelog.panel import items, wording
+from lorelog.panel.items import Done
+from lorelog.panel.pages import link, render
+from lorelog.panel.views import changes, inbox, lessons, memory, search, settings, skills, timeline, undo
+from lorelog.panel.visit import Context, Visit, pulse
+from lorelog_eventlog.error import Error
+
+View = Callable[[Visit], Context]
+Action = Callable[[Store, Any], Done]
+
+# By path, each with the section of the menu that it lies in. No path has a second part, so all links are relative.
+VIEWS: dict[str, tuple[View, str]] = {
+    "": (inbox.inbox, "inbox"),
+    "memory": (memory.memory, "memory"),
+    "timeline": (timeline.timeline, "timeline"),
+    "past": (timeline.past, "timeline"),
+    "change": (changes.change, "timeline"),
+    "history": (changes.history, "timeline"),
+    "undo": (undo.undo, "timeline"),
+    "skills": (skills.skills, "skills"),
+    "skill": (skills.skill, "skills"),
+    "lessons": (lessons.advice, "lessons"),
+    "rules": (lessons.rules, "lessons"),
+    "search": (search.search, "search"),
+    "session": (search.session, "search"),
+    "settings": (settings.settings, "settings"),
+}
+ACTIONS: dict[str, Action] = {
+    "decide": inbox.decide,
+    "mark-read": inbox.mark_read,
+    "act": items.act,
+    "take-back": undo.take_back,
+    "save-entry": memory.save_entry,
+    "save-skill": skills.save_skill,
+    "save-advice": lessons.save_advice,
+    "add-rule": lessons.add_rule,
+    "set-mode": lessons.set_mode,
+    "save-settings": settings.save_settings,
+    "save-config": settings.save_file,
+}
+STATIC = {"panel.css": "text/css", "panel.js": "text/javascript", "icon.svg": "image/svg+xml"}
+
+_STATUS = {"not-found": 404, "forgotten": 404, "bad-argument": 400, "bad-time": 400, "busy": 503}
+
+
+def application(store: Store) -> Starlette:
+    routes = [
+        *(Route(f"/{path}", partial(_show, store, *view)) for path, view in VIEWS.items()),
+        *(Route(f"/{path}", partial(_act, store, action), methods=["POST"]) for path, action in ACTIONS.items()),
+        *(Route(f"/{name}", partial(_static, name)) for name in STATIC),
+        Route("/pulse", lambda _: PlainTextResponse(pulse(store))),
+    ]
+    app = Starlette(routes=routes, exception_handlers={404: lambda request, _: _show(store, _nowhere, "", request)})
+    app.router.redirect_slashes = False
+    return app
+
+
+def _show(store: Store, view: View, section: str, request: Request) -> Response:
+    visit = Visit(store, request.query_params, _language(request))
+    frame = {"visit": visit, "section": section, "theme": request.cookies.get("lorelog-theme", "")}
+    try:
+        return HTMLResponse(render(view.__name__, visit.language, frame | view(visit)))
+    except Error as error:
+        return HTMLResponse(render("error", visit.language, frame | {"error": error}), _STATUS.get(error.code, 409))
+
+
+def _nowhere(_: Visit) -> Context:
+    raise Error("not-found", "The panel has no such page.")
+
+
+async def _act(store: Store, action: Action, request: Request) -> Response:
+    t = wording.Wording(_language(request))
+    try:
+        form = structure(
+            _decoded(await request.body()), get_type_hints(action)["form"], code="bad-argument", what="Bad form"
+        )
+        done = await run_in_threadpool(action, store, form)
+    except Error as error:
+        headline, detail = t.refusal(error)
+        refusal = {"ok": False, "code": error.code, "message": headline, "detail": detail}
+        return JSONResponse(refusal | {"seen": error.data.get("seen")}, _STATUS.get(error.code, 409))
+    undo_link = link("undo", change=done.change.id) if done.change else None
+    return JSONResponse({"ok": True, "message": t(f"done.{done.what}"), "undo": undo_link, "next": done.next})
+
+
+def _decoded(body: bytes) -> object:
+    try:
+        return msgspec.json.decode(body)
+    except (ValueError, RecursionError):
+        raise Error("bad-argument", "The body is not JSON.", "Reload the page and try again.") from None
+
+
+def _static(name: str, _: Request) -> Response:
+    return Response(Path(__file__).with_name("static").joinpath(name).read_bytes(), media_type=STATIC[name])
+
+
+def _language(request: Request) -> str:
+    return wording.choose(request.cookies.get("lorelog-language", ""), request.headers.get("accept-language", ""))

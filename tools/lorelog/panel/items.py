@@ -1,0 +1,72 @@
+"""Acting on an item, but only while it is still what the page showed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from typing import Literal, TypeVar
+
+import attrs
+
+from lorelog.api import Store
+from lorelog.files.survey import Scope
+from lorelog.subjects.diffs import diff_lines
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.base import Item
+from lorelog_eventlog.events.lessons import Lesson, Recipe
+from lorelog_eventlog.events.memory import TARGETS, Entry
+from lorelog_eventlog.events.rules import Rule
+from lorelog_eventlog.events.skills import Skill
+from lorelog_projections.history import Change
+
+T = TypeVar("T", bound=Item)
+
+
+@attrs.frozen
+class Done:
+    what: str  # the key of its message
+    change: Change | None = None  # to offer for undoing
+    next: str | None = None  # the page to go to
+
+
+def saved(change: Change | None, what: str = "saved") -> Done:
+    return Done(what, change) if change else Done("nothing")
+
+
+def revision(*items: Item | None) -> str:
+    return sha256(repr([item and (item.id, item.content()) for item in items]).encode()).hexdigest()[:16]
+
+
+@contextmanager
+def unchanged(store: Store, kind: type[T], item_id: str, seen: str) -> Iterator[T]:
+    """The item, with the store locked, if its revision is still `seen` once outside edits are recorded."""
+
+    def live(scope: Scope | None) -> T:
+        with store.read(scope) as state:
+            if isinstance(item := state.get(item_id), kind):
+                return item
+        raise Error("gone", "It has been removed since the page was drawn.", now="")
+
+    item = live(None)
+    with store.exclusive():
+        item = live(Scope(TARGETS, skills=[item.name] if isinstance(item, Skill) else ()))
+        if revision(item) != seen:
+            now = "\n".join(line for _, line in diff_lines(None, item))
+            raise Error("changed", "It has changed since the page was drawn.", now=now, seen=revision(item))
+        yield item
+
+
+@attrs.frozen
+class Act:
+    id: str
+    seen: str
+    verb: Literal["remove", "clear", "enable", "disable", "confirm", "graduate"]
+
+
+def act(store: Store, form: Act) -> Done:
+    """Each verb is the method of that name on the item's part of the store."""
+    parts = {Entry: store.memory, Skill: store.skills, Lesson: store.lessons, Recipe: store.recipes, Rule: store.rules}
+    with unchanged(store, Item, form.id, form.seen) as item:
+        if not (method := getattr(parts.get(type(item)), form.verb, None)):
+            raise Error("bad-argument", f"One cannot {form.verb} a {item.NOUN}.")
+        done = saved(method(item.name if isinstance(item, Skill) else item.id), form.verb)
+    return attrs.evolve(done, next="./skills") if isinstance(item, Skill) and form.verb == "remove" else done

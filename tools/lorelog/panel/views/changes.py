@@ -1,0 +1,61 @@
+"""One change in full, and the changes to one item."""
+
+import attrs
+
+from lorelog.api import Store
+from lorelog.panel.visit import Context, Page, Visit
+from lorelog.review.reports import Evidence
+from lorelog.subjects.audit import require_item
+from lorelog_eventlog.error import Error
+from lorelog_projections.history import Change, Step
+from lorelog_projections.search.sessions import Said
+
+STEPS = 20
+VERSIONS = 10
+QUOTED = 6  # messages of a review's evidence; the conversation has the rest
+EXPOSURES = 30
+
+
+@attrs.frozen
+class Grounds:
+    evidence: Evidence
+    messages: list[Said]  # none if the session was forgotten
+
+
+def grounds(store: Store, change: Change) -> Grounds | None:
+    """What a review had read when it made a change: first what the user said, then the rest from the end."""
+    if not (evidence := store.reviews.evidence(change)):
+        return None
+    try:
+        said = store.transcripts.read(evidence.session, min(evidence.seqs), max(evidence.seqs) + 1)
+    except (Error, ValueError):  # forgotten, or it read nothing
+        said = []
+    read = sorted((m for m in said if m.seq in evidence.seqs), key=lambda message: (message.role == "user", message.seq))
+    return Grounds(evidence, sorted(read[-QUOTED:], key=lambda message: message.seq))
+
+
+def change(visit: Visit) -> Context:
+    store = visit.store
+    found = store.change(visit.text("id"))
+    # Following a change through the sessions that saw it takes as long as they are many, so it is done on request.
+    spread = visit.page(store.reviews.spread(found), EXPOSURES, "spread") if visit.text("spread") else None
+    steps = visit.page(found.steps, STEPS)
+    return {"change": found, "steps": steps, "grounds": grounds(store, found), "spread": spread}
+
+
+def history(visit: Visit) -> Context:
+    with visit.store.read() as state:
+        item = require_item(state, visit.text("id"))
+    page = versions(visit, item)
+    if not page.rows:
+        raise Error("not-found", "It did not exist yet.")
+    return {"page": page, "item": page.rows[0][1][-1].item}
+
+
+def versions(visit: Visit, item: str) -> Page[tuple[Change, list[Step]]]:
+    """The changes to an item, newest first, each with what it did to that item."""
+    start = visit.text("from") or visit.text("at")
+    found = (visit.store.at(start) if start else visit.snapshot).history(item, VERSIONS + 1)
+    rows = [(each, [step for step in each.steps if step.item.id == item]) for each in found[:VERSIONS]]
+    newest = visit.but(**{"from": None}) if visit.text("from") else ""
+    return Page(rows, newest, visit.but(**{"from": found[VERSIONS].id}) if found[VERSIONS:] else "")

@@ -1,0 +1,98 @@
+"""Lessons, recipes and rules."""
+
+import json
+from typing import Literal
+
+import attrs
+
+from lorelog.api import Store
+from lorelog.decide.lessons import LIMITS
+from lorelog.panel.items import Done, saved, unchanged
+from lorelog.panel.visit import Context, Visit
+from lorelog.subjects.lessons import Lessons, Recipes
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.lessons import Advice, Lesson, Recipe
+from lorelog_eventlog.events.rules import Rule
+
+ITEMS = 30
+ERRORS = 10
+
+_KINDS: dict[str, type[Advice]] = {Lesson.NOUN: Lesson, Recipe.NOUN: Recipe}
+
+
+def _shelf(store: Store, noun: str) -> Lessons | Recipes:
+    return store.recipes if noun == Recipe.NOUN else store.lessons
+
+
+def advice(visit: Visit) -> Context:
+    kind = _KINDS.get(visit.text("noun"), Lesson)
+    shelf, text = _shelf(visit.store, kind.NOUN), visit.text("q").strip().casefold()
+    every: list[Advice] = list(shelf.list())
+    found = sorted((item for item in every if text in " ".join(item.words()).casefold()), key=lambda item: -item.at)
+    return {
+        "kind": kind,
+        "page": visit.page(found, ITEMS),
+        "total": len(every),
+        "hits": shelf.hits(),
+        "drafts": len(shelf.drafts()),
+        "limits": LIMITS,
+    }
+
+
+@attrs.frozen
+class AdviceForm:
+    noun: Literal["lesson", "recipe"]
+    title: str
+    remedy: str
+    trouble: str = ""
+    scope: str = ""
+    keywords: str = ""
+    project: str = ""
+    id: str = ""  # none adds one
+    seen: str = ""
+
+
+def save_advice(store: Store, form: AdviceForm) -> Done:
+    shelf, kind = _shelf(store, form.noun), _KINDS[form.noun]
+    fields = {name: getattr(form, name) for name in ("title", "scope", "keywords", "project")}
+    fields |= zip(kind.PARTS, (form.trouble, form.remedy), strict=True)
+    if not form.id:
+        return saved(shelf.add(**fields), "added")
+    with unchanged(store, kind, form.id, form.seen):
+        return saved(shelf.edit(form.id, **fields))
+
+
+def rules(visit: Visit) -> Context:
+    store = visit.store
+    standings = sorted(store.rules.standings(), key=lambda standing: (-standing.stops, standing.rule.label))
+    return {"page": visit.page(standings, ITEMS), "errors": store.rules.errors(ERRORS), "config": store.settings.rules}
+
+
+@attrs.frozen
+class RuleForm:
+    tool: str
+    arguments: str = ""  # JSON; none means any
+    mode: Literal["", "warn", "deny"] = ""
+    reason: str = ""
+    project: str = ""
+
+
+def add_rule(store: Store, form: RuleForm) -> Done:
+    try:
+        arguments = json.loads(form.arguments) if form.arguments.strip() else None
+    except (ValueError, RecursionError) as failure:
+        raise Error("bad-json", f"The arguments are not JSON: {failure}.") from None
+    change = store.rules.add(form.tool, arguments, mode=form.mode or None, reason=form.reason, project=form.project)
+    return saved(change, "added")
+
+
+@attrs.frozen
+class ModeForm:
+    id: str
+    seen: str
+    mode: Literal["", "warn", "deny"]
+
+
+def set_mode(store: Store, form: ModeForm) -> Done:
+    with unchanged(store, Rule, form.id, form.seen):
+        return saved(store.rules.set_mode(form.id, form.mode or None))

@@ -1,0 +1,112 @@
+"""One request for a page: what it asks for, and what every page shows."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import attrs
+from starlette.datastructures import QueryParams
+
+from lorelog.api import Store
+from lorelog.files.config import read_config
+from lorelog.files.survey import Scope
+from lorelog.panel import unread
+from lorelog.panel.pages import link
+from lorelog.sync import source_of
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.base import Item
+from lorelog_eventlog.events.memory import TARGETS
+from lorelog_eventlog.events.proposals import Proposal
+from lorelog_eventlog.log import head
+from lorelog_projections import history
+
+T = TypeVar("T")
+Context = dict[str, Any]
+
+
+@attrs.frozen
+class Page(Generic[T]):
+    """Part of a list, with links to the parts on either side."""
+
+    rows: Sequence[T]
+    previous: str = ""
+    next: str = ""
+    number: int = 0
+    count: int = 0  # of pages, if it is known
+
+
+@attrs.frozen
+class Byline:
+    """Who wrote an item, when and where."""
+
+    actor: str
+    time: datetime
+    session: str
+    machine: str  # its origin, if that is another store
+    is_new: bool
+
+
+def pulse(store: Store) -> str:
+    """Differs whenever a page might. Of the files it looks only at memory's, so its cost is fixed."""
+    try:
+        with store.read(Scope(TARGETS)) as state, store.transcripts.log.reading() as transcripts:
+            heads = state.pos, head(transcripts), unread.position(store.home, state)
+        return "-".join([*map(str, heads), read_config(store.home).revision[:12]])
+    except Error as error:
+        return error.code
+
+
+class Visit:
+    def __init__(self, store: Store, query: QueryParams, language: str) -> None:
+        self.store, self.query, self.language = store, query, language
+        self.pulse = pulse(store)  # before anything is read, so that a write meanwhile is noticed
+
+    def text(self, name: str) -> str:
+        return self.query.get(name, "")
+
+    def number(self, name: str, default: int = 0) -> int:
+        text = self.text(name)
+        return int(text) if text.isdecimal() and len(text) < 8 else default
+
+    def but(self, **query: object) -> str:
+        """The address of this page with some parameters changed."""
+        kept: dict[str, object] = {name: self.query.getlist(name) for name in self.query if self.text(name)}
+        return "?" + link("", **kept | query).partition("?")[2]
+
+    def page(self, rows: Sequence[T], size: int, name: str = "page") -> Page[T]:
+        count = max(1, -(-len(rows) // size))
+        number = min(max(1, self.number(name)), count)
+        previous, following = (self.but(**{name: n}) if 1 <= n <= count else "" for n in (number - 1, number + 1))
+        return Page(rows[(number - 1) * size : number * size], previous, following, number, count)
+
+    @cached_property
+    def snapshot(self) -> Store:
+        """The store as it is now. Like any view of the past, it reads the log without going through every skill."""
+        view = self.store.acting("user")
+        with self.store.read() as state:
+            view.past = state.pos
+        return view
+
+    @cached_property
+    def read_up_to(self) -> int:
+        with self.store.read() as state:
+            return unread.position(self.store.home, state)
+
+    def is_new(self, actor: str, change: str) -> bool:
+        with self.store.read() as state:
+            return actor in unread.ACTORS and history.start_of(state.db, change) > self.read_up_to
+
+    def byline(self, item: Item) -> Byline:
+        is_new = self.is_new(item.actor, item.change)
+        if item.actor == "sync" and (source := source_of(self.store, item)):
+            return Byline(source.actor, source.time, source.session, source.origin, is_new)
+        return Byline(item.actor, history.moment(item.at), item.session, "", is_new)
+
+    def attention(self) -> tuple[int, bool]:
+        """For the menu: how many proposals wait, and whether anything is new. The page itself reports any fault."""
+        try:
+            with self.store.read() as state:
+                return len(state.all(Proposal)), bool(unread.changes(state, self.read_up_to, 1))
+        except Error:
+            return 0, False

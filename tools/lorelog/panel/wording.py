@@ -1,0 +1,74 @@
+"""The panel's words. strings/*.toml holds each as a pair, English then Simplified Chinese."""
+
+import tomllib
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+
+import attrs
+
+from lorelog_eventlog.error import Error
+
+LANGUAGES = ("en", "zh-Hans")
+
+# The store's own words for these would send the reader to the command line.
+_SELF_SUFFICIENT = ("stale", "conflict", "plan-changed")
+
+
+@cache
+def strings() -> dict[str, list[str]]:
+    """By `table.key`."""
+    files = sorted(Path(__file__).with_name("strings").glob("*.toml"))
+    tables = [table for file in files for table in tomllib.loads(file.read_text(encoding="utf-8")).items()]
+    return {f"{table}.{key}": pair for table, pairs in tables for key, pair in pairs.items()}
+
+
+def choose(chosen: str, accepted: str) -> str:
+    """The language that the person chose, else the first of their browser's that the panel speaks."""
+    wanted = (tag.strip().lower()[:2] for tag in (chosen, *accepted.split(",")))
+    return next((language for tag in wanted for language in LANGUAGES if language[:2] == tag), LANGUAGES[0])
+
+
+@attrs.frozen
+class Wording:
+    language: str
+
+    def __call__(self, key: str, **values: object) -> str:
+        """A string with its blanks filled. `one|many` is chosen between by the value `n`."""
+        forms = strings()[key][LANGUAGES.index(self.language)].split("|")
+        return forms[0 if values.get("n") == 1 else -1].format(**values)
+
+    def get(self, key: str, otherwise: str) -> str:
+        """For names that come from the store, which a later version may add to."""
+        return self(key) if key in strings() else otherwise
+
+    def why(self, sentence: str) -> str:
+        """One of the store's reasons, known by how it begins."""
+        known = (key for key in strings() if key.startswith("why.") and f"why.{sentence}".startswith(key))
+        key = next(known, "")
+        return self(key) if key else sentence
+
+    def refusal(self, error: Error) -> tuple[str, str]:
+        """A headline in this language, and the particulars as the store gave them."""
+        headline = self.get(f"error.{error.code}", self("error.other"))
+        if "now" in error.data:
+            return headline, error.data["now"]
+        if error.code == "full" and "shortfall" in error.data:
+            return headline, self("error.shortfall", n=error.data["shortfall"])
+        return headline, "" if error.code in _SELF_SUFFICIENT else f"{error.message} {error.hint}".strip()
+
+    def ago(self, moment: datetime) -> str:
+        minutes = int((datetime.now(UTC) - moment).total_seconds() / 60)
+        if not 0 <= minutes < 30 * 1440:
+            return self.date(moment)
+        for unit, length in (("days", 1440), ("hours", 60), ("minutes", 1)):
+            if minutes >= length:
+                return self(f"time.{unit}", n=minutes // length)
+        return self("time.now")
+
+    def date(self, moment: datetime) -> str:
+        local = moment.astimezone()
+        return self("time.date", year=local.year, month=self("time.months").split()[local.month - 1], day=local.day)
+
+    def time(self, moment: datetime) -> str:
+        return self("time.full", date=self.date(moment), clock=f"{moment.astimezone():%H:%M}")
