@@ -3,10 +3,13 @@
 import random
 from pathlib import Path
 
+import corpus
+
 import lorelog
 from lorelog_eventlog.envelope import Stamp, new_id
 from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.memory import Entry
+from lorelog_eventlog.events.rules import Call, Occurred
 
 START = 1_577_836_800_000  # 2020-01-01; the changes are a second apart
 _SUBJECTS = ["The build", "Staging", "The docs site", "Each release", "The test suite", "The billing job"]
@@ -38,5 +41,32 @@ def fill_changes(home: Path, count: int, entries: int = 20) -> Path:
                 store.events.append(
                     Stamp(new_id(), START + 1000 * number, actor, f"s{number // 10}", "benchmark"), [fact]
                 )
+        store.refresh()
+    return home
+
+
+def fill_errors(store: lorelog.Store, count: int) -> None:
+    """They are of 50,000 different calls, a hundred to a session, and none is old enough to be dropped."""
+    now = store.clock()
+    with store.events.writing():
+        for number in range(count):
+            call = Call(tool="bash", arguments=f'{{"command":"python job-{number % 50_000}.py"}}')
+            error = Occurred(call=call, cause="KeyError: 'name'", sample="KeyError: 'name'", call_id=f"call-{number}")
+            store.events.append(Stamp(new_id(), now, "guard", f"s{number // 100}"), [Fact("error.occurred", error)])
+
+
+def fill_skills(store: lorelog.Store, count: int) -> None:
+    for number in range(count):
+        steps = "\n".join(f"{step}. {sentence(number + step)}" for step in range(1, 30))
+        store.skills.learn(f"task-{number}", sentence(number), steps, files={"notes.md": sentence(-number)})
+
+
+def fill_everything(home: Path, changes: int, errors: int, skills: int, messages: int) -> Path:
+    with lorelog.open(fill_changes(home, changes)) as store:
+        fill_skills(store, skills)
+        fill_errors(store, errors)
+        for session, turns in corpus.sessions(messages):
+            store.transcripts.record(session, [lorelog.Message(*turn) for turn in turns])
+        store.transcripts.search("warm")
         store.refresh()
     return home
