@@ -11,7 +11,7 @@ from pathlib import Path
 from timing import Row, Size, medians, ms, rate, report, seconds
 
 import lorelog
-from lorelog.sync import sync
+from lorelog.sync.exchange import sync
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 import postgres

@@ -2,10 +2,12 @@ import os
 import shutil
 import stat
 import threading
+import time
 
 import pytest
 
 from acts import memory_path, texts
+from lorelog.files import skill_stamp
 from lorelog.files.disk import hermes_lock
 from refusals import refused
 
@@ -174,3 +176,37 @@ def test_a_skill_found_on_disk_is_credited_to_nobody_we_know(store):
     with refused("exists"):
         store.skills.learn("found", "Mine", "Other body")
     assert [(item.name, change.actor) for item, change in store.blame()] == [("found", "external")]
+
+
+@pytest.mark.parametrize(
+    ("edit", "kind"),
+    [
+        (lambda root: replace_keeping_size_and_time(root / "ship/SKILL.md", "Tag", "Nag"), "skill.replaced"),
+        (lambda root: (root / "ship/notes/new.md").write_text("New."), "skill.replaced"),
+        (lambda root: (root / "ship/notes/a.md").unlink(), "proposal.queued"),
+        (lambda root: (root / "empty/SKILL.md").write_text("---\nname: empty\n---\nFull."), "skill.created"),
+    ],
+)
+def test_an_edit_is_seen_though_the_skills_were_stamped_as_unchanged(store, monkeypatch, edit, kind):
+    monkeypatch.setattr(skill_stamp, "_SETTLED", 0)
+    store.skills.learn("ship", "Ship it", "Tag.", files={"notes/a.md": "A note."})
+    (store.home / "skills/empty").mkdir()
+    store.refresh()
+    time.sleep(0.02)  # a tick of the file system's clock
+    store.refresh()
+    assert skill_stamp.saved(store.home)
+    edit(store.home / "skills")
+    assert next(store.log()).steps[0].kind == kind
+
+
+def test_skills_that_were_just_written_are_not_stamped(store):
+    store.skills.learn("ship", "Ship it", "Tag.")
+    store.refresh()
+    store.refresh()
+    assert skill_stamp.saved(store.home) is None
+
+
+def replace_keeping_size_and_time(path, old, new):
+    before = path.stat()
+    path.write_text(path.read_text().replace(old, new))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))

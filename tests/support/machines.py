@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import lorelog
 from lorelog.care.erase import erase
 from lorelog.care.verify import verify
-from lorelog.sync import merge
+from lorelog.sync.merging import merge
 
 SECRETS = ("zebracanary7731", "okapilantern5512")
 _TEXTS = ("Use pnpm.", "Use bun.", "Deploy on Fridays only.", "Tabs.", *(f"The door is {s} today." for s in SECRETS))

@@ -12,7 +12,8 @@ from hypothesis import given, settings
 import postgres
 from lorelog.care.erase import erase
 from lorelog.care.verify import verify
-from lorelog.sync import standing, sync
+from lorelog.sync.exchange import sync
+from lorelog.sync.standing import standing
 from machines import SECRETS, events_of, holds, learned, machines, play, stories, texts
 from postgres import PASSWORD, query
 from refusals import refused

@@ -8,7 +8,9 @@ from lorelog.care import erase as erasing
 from lorelog.care.erase import erase
 from lorelog.care.rebuild import rebuild
 from lorelog.care.verify import verify
-from lorelog.sync import merge, merging, source_of
+from lorelog.sync import merging
+from lorelog.sync.merging import merge
+from lorelog.sync.sources import source_of
 from lorelog_eventlog.envelope import Stamp
 from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.memory import Entry

@@ -4,7 +4,7 @@ import traceback
 
 import pytest
 
-from lorelog.sync import sync
+from lorelog.sync.exchange import sync
 from refusals import refused
 
 

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from lorelog.subjects.lessons import Lessons, Recipes
     from lorelog.subjects.rules import Rules
     from lorelog.subjects.transcripts import Transcripts
-    from lorelog.sync import Outcome
+    from lorelog.sync.merging import Outcome
 
 PathLike = str | os.PathLike[str]
 
@@ -250,7 +250,7 @@ class Store(Writer):
 
     def sync(self, url: str, name: str = "default") -> "Outcome":
         """Exchange changes with other machines through a PostgreSQL hub."""
-        from lorelog.sync import sync
+        from lorelog.sync.exchange import sync
 
         return sync(self, url, name)
 

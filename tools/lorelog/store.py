@@ -158,7 +158,7 @@ class Writer:
     def refresh(self, scope: Scope = EVERYTHING) -> dict[str, Error]:
         """Record outside edits and rewrite files that are out of date. Returns what could not be read or written."""
         with self.read() as state:
-            survey = self.files.survey(state.db, self.context(), scope)
+            survey = self.files.glance(state, self.context(), scope)
             if not (survey.outside or survey.writes or self.files.bases.unpublished(state.db)):
                 return survey.problems
         with self.exclusive():

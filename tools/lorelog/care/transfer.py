@@ -39,7 +39,7 @@ from lorelog_projections.state import State
 
 if TYPE_CHECKING:
     from lorelog.api import Store
-    from lorelog.sync import Outcome
+    from lorelog.sync.merging import Outcome
 
 LogName = Literal["learning", "transcripts"]
 
@@ -105,9 +105,9 @@ def import_events(store: "Store", path: str | os.PathLike[str]) -> Transferred:
                 project(store)
                 store.acting("import").commit(_hold_threats, f"scanned what came from {source.name}")
             else:
-                from lorelog import sync
+                from lorelog.sync import merging
 
-                merge = sync.merge(store, list(events("learning")))
+                merge = merging.merge(store, list(events("learning")))
             if counts["transcripts"]:
                 if not _fill(store.transcripts.log, events("transcripts")):
                     counts["transcripts"] = _record_missing(store, events("transcripts"))

@@ -10,7 +10,7 @@ from lorelog.cli.output import say, table
 from lorelog.decide.text import brief
 from lorelog.plain import plain
 from lorelog.review.reports import Evidence, Exposure
-from lorelog.sync import Source, source_of
+from lorelog.sync.sources import Source, source_of
 from lorelog.times import ago
 from lorelog_eventlog.error import Error
 from lorelog_projections.history import Change

@@ -13,7 +13,7 @@ from lorelog.decide.capacity import Usage, usage
 from lorelog.review.reports import Status as ReviewStatus
 from lorelog.subjects.audit import live_items
 from lorelog.subjects.proposals import Pending, describe
-from lorelog.sync import Standing, standing
+from lorelog.sync.standing import Standing, standing
 from lorelog.times import ago
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from lorelog import sync as syncing
 from lorelog.cli.common import COMMON, Common
 from lorelog.cli.output import say, warn
 from lorelog.cli.render import print_change
+from lorelog.sync.merging import Outcome
 
 
 def sync(
@@ -21,10 +21,10 @@ def sync(
     Example: `lorelog sync postgresql://me@db.example.com/lorelog --name work`
     """
     with common.open() as store:
-        common.emit(syncing.sync(store, url, name), print_outcome)
+        common.emit(store.sync(url, name), print_outcome)
 
 
-def print_outcome(outcome: syncing.Outcome) -> None:
+def print_outcome(outcome: Outcome) -> None:
     if outcome.change:
         print_change(outcome.change)
     moved = {"received": outcome.received, "sent": outcome.sent}

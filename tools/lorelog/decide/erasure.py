@@ -106,14 +106,14 @@ def tidy_up(state: State, rewritten: set[str]) -> list[Fact]:
     facts: list[Fact] = []
     for item in filter(None, map(state.get, sorted(rewritten))):
         twins = state.after(facts).keyed(type(item), item.key)
-        if _is_empty(item) or any(other.id != item.id and item.clashes(other) for other in twins):
+        if is_empty(item) or any(other.id != item.id and item.clashes(other) for other in twins):
             facts.append(transition(item, None))
     return facts
 
 
-def _is_empty(item: Item) -> bool:
+def is_empty(item: Item) -> bool:
     if isinstance(item, Proposal):
-        return any(edit.after and _is_empty(edit.after) for edit in item.edits)
+        return any(edit.after and is_empty(edit.after) for edit in item.edits)
     text = _substance(item)
     return bool(re.search(BARE, text)) and not re.search(r"[^\W_]", text.replace(BARE, ""))
 

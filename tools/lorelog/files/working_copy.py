@@ -6,7 +6,7 @@ import apsw
 import attrs
 
 from lorelog.decide.context import Context
-from lorelog.files import memory
+from lorelog.files import memory, skill_stamp
 from lorelog.files.bases import Bases
 from lorelog.files.skills import SkillSurveyor
 from lorelog.files.survey import Decide, Scope, Sighting, Survey, Write, digest
@@ -32,6 +32,17 @@ class WorkingCopy:
     def survey(self, db: apsw.Connection, context: Context, scope: Scope) -> Survey:
         """Look, and change nothing."""
         return self._survey(State(db), context, scope)
+
+    def glance(self, state: State, context: Context, scope: Scope) -> Survey:
+        """Like `survey`, but without reading every skill if none has been touched since they were last in order."""
+        whole = scope.skills is None and scope.adopt and not scope.restore
+        stamp = skill_stamp.take(state, self.home, context.settings.skills.roots) if whole else ""
+        if stamp and stamp == skill_stamp.saved(self.home):
+            return self._survey(state, context, attrs.evolve(scope, skills=()))
+        survey = self._survey(state, context, scope)
+        if stamp and not (survey.outside or survey.writes or survey.problems):
+            skill_stamp.save(self.home, stamp)
+        return survey
 
     def _survey(self, state: State, context: Context, scope: Scope) -> Survey:
         survey, db = Survey(), state.db

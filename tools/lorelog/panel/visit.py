@@ -13,7 +13,7 @@ from lorelog.files.config import read_config
 from lorelog.files.survey import Scope
 from lorelog.panel import unread
 from lorelog.panel.pages import link
-from lorelog.sync import source_of
+from lorelog.sync.sources import source_of
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item
 from lorelog_eventlog.events.memory import TARGETS

@@ -1,8 +1,6 @@
 """Syncing through a hub. The two sides compare the tips of their chains, so there is no cursor to lose or go stale."""
 
-import json
 import re
-from datetime import datetime
 from typing import TYPE_CHECKING
 
 import attrs
@@ -11,26 +9,15 @@ from lorelog.decide.text import brief
 from lorelog.sync import chains
 from lorelog.sync.hub import Hub, turn
 from lorelog.sync.merging import Outcome, merge
+from lorelog.sync.standing import note_sync
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import SHARED
 from lorelog_eventlog.verify import flaw, require_sound
-from lorelog_projections.history import moment
 
 if TYPE_CHECKING:
     from lorelog.api import Store
 
 _NAME = re.compile(r"[\w.-]{1,64}")
-
-
-@attrs.frozen
-class Standing:
-    """How a store stands to the hub that it last synced with."""
-
-    hub: str  # without user or password
-    name: str
-    time: datetime
-    ahead: int  # changes that the hub did not have then
 
 
 def sync(store: "Store", url: str, name: str = "default") -> Outcome:
@@ -48,8 +35,7 @@ def sync(store: "Store", url: str, name: str = "default") -> Outcome:
         require_sound(new, "This store", chains.auditor(theirs))
         hub.overwrite(rewritten)
         hub.add(new)
-    with store.events.writing() as db:
-        db.execute("REPLACE INTO meta VALUES ('synced', ?)", (json.dumps([hub.address, name, store.clock(), pos]),))
+    note_sync(store, hub.address, name, pos)
     return attrs.evolve(outcome, sent=len(new))
 
 
@@ -67,13 +53,3 @@ def _erased_ids(events: list[Event]) -> set[str]:
     """The events that these erase, short of those among them. They travel again, without the text."""
     sound = (event for event in events if event.kind == "text.erased" and not flaw(event))
     return {event_id for event_id, _ in chains.erased(sound)} - {event.id for event in events}
-
-
-def standing(store: "Store") -> Standing | None:
-    """None if it has never synced. Does not ask the hub."""
-    with store.read() as state:
-        if not (synced := state.db.execute("SELECT value FROM meta WHERE name = 'synced'").get):
-            return None
-        hub, name, at, pos = json.loads(synced)
-        query = "SELECT count(DISTINCT change) FROM events WHERE pos > ? AND +stream = ?"
-        return Standing(hub, name, moment(at), state.db.execute(query, (pos, SHARED)).get)
