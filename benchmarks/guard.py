@@ -7,14 +7,13 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from stores import sentence
+from stores import fill_errors, sentence
 from timing import Row, Size, medians, ms, report
 
 import lorelog
-from lorelog_eventlog.envelope import Stamp, new_id
+from lorelog_eventlog.envelope import new_id
 from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.lessons import Lesson
-from lorelog_eventlog.events.rules import Call, Occurred
 
 _TOOLS = "docker git npm cargo pytest make postgres redis nginx terraform helm gradle webpack celery kafka ansible"
 _THINGS = "cache lockfile branch schema image volume token port index queue bundle secret migration fixture manifest"
@@ -69,14 +68,9 @@ def _topic(chance: random.Random) -> str:
 
 
 def _fill(store: lorelog.Store, errors: int, rules: int, lessons: int) -> None:
-    """The errors are of 50,000 different calls, a hundred to a session, and none is old enough to be dropped."""
-    chance, now = random.Random(0), store.clock()
+    chance = random.Random(0)
     store.home.joinpath("config.toml").write_text(f"[rules]\nmax_rules = {min(rules, 100)}\n")
-    with store.events.writing():
-        for number in range(errors):
-            call = Call(tool="bash", arguments=f'{{"command":"python job-{number % 50_000}.py"}}')
-            error = Occurred(call=call, cause="KeyError: 'name'", sample="KeyError: 'name'", call_id=f"call-{number}")
-            store.events.append(Stamp(new_id(), now, "guard", f"s{number // 100}"), [Fact("error.occurred", error)])
+    fill_errors(store, errors)
     made = []
     for number in range(lessons):
         topic = _topic(chance)

@@ -54,6 +54,24 @@ MISTAKES = [
     ("tar-missing", f"tar xf a.tar {' '.join(f'docs/chapter-{n}.md' for n in range(14))}", "tar xf dist/a.tar"),
 ]
 EVERYDAY = ["git status", "git diff", "ls", "npm run test", "make docs", "python --version", "cat README.md"]
+LOOKS = ["ls -la", "grep -rn install docs", "git log --oneline 2>/dev/null", "cd src && cat job", "sed -n 1,40p job"]
+# Calls that remove the cause of an error, as several harnesses write them.
+FIXES: list[tuple[str, dict[str, object]]] = [
+    ("MultiEdit", {"file_path": "src/job", "edits": []}),
+    ("str_replace_editor", {"command": "insert", "path": "src/job", "new_str": "x"}),
+    ("write_file", {"path": "config.toml", "content": "x = 1"}),
+    ("shell", {"command": ["bash", "-lc", "pip install leftpad"]}),
+    ("exec_command", {"cmd": "apply_patch <<'EOF'\n*** Begin Patch\nEOF"}),
+    *(("bash", {"command": command}) for command in (
+        "npm install leftpad", "npm ci", "pnpm i", "uv sync", "go mod tidy", "sudo apt-get -y install libpq-dev",
+        "cd api", "source .venv/bin/activate", "export PORT=8080", "nvm use 20", "docker compose up -d db",
+        "git pull --rebase", "git stash", "git remote set-url origin ../shop.git", "python manage.py migrate",
+        "./configure", "make clean", "echo x=1 >>config.toml", "cat >job.py <<EOF\npass\nEOF",
+        "perl -pi -e s/a/b/ job", "sed -i.bak s/a/b/ job", "cd web&&npm install", "pkill node", "ruff format .",
+        "yarn", "docker build -t app .", "ssh-add", "rustup default stable", "tar xzf vendor.tgz", "cmake -B out",
+        "redis-server &", "python -c \"open('config.toml', 'w')\"",
+    )),
+]  # fmt: skip
 
 
 @attrs.frozen
@@ -111,11 +129,18 @@ class Story:
         return [[self.fail(), *rounds, self.edit(), self.shell("good", self.wrong)], [self.shell("good", self.wrong)]]
 
     def loop_then_fix(self) -> list[Session]:
-        fix = self.chance.choice([self.edit(), self.shell("good", "npm install leftpad")])
+        fix = Call("good", *self.chance.choice(FIXES))
         return [
             [*(self.fail() for _ in range(3)), fix, self.shell("good", self.wrong)],
             [self.shell("good", self.wrong)],
         ]
+
+    def loop_then_look(self) -> list[Session]:
+        looks = [self.shell("good", command) for command in self.chance.sample(LOOKS, 2)]
+        return [[*(self.fail() for _ in range(3)), *looks, self.fail("repeat")]]
+
+    def relapse(self) -> list[Session]:
+        return [[*(self.fail() for _ in range(3)), self.shell("good", self.right), self.fail("repeat")]]
 
     def flaky(self) -> list[Session]:
         return [[self.fail(), self.shell("good", self.wrong)] for _ in range(4)]
@@ -126,7 +151,7 @@ class Story:
 
 PLOTS: list[Callable[[Story], list[Session]]] = [
     Story.loop, Story.habit, Story.corrected_in_time, Story.edit_and_retest, Story.loop_then_fix, Story.flaky,
-    Story.outage,
+    Story.outage, Story.loop_then_look, Story.relapse,
 ]  # fmt: skip
 
 
@@ -218,7 +243,7 @@ def rows(size: Size) -> Iterable[Row]:
     total: Counter[str] = Counter()
     ours: Counter[str] = Counter()
     theirs: Counter[str] = Counter()
-    for seed in range(21 if size == "full" else 2):
+    for seed in range(27 if size == "full" else 2):
         sessions = list(stream(seed))
         total.update(call.label for calls in sessions for call in calls)
         with tempfile.TemporaryDirectory() as home:

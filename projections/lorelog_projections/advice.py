@@ -31,7 +31,7 @@ ON CONFLICT DO UPDATE SET held = 1, failed = coalesce(?3, failed), remedy = ?4
 def evolve(db: apsw.Connection, event: Event) -> None:
     match event.kind:
         case "advice.offered":
-            offered, state = cast(Offered, event.body()), State(db, event.pos)
+            offered, state = cast(Offered, event.body()), State(db)
             failed = failed_call(db, event.session) if offered.for_error else None
             for item in map(state.get, offered.items):
                 if isinstance(item, Advice):
@@ -44,7 +44,7 @@ def evolve(db: apsw.Connection, event: Event) -> None:
             db.execute("INSERT INTO hits VALUES (?, 1) ON CONFLICT DO UPDATE SET hits = hits + 1", (event.subject,))
         case "advice.nominated":
             db.execute("INSERT OR IGNORE INTO nominations VALUES (?)", (event.subject,))
-        case _:
+        case kind if kind.startswith(("lesson.", "recipe.")):
             db.execute("UPDATE offers SET held = 0 WHERE item = ? AND held", (event.subject,))
 
 

@@ -4,11 +4,13 @@ The hook asks this before and after every call, so the module imports next to no
 """
 
 import json
+import re
 import zlib
 
 import apsw
 
 from lorelog_eventlog.error import Error
+from lorelog_projections import shell
 
 ANY_ARGUMENTS = "*"
 CHECK_LENGTH = 4
@@ -16,11 +18,9 @@ OTHER_CALLS, EDITS = 1, 2  # how much has succeeded in a session since a call fa
 
 _COMMANDS = ("command", "cmd", "script", "code")
 _TARGETS = frozenset((*_COMMANDS, "path", "file_path", "filePath", "url", "query", "sql", "pattern", "prompt"))
+_SHELL_FLAGS = (["-c"], ["-lc"])
 _EDITORS = ("edit", "write", "patch", "replace", "create_file")
-_ALTERING = frozenset(
-    ("install", "add", "apply", "apply_patch", "patch", "chmod", "chown", "cp", "mv", "rm", "ln", "mkdir", "touch",
-     "tee", "kill", "start", "restart", "login", "checkout", "restore", "--fix", "--write")
-)  # fmt: skip
+_DELEGATES = ("task", "agent", "subagent", "delegate_task")
 # Names in lower case, without separators.
 _PATIENCE = ("timeout", "deadline", "yieldtime", "maxoutput", "runinbackground", "background", "isbackground")
 _UNITS = ("", "ms", "s", "sec", "secs", "seconds", "millis", "tokens", "chars")
@@ -48,11 +48,11 @@ class Attempt:
         """What it is filed under: its key if the log holds all of it, and otherwise its check."""
         return self.key, self.key[:CHECK_LENGTH]
 
-    @property
-    def progress(self) -> int:
-        """What its success would mean for the calls that failed before it."""
-        is_editor = any(verb in self.tool for verb in _EDITORS) and "todo" not in self.tool and self.command != "view"
-        return EDITS if is_editor or _alters(self.command[:2000]) else OTHER_CALLS
+    def may_fix(self, failed: str) -> bool:
+        """Whether its success may have removed the cause of an error. `failed` is the arguments of that call."""
+        if any(verb in self.tool for verb in _EDITORS) and not re.search("todo|stdin", self.tool):
+            return self.command != "view"
+        return self.tool in _DELEGATES or shell.may_fix(self.command[:2000], failed)
 
     def _essential(self, arguments: dict[str, object]) -> dict[str, object]:
         """A description only accompanies a call that names a target. In `draw(description)` it is the call."""
@@ -66,6 +66,9 @@ class Attempt:
                 self.remarks[name] = value
             elif name in _COMMANDS and isinstance(value, str):
                 essential[name] = self.command = value.strip()
+            elif name in _COMMANDS and isinstance(value, list):
+                words = [str(word) for word in value]
+                essential[name], self.command = value, " ".join(words[2:] if words[1:2] in _SHELL_FLAGS else words)
             else:
                 essential[name] = value
         return essential
@@ -89,7 +92,7 @@ def success_matters(db: apsw.Connection, tool: str, arguments: object, project: 
     """False if the call's success would change nothing."""
     attempt = Attempt(tool, arguments)
     return bool(
-        is_progress(db, attempt, session)
+        progress_made(db, attempt, session)
         or may_have_failed(db, attempt, project)
         or candidate_rules(db, attempt, project)
         or advice_followed(db, attempt, session)
@@ -107,9 +110,16 @@ def may_have_failed(db: apsw.Connection, attempt: Attempt, project: str) -> bool
     return bool(db.execute(query, (*attempt.keys, project, attempt.tool)).get)
 
 
-def is_progress(db: apsw.Connection, attempt: Attempt, session: str) -> bool:
-    query = "SELECT 1 FROM setbacks WHERE session = ? AND progress < ? LIMIT 1"
-    return bool(db.execute(query, (session, attempt.progress)).get)
+def progress_made(db: apsw.Connection, attempt: Attempt, session: str) -> int:
+    """What the call's success means for those that failed before it in the session; 0 if that is nothing new."""
+    query = """
+        SELECT progress, arguments FROM setbacks JOIN tallies ON id = tally
+        WHERE session = ? AND progress = ? ORDER BY pos DESC LIMIT 1
+    """
+    if not (setback := db.execute(query, (session, 0)).get or db.execute(query, (session, OTHER_CALLS)).get):
+        return 0
+    progress = EDITS if attempt.may_fix(setback[1]) else OTHER_CALLS
+    return progress if progress > setback[0] else 0
 
 
 def advice_followed(db: apsw.Connection, attempt: Attempt, session: str) -> list[str]:
@@ -117,12 +127,6 @@ def advice_followed(db: apsw.Connection, attempt: Attempt, session: str) -> list
     command = attempt.command.encode(errors="replace").decode() if " " in attempt.command else None
     query = "SELECT item FROM offers WHERE session = ? AND NOT used AND (failed IN (?, ?) OR instr(remedy, ?))"
     return [item for (item,) in db.execute(query, (session, *attempt.keys, command))]
-
-
-def _alters(command: str) -> bool:
-    """Whether a shell command looks as if it changes files or the machine."""
-    words = command.replace("> /dev/null", "").split()
-    return not _ALTERING.isdisjoint(words) or ">" in words or ">>" in words or {"sed", "-i"} <= set(words)
 
 
 def _parsed(arguments: object) -> object:

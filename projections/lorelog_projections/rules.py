@@ -44,7 +44,6 @@ TABLES = {
     "warnings": """
         CREATE TABLE warnings (rule TEXT, session TEXT, at INTEGER NOT NULL, PRIMARY KEY (rule, session)) WITHOUT ROWID;
     """,
-    **advice.TABLES,
 }
 
 _OF_CALL = "key = ? AND tool = ? AND arguments = ? AND coalesce(project = ?, 1)"
@@ -90,8 +89,6 @@ def evolve(db: apsw.Connection, event: Event) -> None:
             db.execute("UPDATE rules SET stops = stops + 1, used = ? WHERE id = ?", (event.pos, event.subject))
         case "rule", _, _:
             _track(db, event)
-        case (("advice" | "lesson" | "recipe"), _, _):
-            advice.evolve(db, event)
 
 
 def _count(db: apsw.Connection, event: Event, error: Occurred) -> None:

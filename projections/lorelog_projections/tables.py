@@ -9,10 +9,10 @@ from lorelog_eventlog.database import RESCUE
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.log import newer_error, select, too_new
-from lorelog_projections import changes, merges, refusals, reviews, rules, versions
+from lorelog_projections import advice, changes, merges, refusals, reviews, rules, versions
 
 VERSION = 1  # raise it when any table or `evolve` changes, and every store rebuilds its tables when next opened
-PROJECTIONS = (changes, versions, refusals, rules, reviews, merges)  # in order: later ones may read earlier ones
+PROJECTIONS = (changes, versions, refusals, rules, advice, reviews, merges)  # later ones may read earlier ones
 TABLES: dict[str, str] = {name: sql for projection in PROJECTIONS for name, sql in projection.TABLES.items()}
 SCHEMA = f"""
 {"".join(TABLES.values())}

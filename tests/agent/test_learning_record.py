@@ -46,6 +46,13 @@ def test_stays_short_however_much_was_learned(store):
     assert len(line) < 400 and "5 more" in line
 
 
+def test_what_the_review_wrote_is_not_crowded_out(store):
+    for number in range(4):
+        save(store, f"Fact {number}")
+    (change,), _ = review(store, reply(add("Docs live in site/.")))
+    assert f"undo {change.id[:8]}" in record(store).notice
+
+
 def test_leaves_out_what_was_undone_meanwhile(store):
     store.undo(save(store, "Builds use pnpm."))
     assert record(store) is None

@@ -8,7 +8,7 @@ def asked(store, turn=None, **options):
 
 
 def conversation(request):
-    return request.prompt.partition("# The conversation\n")[2]
+    return request.prompt.partition("# The conversation\n")[2].rpartition("\n\n# Your task")[0]
 
 
 def test_is_bounded_and_keeps_the_request_and_both_ends_of_each_output(store):
@@ -59,7 +59,7 @@ def test_lists_entries_and_what_is_pending_rejected_or_undone(store):
     store.proposals.reject(store.proposals.pending()[1].id)
     store.undo(review(store, reply(add("Deploy on Fridays")))[0][0].id)
     request = asked(store)
-    known, pending, turned_down, _ = request.prompt.split("\n\n# ")
+    known, pending, turned_down, *_ = request.prompt.split("\n\n# ")
     assert f"[{store.memory.entries()[0].id[:8]}] Port is 80" in known and "Port is 8080" in pending
     assert 'remove memory entry "Shell is fish"' in turned_down and "Fridays" in turned_down
     assert "language that the user writes in" in request.system

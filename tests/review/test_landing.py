@@ -296,3 +296,15 @@ def test_whatever_the_parts_hold_the_review_finishes_and_a_person_s_work_stands(
         assert store.reviews.status().failures == () and not store.reviews.due()
         assert texts(store)[0] == "Port is 80" and store.skills.get("deploy").actor == "user"
         assert verify(store).ok
+
+
+def test_a_lesson_and_a_recipe_land_as_drafts_unless_they_are_unfilled_slots(store):
+    lesson = {
+        "title": "Tabs",
+        "mistake": "Used spaces",
+        "prevention": "Indent with tabs.",
+        "keywords": ["tab", "indent"],
+    }
+    review(store, reply(lesson=lesson, recipe={"title": "...", "solution": "..."}))
+    assert [draft.edits[0].after.keywords for draft in store.lessons.drafts()] == ["tab, indent"]
+    assert store.lessons.list() == store.recipes.drafts() == [] and refusals(store) == ["junk"]

@@ -16,10 +16,13 @@ CORRECTIONS = [
     "Always answer in French", "Actually, use tabs", "No, use tabs", "That’s wrong.", "Please don't touch main",
     "Use pnpm instead of npm", "I told you to run the tests", "Thanks. From now on keep it short", "Never push to main",
     "Use pnpm, not npm", "I prefer tabs", "不对，用 pnpm", "以后都用中文回答", "记住端口是 8080", "不是 npm，是 pnpm",
+    "It's port 8080, not 80", "That isn't what I wanted", "You keep forgetting the tests",
+    "别加注释", "用 pnpm 而不是 npm",
 ]  # fmt: skip
 ORDINARY = [
     "No problem, thanks", "No, thanks", "Never mind", "List the files", "Don't worry about it", "What is wrong?",
     "Is it always this slow?", "Explain:\n```\n# never call twice\nalways = 1\n```", "构建又报错了", "这样对不对？",
+    "Do not hesitate to ask", "Hmm, not sure yet", "它们的区别在哪", "别的文件呢",
 ]  # fmt: skip
 
 

@@ -23,6 +23,7 @@ def test_the_life_of_a_lesson_or_recipe(cli, tmp_path, noun, remedy):
 def test_a_draft_is_listed_and_confirmed(cli, store):
     draft = store.acting("review").recipes.add(title="Clear the cache", solution="Delete it").proposals[0]
     assert "[draft] Clear the cache" in cli("recipe", "list")
+    assert f"lorelog show {draft.id[:8]}" in cli("recipe", "show", draft.id[:8], code=1)
     cli("recipe", "confirm", draft.id[:8])
     assert "skill.created" in cli("recipe", "graduate", "Clear the cache")
 

@@ -164,7 +164,19 @@ def test_editing_and_retesting_counts_once(store, session):
 
 @pytest.mark.parametrize(
     ("tool", "arguments", "is_fix"),
-    [("Edit", {"path": "a"}, True), ("bash", {"command": "apt install gcc"}, True), ("bash", {"command": "ls"}, False)],
+    [
+        ("Edit", {"path": "a"}, True),
+        ("shell", {"command": ["bash", "-lc", "cd api&&npm ci"]}, True),
+        *(
+            ("bash", {"command": fix}, True)
+            for fix in ("apt install gcc", "cd api", "echo x >>.env", "sed -Ei s/a// b")
+        ),
+        *(("bash", {"command": look}, False) for look in ("ls 2>/dev/null", "cd a && grep install .", "jq '.a > 1' b")),
+        ("str_replace_editor", {"command": "view", "path": "a"}, False),
+        ("bash", {"command": "cmake -B build"}, True),
+        ("bash", {"command": "make all"}, False),
+        ("TodoWrite", {"todos": []}, False),
+    ],
 )
 def test_a_session_that_saw_the_error_and_changed_something_is_not_warned(store, session, tool, arguments, is_fix):
     fail(session)
@@ -244,6 +256,7 @@ def test_our_own_refusals_are_not_errors(store, session):
     fail(session, times=1)
     fail(session, error=f"Error: hook blocked the call: {json.dumps(stops(store))}", times=5)
     fail(session, {"content": "too long"}, "Memory is full.", tool="mcp__lorelog__memory")
+    fail(session, {"limit": 99}, "Bad arguments.", tool="evolution_log")
     assert [tally.count for tally in store.rules.errors()] == [1]
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+import lorelog
 from lorelog.importers.dsh import import_plugins
 from mistakes import events
 from refusals import refused
@@ -102,20 +103,20 @@ def test_importing_again_changes_nothing_and_revives_nothing(store, request, ver
     assert files(home) == source
 
 
-def test_files_saved_on_windows_give_the_same_result(store, old, new):
-    for home in (old, new):
-        for path, data in files(home).items():
-            path.write_bytes(b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"))
-    counts = import_plugins(store, old).counts + import_plugins(store, new).counts
-    assert counts == {
-        "entries": 4,
-        "skills": 2,
-        "proposals": 4,
-        "lessons": 5,
-        "recipes": 2,
-        "rules": 1,
-        "error counts": 1,
-    }
+@pytest.mark.parametrize("version", ["old", "new"])
+def test_files_saved_on_windows_give_the_same_result(store, request, tmp_path, version):
+    def outcome(store):
+        report = import_plugins(store, home)
+        items = [item for item, _ in store.blame() if item.NOUN != "skill"]  # a skill keeps its bytes
+        items += [edit.item for proposal in store.proposals.pending() for edit in proposal.edits]
+        return report.counts, report.skipped, [list(item.words()) for item in items]
+
+    home = request.getfixturevalue(version)
+    clean = outcome(store)
+    for path, data in files(home).items():
+        path.write_bytes(b"\xef\xbb\xbf" + data.replace(b"\n", b"\r\n"))
+    with lorelog.open(tmp_path / "second", clock=store.clock) as second:
+        assert outcome(second) == clean and clean[2]
 
 
 @pytest.mark.parametrize("damage", ['{"version": 1,}', "[1]", '{"errors": [1], "recipes": [7], "promotions": [{}]}'])
@@ -146,3 +147,20 @@ def test_another_encoding_must_be_named(store, old):
 def test_a_folder_that_is_no_dsh_home_is_refused(store, tmp_path):
     with refused("not-found"):
         import_plugins(store, tmp_path / "nowhere")
+
+
+def test_skills_that_stay_in_projects_or_will_not_load_are_named(store, old):
+    learned = [{"kind": "skill-created", "detail": "/home/dev/shop/.dsh/skills/ship/SKILL.md"}]
+    (old / "self-evolution/learnings.jsonl").write_text(f"not JSON\n[1]\n{json.dumps({'learned': learned})}\n")
+    (old / "skills/tidy.md").write_text("---\nname: tidy\ndescription: Graduated: tidy up\n---\nSteps\n")
+    report = import_plugins(store, old)
+    assert any(str(Path("shop/.dsh/skills")) in line for line in report.skipped)
+    assert [note[-7:] for note in report.notes if "skill doctor" in note] == [": tidy."]
+
+
+def test_a_rule_made_from_a_lower_cased_hint_only_warns(store, session, old, configure):
+    configure('[rules]\ndefault_mode = "deny"\n')
+    state = old / "error-improvement/state.json"
+    state.write_text(state.read_text().replace('"deny"', '"warn"'))
+    import_plugins(store, old)
+    assert [bool(session.before_tool("bash", {"command": "make biuld"})) for _ in range(2)] == [True, False]

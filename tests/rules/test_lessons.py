@@ -41,6 +41,16 @@ def test_a_models_lesson_is_a_draft_until_a_person_confirms_it(store, session, a
     assert "Look first" in session.context("push")
 
 
+def test_confirming_never_guesses_which_draft_is_meant(store):
+    review = store.acting("review")
+    first, _ = (review.lessons.add("Tabs", prevention="Use tabs", project=name).proposals[0] for name in ("/a", "/b"))
+    with refused("ambiguous"):
+        store.lessons.confirm("Tabs")
+    with refused("not-found"):
+        store.lessons.confirm(first.edits[0].item.id[0])
+    assert store.lessons.list() == []
+
+
 def test_a_rejected_draft_does_not_come_back(store):
     review = store.acting("review")
     store.proposals.reject(review.lessons.add(**BRANCH).proposals[0].id)
@@ -116,6 +126,7 @@ def test_a_projects_lesson_is_given_only_there(store, session, tmp_path):
         ({"keywords": "kubectl", "mistake": "Dropped the orders table"}, "drop the old tables for me", True),
         ({"mistake": "Stale build"}, "fix the build", True),
         ({"mistake": "Used the wrong file"}, "use this file to fix the code", False),
+        ({"mistake": "Did not look at the file first"}, "first, look at the README file", False),
     ],
 )
 def test_relevance(store, session, fields, request_, applies):

@@ -61,9 +61,13 @@ def test_the_agents_recipes_are_capped(store, session, monkeypatch):
     assert [answer.get("code") for answer in answers] == [None, None, "full"]
 
 
-@pytest.mark.parametrize("one_skill_root", [False, True])
-def test_a_recipe_belongs_to_the_project_it_was_learned_in(store, session, tmp_path, one_skill_root):
-    inside = store.session("s2", cwd=project(tmp_path), one_skill_root=one_skill_root)
+def test_on_a_host_with_one_skill_root_a_recipe_belongs_to_no_project(store, session, tmp_path):
+    record(store.session("s2", cwd=project(tmp_path), one_skill_root=True))
+    assert session.context("stale build")
+
+
+def test_a_recipe_belongs_to_the_project_it_was_learned_in(store, session, tmp_path):
+    inside = store.session("s2", cwd=project(tmp_path))
     record(inside)
     assert inside.context("stale build") and not session.context("stale build")
     record(inside, everywhere=True)

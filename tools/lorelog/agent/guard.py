@@ -1,6 +1,5 @@
 """Watches a session's tool calls: counts what fails, and stops what keeps failing."""
 
-import re
 from contextlib import suppress
 from functools import partial
 from typing import cast
@@ -22,8 +21,6 @@ from lorelog_projections.calls import Attempt, candidate_rules
 from lorelog_projections.state import State
 
 _STOPPED = "Stopped by lorelog rule"
-# What lorelog's own tools refuse is no mistake to learn from, and the text that they refuse must not be logged.
-_OWN_TOOL = re.compile(r".*lorelog[_.:/-].*|memory|skill_learn|improve_record_recipe")
 _OUTCOMES = {
     "call.warned": "The call was not run. Change it or fix the cause; if you are sure, repeat it and it will run.",
     "call.denied": "The call was not run, and repeating it will not help. Do something else, or ask the user.",
@@ -54,11 +51,14 @@ class Guard:
         return reason
 
     def after(self, tool: str, arguments: object, error: str | None = None, call_id: str | None = None) -> None:
-        """Take note of how a call ended. `error` is None if it worked."""
+        """Take note of how a call ended. `error` is None if it worked.
+
+        What lorelog itself refuses is no mistake to learn from, and the text that it refuses must not be logged.
+        """
         attempt = Attempt(tool, arguments)
         if error is None:
             self._succeeded(attempt)
-        elif _STOPPED not in (error := str(error)) and not _OWN_TOOL.fullmatch(attempt.tool):
+        elif _STOPPED not in (error := str(error)) and not calls.is_own_tool(attempt.tool):
             self._failed(calls.failure(attempt, error), redact(well_formed(str(call_id or "")[:1000])))
 
     def _failed(self, failure: Failure, call_id: str) -> None:

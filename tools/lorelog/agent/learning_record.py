@@ -52,8 +52,10 @@ def _untold(state: State, session: str) -> tuple[Change, ...]:
 
 
 def _line(changes: tuple[Change, ...], proposals: int, width: int) -> str:
+    """What a review wrote comes first: the rest was seen as tool calls, and can better be left out."""
     parts = [
-        f"{_some(summary(change, width), _MOST_PHRASES, ', ')} (lorelog undo {change.id[:8]})" for change in changes
+        f"{_some(summary(change, width), _MOST_PHRASES, ', ')} (lorelog undo {change.id[:8]})"
+        for change in sorted(changes, key=lambda change: change.actor != "review")
     ]
     return f"lorelog {_some(parts, _MOST_CHANGES, '; ')}." + (f" {waiting(proposals)}." if proposals else "")
 

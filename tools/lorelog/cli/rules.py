@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from typing import Annotated, Any, Literal
 
-from cyclopts import App, Parameter
+from cyclopts import App, Parameter, validators
 
 from lorelog.cli import render
 from lorelog.cli.common import COMMON, At, Common, Reason
@@ -104,7 +104,9 @@ def mode(
 
 
 @app.command
-def errors(*, limit: int = 50, common: Common = COMMON) -> None:
+def errors(
+    *, limit: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=100_000))] = 50, common: Common = COMMON
+) -> None:
     """List the errors that count towards a rule, newest first.
 
     Example: `lorelog rule errors`

@@ -18,6 +18,7 @@ MAX_SAMPLE = 300
 MAX_ERROR = 200_000  # characters read of a long output: half from each end
 
 _BLAMES_TIMING = r"(?i)time[ds]?[ _-]?out|deadline|too long|background|超时"
+_OWN_TOOL = r".*lorelog[_.:/-].*|memory|skill_learn|skill_doctor|evolution_log|improve_record_recipe|session_search"
 
 
 @attrs.frozen
@@ -31,6 +32,11 @@ class Failure:
     def threat(self) -> str:
         """Why its cause must stay out of prompts, or "". The sample is read too, since a signature drops words."""
         return scan(self.cause) or scan(self.sample) or scan(self.call.tool) or ""
+
+
+def is_own_tool(name: str) -> bool:
+    """Whether it is one of lorelog's, under its own name or behind a harness's prefix."""
+    return re.fullmatch(_OWN_TOOL, name) is not None
 
 
 def stored(attempt: Attempt) -> Call:

@@ -11,6 +11,7 @@ from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import transition
 from lorelog_eventlog.events.base import Fact, Item, fold_text, same
 from lorelog_eventlog.events.lessons import Advice, Lesson, Recipe
+from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.events.rules import Rule
 from lorelog_projections import history
 from lorelog_projections.state import State
@@ -117,14 +118,38 @@ def require(state: State, kind: type[T], reference: str) -> T:
     reference = checked(reference, "id", 10_000)
     if isinstance(item := state.get(history.item_id(state.db, reference) or reference), kind):
         return item
-    found = [item for item in state.all(kind) if fold_text(item.label) == fold_text(reference)]
+    if found := _only([item for item in state.all(kind) if fold_text(item.label) == fold_text(reference)], reference):
+        return found
+    if draft := find_draft(state, kind, reference):
+        short = draft.id[:8]
+        hint = f"Read it with `lorelog show {short}`, then `lorelog {kind.NOUN} confirm` or `lorelog reject` it."
+        raise Error("not-found", f"The {kind.NOUN} {short} is still a draft.", hint)
+    hint = f"`lorelog {kind.NOUN} list` shows them all."
+    raise Error("not-found", f"There is no {kind.NOUN} {brief(reference)!r}.", hint)
+
+
+def drafts(state: State, kind: type[Item]) -> list[Proposal]:
+    """The proposals that would add or reword one."""
+    return [draft for draft in state.all(Proposal) if any(isinstance(edit.after, kind) for edit in draft.edits)]
+
+
+def find_draft(state: State, kind: type[Item], reference: str) -> Proposal | None:
+    """By its proposal's id; or, if it would add a new one, by that one's id or title."""
+    reference = checked(reference, "id", 10_000)
+    wanted, title = history.item_id(state.db, reference), fold_text(reference)
+
+    def is_named(draft: Proposal) -> bool:
+        new = [edit.item for edit in draft.edits if not edit.before]
+        return draft.id == wanted or any(item.id == reference or fold_text(item.label) == title for item in new)
+
+    return _only(list(filter(is_named, drafts(state, kind))), reference)
+
+
+def _only(found: list[T], reference: str) -> T | None:
     if len(found) > 1:
         ids = [item.id[:8] for item in found]
         raise Error("ambiguous", f"{brief(reference)!r} could be {', '.join(ids)}.", "Give the id.", candidates=ids)
-    if not found:
-        hint = f"`lorelog {kind.NOUN} list` shows them all."
-        raise Error("not-found", f"There is no {kind.NOUN} {brief(reference)!r}.", hint)
-    return found[0]
+    return next(iter(found), None)
 
 
 def text_fields(item: Advice) -> tuple[str, ...]:

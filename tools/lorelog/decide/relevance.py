@@ -46,10 +46,16 @@ class Index:
         asked = set(terms(query)).difference(terms(without))
         totals: dict[int, int] = defaultdict(int)
         named: list[int] = []
+        commonplace: set[int] = set()  # all such words together count as one
         for term in asked & self._weights.keys():
-            for place, weight in self._weights[term].items():
-                totals[place] += weight
+            if term in _FAINT_TERMS:
+                commonplace.update(self._weights[term])
+            else:
+                for place, weight in self._weights[term].items():
+                    totals[place] += weight
             named += (place for phrase, place in self._phrases.get(term, ()) if phrase <= asked)
+        for place in commonplace:
+            totals[place] += FAINT
         if self._characters:
             for character in self._characters.keys() & set(unicodedata.normalize("NFKC", query)):
                 named += self._characters[character]

@@ -19,8 +19,8 @@ from lorelog_projections.calls import (
     Attempt,
     advice_followed,
     candidate_rules,
-    is_progress,
     may_have_failed,
+    progress_made,
 )
 from lorelog_projections.rules import DAY
 from lorelog_projections.state import State
@@ -128,8 +128,8 @@ def succeed(state: State, context: Context, attempt: Attempt) -> list[Fact]:
     facts = [Fact("rule.retired", rule) for rule in matching(state, attempt, context.project) if rule.automatic]
     if may_have_failed(state.db, attempt, context.project):
         facts.append(Fact("error.ceased", Ceased(call=calls.stored(attempt), project=context.project)))
-    if is_progress(state.db, attempt, context.session):
-        facts.append(Fact("work.progressed", Progressed(edited=attempt.progress == EDITS)))
+    if progress := progress_made(state.db, attempt, context.session):
+        facts.append(Fact("work.progressed", Progressed(edited=progress == EDITS)))
     return facts + [Fact("advice.used", Mention(item=i)) for i in advice_followed(state.db, attempt, context.session)]
 
 

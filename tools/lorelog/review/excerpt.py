@@ -1,16 +1,15 @@
 """The part of a turn that the model reads. What the user said always fits."""
 
+from lorelog.decide.calls import is_own_tool
 from lorelog.settings.review import ReviewSettings
 from lorelog_projections.search.sessions import Said
 
 _LONGEST = 1200  # characters of a message that is not the user's
-# What these answer only repeats what is known.
-_OWN_TOOLS = ("memory", "skill_learn", "evolution_log", "session_search")
 
 
 def choose(turn: list[Said], settings: ReviewSettings) -> list[Said]:
-    """The request, the user's latest words, and then the latest of the rest."""
-    turn = [said for said in turn if said.text.strip() and said.tool.rpartition("__")[2] not in _OWN_TOOLS]
+    """The request, the user's latest words, then the latest of the rest. Our tools only repeat what is known."""
+    turn = [said for said in turn if said.text.strip() and not is_own_tool(said.tool)]
     most = min(settings.max_messages, settings.max_chars // 100)
     user = [said for said in turn if said.role == "user"]
     user = user[:1] + user[1:][-(most // 2) :]

@@ -43,12 +43,15 @@ a description is one sentence on when to use it.
 - lesson: only for a mistake that the agent made and could prevent next time.
 - recipe: only for an error with a short fix that was seen to work.
 
-Write every text in the language that the user writes in. Answer with one JSON object and nothing else:
-{"memory": [{"target": "memory" | "user", "action": "add" | "replace" | "remove", "content": "...", "old_text": "..."}],
- "skill": null | {"action": "create" | "improve", "name": "...", "description": "...", "body": "...", "why": "..."},
- "lesson": null | {"title": "...", "mistake": "...", "prevention": "...", "keywords": "..."},
- "recipe": null | {"title": "...", "problem": "...", "solution": "...", "keywords": "..."},
- "reason": "..."}"""
+Write every text in the language that the user writes in. Answer with one JSON object and nothing else. Its keys:
+- "memory": a list of objects with "target" ("memory" or "user"), "action" ("add", "replace" or "remove"), "content" \
+and "old_text"
+- "skill": null, or an object with "action" ("create" or "improve"), "name", "description", "body" and "why"
+- "lesson": null, or an object with "title", "mistake", "prevention" and "keywords"
+- "recipe": null, or an object with "title", "problem", "solution" and "keywords"
+- "reason": one sentence
+
+If there is nothing to keep: {"memory": [], "skill": null, "lesson": null, "recipe": null, "reason": "Nothing new."}"""
 
 _MERGE = """\
 You merge new knowledge into the body of an agent's skill. Keep every step and heading that is still true, word for \
@@ -70,6 +73,7 @@ def review(state: State, context: Context, chosen: list[Said]) -> Request:
         "Pending proposals": _edits(edit for proposal in reversed(state.all(Proposal)) for edit in proposal.edits),
         "Turned down by the user (rejected or undone)": _edits(_turned_down(state)),
         "The conversation": excerpt.render(chosen, settings.max_chars),
+        "Your task": "The conversation has ended. Answer with the JSON object.",
     }
     prompt = "\n\n".join(f"# {title}\n{text}" for title, text in sections.items() if text)
     return Request(_REVIEW, prompt, settings.max_tokens, settings.timeout, "review", context.session)

@@ -77,6 +77,8 @@ def parse(answer: object) -> Reply:
 
 
 def part(data: object, kind: type[T]) -> T:
+    if isinstance(data, dict) and isinstance(listed := data.get("keywords"), list):  # as models often write them
+        data = data | {"keywords": ", ".join(word for word in listed if isinstance(word, str))}
     return structure(data, kind, code="bad-reply", what="Wrong form", extra=True)
 
 

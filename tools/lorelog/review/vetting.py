@@ -9,6 +9,7 @@ from lorelog.decide.secrets import redact
 from lorelog.decide.text import brief, well_formed
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.lessons import Advice
 from lorelog_eventlog.events.memory import Entry
 from lorelog_eventlog.events.proposals import Edit, Proposal
 from lorelog_eventlog.events.skills import Skill
@@ -18,7 +19,8 @@ from lorelog_projections.state import State
 _FRAGMENT = re.compile(
     r"""(?x)
     \A (?: \#{1,6}\s[^\n]* | [^\n]{0,40}[:：] | \*\*[^*\n]*\*\*:? | <[^<>]*> | [\W\d_]* ) \Z
-  | \A (?i: ok(?:ay)? | yes | no | none | null | n/a | done | thanks | todo | string | content | 好的? | 无 ) \W* \Z
+  | \A (?i: ok(?:ay)? | yes | no | none | null | n/a | done | thanks | todo | 好的? | 无 ) \W* \Z
+  | \A (?i: string | content | user | memory ) \Z
   | \A (?i: assistant | tool\ output ) \ ?: | \A (?: USER | user ): | </?lorelog-
     """
 )
@@ -40,6 +42,8 @@ def vet(state: State, context: Context, facts: list[Fact]) -> list[Fact]:
     for edit in (*proposed, *applied):
         if isinstance(edit.after, Entry):
             _check_entry(context, edit.after)
+        elif isinstance(edit.after, Advice):
+            _check_whole(edit.after.remedy)
     wait = next(filter(None, (_why_wait(state, edit) for edit in applied)), "")
     return propose(state, context, facts, wait) if wait else facts
 
@@ -53,7 +57,11 @@ def safe_reason(reason: str) -> str:
 def _check_entry(context: Context, entry: Entry) -> None:
     if len(entry.text) > context.settings.memory.limit(entry.target):
         raise Error("too-large", "The entry is longer than the whole file may be.", "Keep to one short fact.")
-    if _FRAGMENT.search(entry.text) or len(_SCORE.findall(entry.text)) > 1:
+    _check_whole(entry.text)
+
+
+def _check_whole(text: str) -> None:
+    if _FRAGMENT.search(text) or len(_SCORE.findall(text)) > 1:
         message = "It is a heading, a fragment or scoring data, not a lasting fact."
         raise Error("junk", message, "Write a whole sentence that will make sense on its own.")
 

@@ -14,9 +14,8 @@ from lorelog.store import Writer
 from lorelog.subjects.proposals import Pending, Proposals, describe
 from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.lessons import Advice, Lesson, Recipe
-from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.events.rules import Rule
-from lorelog_projections import advice, changes, history
+from lorelog_projections import advice, changes
 from lorelog_projections.history import Change
 from lorelog_projections.state import State
 
@@ -67,18 +66,14 @@ class _Advice(Switchable[A]):
     def drafts(self) -> list[Pending]:
         """The proposals that would add or reword one."""
         with self._store.read() as state:
-            queued = state.all(Proposal)
-            return describe(state, [p for p in queued if any(isinstance(edit.after, self.KIND) for edit in p.edits)])
+            return describe(state, lessons.drafts(state, self.KIND))
 
     def confirm(self, reference: str, *, reason: str = "") -> Change | None:
-        """Approve a draft, by its own id or its proposal's, or vouch for what the agent recorded."""
+        """Approve a draft, or vouch for what the agent recorded."""
         with self._store.read() as state:
-            wanted = history.item_id(state.db, reference)
-        for draft in self.drafts():
-            if draft.id == wanted or any(
-                e.item.id.startswith(reference or "-") or e.item.label == reference for e in draft.edits
-            ):
-                return Proposals(self._store).approve(draft.id, reason=reason)
+            draft = lessons.find_draft(state, self.KIND, reference)
+        if draft:
+            return Proposals(self._store).approve(draft.id, reason=reason)
         return self.edit(reference, reason=reason)
 
     def clear(self, reference: str, *, reason: str = "") -> Change | None:

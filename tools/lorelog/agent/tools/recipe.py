@@ -7,7 +7,7 @@ import attrs
 
 from lorelog.agent.tool import Result, Tool, argument
 from lorelog.agent.tools.outcome import outcome
-from lorelog.agent.tools.skill import _path as skill_path
+from lorelog.agent.tools.skill import skill_path
 from lorelog.decide import graduation, lessons
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.lessons import Recipe
@@ -30,8 +30,7 @@ class Arguments:
 
 def run(session: "Session", arguments: Arguments) -> Result:
     fields = attrs.asdict(arguments, filter=lambda _, value: isinstance(value, str))
-    # Unlike a skill, a recipe stays within its project on every host, since lorelog itself offers it.
-    project = "" if arguments.everywhere else session.project
+    project = "" if arguments.everywhere else session.store.project
     change = session.commit(partial(lessons.add_recipe, **fields, project=project))
     with session.store.read() as state:
         recipe = lessons.twin(state, lessons.tidy(Recipe(**fields, project=project)), any_title=True)
@@ -47,7 +46,6 @@ def run(session: "Session", arguments: Arguments) -> Result:
 
 def _graduate(session: "Session", recipe: Recipe) -> Result:
     """The recipe stays whatever becomes of the skill."""
-    recipe = recipe.but(project=recipe.project and session.store.project)
     try:
         change = session.commit(partial(graduation.graduate, recipe=recipe), skills=graduation.names(recipe))
     except Error as refusal:

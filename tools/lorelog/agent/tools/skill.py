@@ -43,12 +43,12 @@ def run(session: "Session", arguments: Arguments) -> Result:
     skill = change.steps[-1].after if change else None
     if not isinstance(skill, Skill):
         return outcome(session, change, "", "The skill already says that.") | {"name": name, "mode": mode}
-    path = _path(session, skill)
+    path = skill_path(session, skill)
     result = outcome(session, change, f"Saved the skill {skill.name} as {path}.", "")
     return result | {"name": skill.name, "mode": mode, "path": path, "chars": len(skill.text)}
 
 
-def _path(session: "Session", skill: Skill) -> str:
+def skill_path(session: "Session", skill: Skill) -> str:
     """The copy that this session's host loads, or else the store's own."""
     own = [root for root in session.store.settings.skills.roots if root.host == session.source]
     tops = ((root, skill_folders.top_folder(root, session.store.home, skill.project)) for root in (*own, OWN_ROOT))

@@ -99,8 +99,7 @@ def _rule(job: Job, promotion: _Promotion, counts: dict[str, _Count]) -> Rule:
         raise Error("unsafe", f"the scanner flags its error ({flag}).")
     if promotion.mode == "deny":
         job.report.notes.append(f"The rule for {name} warns, where it used to deny. `lorelog rule mode` switches it.")
-    mode = "warn" if promotion.mode == "deny" else None
-    return Rule(call=failure.call, everywhere=True, automatic=True, cause=failure.cause, mode=mode)  # type: ignore[arg-type]
+    return Rule(call=failure.call, everywhere=True, automatic=True, cause=failure.cause, mode="warn")
 
 
 def _new_rules(state: State, context: Context, found: list[Rule]) -> list[Fact]:

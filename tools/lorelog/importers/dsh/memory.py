@@ -1,6 +1,8 @@
 """What self-evolution keeps: entries, their origins, pending edits, and skills."""
 
+import json
 import re
+from contextlib import suppress
 from functools import partial
 from hashlib import sha256
 from itertools import groupby
@@ -9,7 +11,7 @@ from typing import Any, Literal
 
 import attrs
 
-from lorelog.decide import imports
+from lorelog.decide import imports, skill_text
 from lorelog.decide.hermes_writes import MemoryCall
 from lorelog.decide.skills import check_shape
 from lorelog.decide.text import brief, well_formed
@@ -33,6 +35,16 @@ class _Pending:
     reason: str = ""
 
 
+@attrs.frozen
+class _Learned:
+    detail: str = ""  # for a skill, its path
+
+
+@attrs.frozen
+class _Learning:
+    learned: tuple[_Learned, ...] = ()
+
+
 def bring(job: Job, folder: Path) -> None:
     entries = read_memories(folder, job.encoding)
     origins = job.json(folder / "origins.json", dict)
@@ -40,12 +52,37 @@ def bring(job: Job, folder: Path) -> None:
         for origin, run in groupby(texts, partial(_origin, origins, target)):  # in runs, to keep the file's order
             decide = partial(imports.entries, target=target, texts=list(run))
             tally(job.store.commit(decide, f"{job.reason}, {origin}"), job.report)
-    bring_in(job.store, entries, _skills(job), job.reason, job.report)
+    skills = _skills(job)
+    bring_in(job.store, entries, skills, job.reason, job.report)
+    if broken := [skill.name for skill in skills if not _parses(skill)]:
+        note = (
+            f"These skills have broken frontmatter, which `lorelog skill doctor --fix` may repair: {', '.join(broken)}."
+        )
+        job.report.notes.append(note)
     for number, data in enumerate(job.json(folder / "pending.json", list), 1):
         with job.skipping(f"{folder / 'pending.json'}, item {number}"):
             _propose(job, record(data, _Pending))
     if (timeline := folder / "learnings.jsonl").exists():
         job.skip(timeline, "it holds only summaries of past reviews; what they learned is in the entries and skills.")
+        for root in _other_skill_roots(job, timeline):
+            job.skip(root, "the skills there stay in place; docs/moving-from-dsh.md says how to record them.")
+
+
+def _other_skill_roots(job: Job, timeline: Path) -> list[Path]:
+    """The plugin writes skills into each project, and only its timeline says where."""
+    paths = []
+    for line in job.text(timeline, "utf-8").split("\n"):
+        with suppress(ValueError, RecursionError, Error):
+            paths += [Path(one.detail) for one in record(json.loads(line), _Learning).learned]
+    roots = dict.fromkeys(path.parent.parent for path in paths if path.name == SKILL_FILE)
+    return [root for root in roots if root != job.home.absolute() / "skills"]
+
+
+def _parses(skill: Skill) -> bool:
+    with suppress(Error):
+        skill_text.parse(skill.text)
+        return True
+    return False
 
 
 def _origin(origins: dict[str, Any], target: Target, text: str) -> str:

@@ -53,7 +53,7 @@ class Job:
         try:
             return read_text(path, limit, encoding or self.encoding) if path.exists() else ""
         except Error as problem:
-            self.skip(path, f"{problem} {problem.hint}")
+            self.report.skipped.append(f"{problem} {problem.hint}")
             return ""
 
     def json(self, path: Path, kind: type[C]) -> C:
