@@ -1,17 +1,18 @@
 """Which turns are reviewed, and for how long they wait."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from lorelog.decide.context import Context
 from lorelog.review.correction import is_correction
 from lorelog.store import Writer
-from lorelog.subjects.transcripts import Transcripts
 from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.reviews import Expired, Failed, Job
 from lorelog_projections import reviews
 from lorelog_projections.reviews import Queued
-from lorelog_projections.search.sessions import Said
 from lorelog_projections.state import State
+
+if TYPE_CHECKING:
+    from lorelog_projections.search.sessions import Said
 
 DAY = 86_400_000
 # An endpoint that is down deserves more patience than a model that cannot answer.
@@ -21,6 +22,8 @@ _MOST_FAILURES = 10
 
 def consider(store: Writer, first: int, last: int, one_root: bool) -> bool:
     """Queue a turn of the store's session, given by its seqs, if there may be something to learn from it."""
+    from lorelog.subjects.transcripts import Transcripts  # `lorelog status` reads the queue, and must start quickly
+
     settings = store.settings.review
     turn = Transcripts(store).read(store.session_id, first, last + 1) if settings.enabled else []
     if not (trigger := _trigger(turn, settings.min_steps)):
@@ -46,7 +49,7 @@ def consider(store: Writer, first: int, last: int, one_root: bool) -> bool:
     return bool(store.note(enqueue))
 
 
-def _trigger(turn: list[Said], min_steps: int) -> Literal["steps", "correction"] | None:
+def _trigger(turn: "list[Said]", min_steps: int) -> Literal["steps", "correction"] | None:
     if any(said.role == "user" and is_correction(said.text) for said in turn):
         return "correction"
     return "steps" if turn and sum(said.role == "tool" for said in turn) >= min_steps else None
