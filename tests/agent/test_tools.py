@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+import lorelog
 from fake_secrets import fake
 from lorelog.decide import skill_text
 from turns import stored_bytes, texts
@@ -292,3 +293,12 @@ def test_the_doctor_repairs_nothing_that_the_log_cannot_hold_or_that_lies_outsid
     result = session.call("skill_doctor", {"fix": True})
     assert len(result["broken"]) == 2 and "lorelog skill doctor --fix" in result["message"]
     assert unattached.read_text("utf-8") == outside.read_text("utf-8") == BROKEN
+
+
+def test_the_cursor_in_a_search_s_message_leads_to_the_rest(store, session):
+    for number in range(12):
+        store.transcripts.record(f"old{number}", [lorelog.Message("user", f"deploy number {number}")])
+    first = session.call("session_search", {"query": "deploy"})
+    assert f'cursor "{first["next_cursor"]}"' in first["message"]
+    rest = session.call("session_search", {"query": "deploy", "cursor": first["next_cursor"]})
+    assert len({item["session_id"] for item in first["items"] + rest["items"]}) == 12 and not rest["next_cursor"]
