@@ -210,3 +210,12 @@ def replace_keeping_size_and_time(path, old, new):
     before = path.stat()
     path.write_text(path.read_text().replace(old, new))
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def test_edits_to_two_copies_at_once_move_nothing(store, configure, tmp_path):
+    configure(f"[memory]\nfolders = ['{tmp_path}/host']\n")
+    store.memory.batch([{"action": "add", "content": text} for text in ("One", "Two")])
+    memory_path(store).write_text("Early\n§\nOne\n§\nTwo", encoding="utf-8")
+    (tmp_path / "host/MEMORY.md").write_text("One\n§\nTwo\n§\nLate", encoding="utf-8")
+    assert texts(store) == ["Early", "One", "Two", "Late"]
+    assert {step.kind for change in store.log(actor="external") for step in change.steps} == {"memory.added"}

@@ -1,7 +1,7 @@
 """Turning a memory file that was edited outside into events. These are facts, so no limit refuses them."""
 
-from difflib import SequenceMatcher
-from itertools import groupby
+from bisect import bisect_left
+from itertools import groupby, pairwise
 
 from lorelog.decide.admission import admit
 from lorelog.decide.context import Context
@@ -34,21 +34,50 @@ def record(state: State, context: Context, target: Target, base: list[str], disk
 def _merged(base: list[str], disk: list[str], ours: list[str]) -> list[str]:
     if not base:
         return list(dict.fromkeys(ours + disk))
-    known, live = set(base), set(ours)
-    kept = [text for text in disk if text in live or text not in known]
-    return list(dict.fromkeys(kept + [text for text in ours if text not in known]))
+    known, live, on_disk = set(base), set(ours), set(disk)
+    theirs = [text for text in disk if text in live or text not in known]
+    ours = [text for text in ours if text in on_disk or text not in known]
+    reordered = [text for text in disk if text in known] != [text for text in base if text in on_disk]
+    return _woven(theirs, ours) if reordered else _woven(ours, theirs)
+
+
+def _woven(main: list[str], other: list[str]) -> list[str]:
+    """`main` in its order, with each text that only `other` has placed behind its predecessor there."""
+    followers: dict[str | None, list[str]] = {text: [] for text in (None, *main)}
+    run = followers[None]
+    for text in other:
+        if text in followers:
+            run = followers[text]
+        else:
+            run.append(text)
+    return [text for first, rest in followers.items() for text in (first, *rest) if text is not None]
 
 
 def _in_place(entries: list[Entry], texts: list[str]) -> dict[int, Entry]:
     """The entries that keep their place, reworded or not, by their index in `texts`."""
-    old_texts = [entry.text for entry in entries]
-    surviving = set(old_texts) & set(texts)
-    kept = {}
-    for tag, start, end, new_start, new_end in SequenceMatcher(None, old_texts, texts, autojunk=False).get_opcodes():
-        for entry, index in zip(entries[start:end], range(new_start, new_end), strict=False):
-            if tag == "equal" or (not {entry.text, texts[index]} & surviving and _alike(entry.text, texts[index])):
+    places = {entry.text: place for place, entry in enumerate(entries)}
+    surviving = places.keys() & texts
+    anchors = _longest_rising([(places[text], index) for index, text in enumerate(texts) if text in places])
+    kept = {index: entries[place] for place, index in anchors}
+    for (start, new_start), (end, new_end) in pairwise([(-1, -1), *anchors, (len(entries), len(texts))]):
+        for entry, index in zip(entries[start + 1 : end], range(new_start + 1, new_end), strict=False):
+            if not {entry.text, texts[index]} & surviving and _alike(entry.text, texts[index]):
                 kept[index] = entry
     return kept
+
+
+def _longest_rising(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """By patience sorting; difflib would take quadratic time over a large file."""
+    ends: list[tuple[int, int]] = []
+    before: dict[tuple[int, int], tuple[int, int] | None] = {}
+    for pair in pairs:
+        length = bisect_left(ends, pair)
+        before[pair] = ends[length - 1] if length else None
+        ends[length : length + 1] = [pair]
+    run = ends[-1:]
+    while run and (previous := before[run[-1]]):
+        run.append(previous)
+    return run[::-1]
 
 
 def _alike(old: str, new: str) -> bool:
