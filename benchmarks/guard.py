@@ -54,7 +54,7 @@ def measure(errors: int, rules: int, lessons: int, rounds: int) -> Iterable[Row]
     for case, time in zip(works, times, strict=True):
         is_advice = "request" in case
         work = f"`context`, {lessons} lessons" if is_advice else f"`before_tool`, {rules} rules"
-        note = f"{errors:,} errors in the log" + "; includes a durable event" * (works[case] in (stop, advise))
+        note = f"{errors:,} errors in the log" + "; includes logging it" * (works[case] in (stop, advise))
         against = f"our memory write, {ms(write)}"
         yield Row(f"{work}: {case}", ms(time), against, time / write, at_most=1 if is_advice else 0.2, note=note)
 

@@ -20,7 +20,7 @@ class Database:
     def __init__(self, path: Path, schema: str, *, durable: bool = True, timeout: float = 60) -> None:
         self.path = path
         self._schema = f"PRAGMA application_id = {APPLICATION_ID}; {schema}"
-        self._durable = durable
+        self._synchronous = "FULL" if durable else "NORMAL"
         self._timeout = timeout
         self._lock = threading.RLock()
         self._connection: apsw.Connection | None = None
@@ -65,6 +65,16 @@ class Database:
             finally:
                 if db.in_transaction:
                     db.execute("ROLLBACK")
+
+    @contextmanager
+    def unsynced(self) -> Iterator[None]:
+        """Writes inside it survive a crash, but perhaps not a power cut that comes before the next ordinary write."""
+        with self.connected(create=True) as db:
+            db.execute("PRAGMA synchronous = NORMAL")
+            try:
+                yield
+            finally:
+                db.execute(f"PRAGMA synchronous = {self._synchronous}")
 
     def close(self) -> None:
         with self._lock:
@@ -111,7 +121,7 @@ class Database:
         db.set_busy_timeout(int(self._timeout * 1000))
         if db.pragma("application_id") != APPLICATION_ID:
             raise self._damaged("it is not a lorelog database")
-        db.pragma("synchronous", "FULL" if self._durable else "NORMAL")
+        db.pragma("synchronous", self._synchronous)
         db.pragma("secure_delete", "ON")
         return db
 

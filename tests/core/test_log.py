@@ -119,3 +119,13 @@ def test_a_folder_name_with_uri_characters_is_just_a_name(tmp_path):
     with lorelog.open(tmp_path / "proj #2 %20?x") as store:
         store.memory.add("one")
     assert [path.name for path in tmp_path.iterdir()] == ["proj #2 %20?x"]
+
+
+def test_writes_are_synced_again_after_each_unsynced_one(store):
+    levels = []
+    with store.events.connected(create=True) as db:
+        for _ in range(3):
+            with store.events.unsynced():
+                levels.append(db.pragma("synchronous"))
+            levels.append(db.pragma("synchronous"))
+    assert levels == [1, 2] * 3

@@ -10,6 +10,7 @@ from lorelog.decide.context import Context
 from lorelog.decide.injected import fence
 from lorelog.decide.secrets import redact
 from lorelog.decide.text import brief, well_formed
+from lorelog.files.survey import Decide
 from lorelog.store import Writer
 from lorelog.subjects.lessons import index_of
 from lorelog_eventlog.error import Error
@@ -45,8 +46,8 @@ class Guard:
             reason = self._reason(state, stops) if stops else None
         if stops and stops[0].kind == "call.denied":
             with suppress(Error):  # a denial stands even if it cannot be recorded
-                store.note(decide)
-        elif stops and not store.note(decide):
+                self._note(decide)
+        elif stops and not self._note(decide):
             return None
         return reason
 
@@ -61,11 +62,16 @@ class Guard:
         elif _STOPPED not in (error := str(error)) and not calls.is_own_tool(attempt.tool):
             self._failed(calls.failure(attempt, error), redact(well_formed(str(call_id or "")[:1000])))
 
+    def _note(self, decide: Decide) -> list[Fact]:
+        """No tool call waits for the disk: a count lost to a power cut costs one warning more or fewer."""
+        with self._store.events.unsynced():
+            return self._store.note(decide)
+
     def _failed(self, failure: Failure, call_id: str) -> None:
         store, settings = self._store, self._store.settings.rules
         if not settings.enabled:
             return
-        counted = store.note(partial(rules.count, failure=failure, call_id=call_id))
+        counted = self._note(partial(rules.count, failure=failure, call_id=call_id))
         if not counted or cast(Occurred, counted[0].body).count < settings.threshold:
             return
 
@@ -85,7 +91,7 @@ class Guard:
         if not all(fact.body.ROUTINE for fact in facts):
             store.commit(decide, "the call succeeded")
         elif facts:
-            store.note(lambda state, context: [fact for fact in decide(state, context) if fact.body.ROUTINE])
+            self._note(lambda state, context: [fact for fact in decide(state, context) if fact.body.ROUTINE])
         for fact in facts:
             if fact.kind == "advice.used":
                 self._nominate(fact.body.subject)

@@ -1,5 +1,7 @@
 """The `lorelog` command. Each verb's module is imported only when it is run."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -76,6 +78,8 @@ def build(only: str = "") -> App:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """0 on success, 1 if refused or a check failed, 2 for wrong usage."""
+    if arguments is None:
+        atexit.register(gc.freeze)  # the interpreter's last collection would add a tenth to a short command
     words = _options_last(list(sys.argv[1:] if arguments is None else arguments))
     try:
         return int(build(words[0] if words else "")(words, exit_on_error=False) or 0)
