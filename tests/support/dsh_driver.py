@@ -14,7 +14,7 @@ import time
 from types import SimpleNamespace
 
 PROVIDER, MODEL, SPARE_MODEL = "scripted", "toy-model", "spare-model"
-PATIENCE = 120  # seconds; only a failing test waits this long
+PATIENCE = 45  # seconds; only a failing test waits this long
 _SILENCED = (
     "session-telemetry-otel",
     "session-log-deepseek",
@@ -66,6 +66,14 @@ class Dsh:
 
         command = [DSH_PYTHON.with_name("dsh"), "--profile", profile, "--patch", self._patch(), *words]
         return subprocess.Popen(command, cwd=self.cwd, env=self._env(), stdout=subprocess.PIPE, text=True)
+
+    def log(self, session):
+        """What DSH has written of a session so far."""
+        import zstandard
+
+        [path] = self.home.glob(f"sessions/*/{session}/session*.zstd")
+        with open(path, "rb") as file:
+            return zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True).read().decode()
 
     def _answer(self):
         line = self._process.stdout.readline()
