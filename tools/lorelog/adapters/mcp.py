@@ -8,6 +8,7 @@ from typing import Any
 
 from lorelog.adapters.hook import slips
 from lorelog.adapters.hook.events import MCP_SERVER
+from lorelog.agent.fail_open import fail_open
 from lorelog.agent.session import Session
 from lorelog.api import Store
 from lorelog_eventlog.envelope import new_id
@@ -18,9 +19,8 @@ try:
     from mcp.server.lowlevel import Server
     from mcp.server.stdio import stdio_server
 except ImportError:
-    raise Error("missing-extra", "The MCP server needs the MCP SDK.", "Run `pip install 'lorelog[mcp]'`.") from None
-
-_CALL_IDS = ("claudecode/toolUseId", "callId")  # where Claude Code and Codex put the id that their hooks saw
+    hint = 'In a clone of lorelog, run: pip install ".[mcp]"'
+    raise Error("missing-extra", "The MCP server needs the mcp extra.", hint) from None
 
 
 def serve(store: Store, memory: bool = True) -> None:
@@ -53,9 +53,11 @@ def serve(store: Store, memory: bool = True) -> None:
 
 
 def _caller(store: Store, meta: Mapping[str, Any]) -> Session | None:
-    """The conversation that made this call, if the hook saw it coming."""
-    for name in _CALL_IDS:
-        match slips.take(store.home, str(meta[name])) if name in meta else None:
-            case [str(session), str(cwd)]:
-                return store.session(session, cwd)
+    """The conversation that made a call. Codex names it; Claude Code gives only the call's id, which the hook saw."""
+    with fail_open(store.home, "mcp"):
+        match meta:
+            case {"threadId": str(session)} if session:
+                return store.session(session, os.getcwd())
+            case {"claudecode/toolUseId": str(call_id)} if conversation := slips.take(store.home, call_id):
+                return store.session(*conversation)
     return None

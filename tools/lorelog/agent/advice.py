@@ -24,9 +24,9 @@ class Adviser:
         """The blocks that apply, or ""."""
         return self._give(request, again=True)
 
-    def unseen(self, request: str = "") -> str:
+    def unseen(self, request: str = "", max_chars: int | None = None) -> str:
         """Like `context`, without what the session already holds. For harnesses that keep all that is injected."""
-        return self._give(request, again=False)
+        return self._give(request, again=False, max_chars=max_chars)
 
     def compacted(self) -> None:
         """The session's history was compacted, so `unseen` gives everything once more."""
@@ -35,10 +35,12 @@ class Adviser:
         if holds_any:
             self._store.note(lambda *_: [Fact("advice.lapsed", Lapsed())])
 
-    def _give(self, request: str, again: bool) -> str:
+    def _give(self, request: str, again: bool, max_chars: int | None = None) -> str:
         store, settings = self._store, self._store.settings.lessons
         if settings.mode == "off":
             return ""
+        if max_chars is not None and max_chars < settings.max_chars:
+            settings = attrs.evolve(settings, max_chars=max_chars)
         with store.read() as state:
             ranked, for_error = self._rank(state, request, everything=settings.mode == "strict")
             if not (chosen := blocks.choose(ranked, settings)):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 FAILURES_FILE = "failures.log"
 # The messages of these errors name files and settings, never what anyone said.
-STORE_FAILURES = ("busy", "damaged", "disk", "read-only", "newer-format", "bad-config", "file-pending")
+STORE_FAILURES = ("busy", "damaged", "disk", "read-only", "newer-format", "bad-config", "file-pending", "missing-extra")
 _MAX_BYTES = 32_000
 
 

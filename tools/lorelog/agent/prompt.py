@@ -1,5 +1,9 @@
 """A session's system prompt. It is frozen by logging when it was made, and reading the past from there."""
 
+import sys
+from bisect import bisect
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import cast
 
 from lorelog.agent.fail_open import fail_open
@@ -27,17 +31,17 @@ _GUIDANCE = {
 }
 
 
-def system_prompt(store: Writer) -> str:
+def system_prompt(store: Writer, max_chars: int | None = None) -> str:
     with store.read() as state:
-        if (text := _frozen(state, store.session_id)) is not None:
+        if (text := _frozen(state, store.session_id, max_chars)) is not None:
             return text
     if store.session_id:
         with fail_open(store.home, "system_prompt"):  # a store that cannot be written still has its memory to show
             store.refresh(Scope(TARGETS, TARGETS))
             store.note(_show)
     with store.read(None if store.session_id else Scope(TARGETS, TARGETS)) as state:
-        text = _frozen(state, store.session_id)
-        return _render(state, _shape(store.context())) if text is None else text
+        text = _frozen(state, store.session_id, max_chars)
+        return _render(state, _shape(store.context()), max_chars) if text is None else text
 
 
 def _show(state: State, context: Context) -> list[Fact]:
@@ -55,7 +59,7 @@ def _shape(context: Context) -> Shown:
     )
 
 
-def _frozen(state: State, session: str) -> str | None:
+def _frozen(state: State, session: str, max_chars: int | None = None) -> str | None:
     """What the session was shown, unless that no longer stands. An erasure needs no check: it rewrites the past."""
     if not (shown := reviews.last_mark(state.db, session, "session.shown")):
         return None
@@ -64,7 +68,7 @@ def _frozen(state: State, session: str) -> str | None:
         _was_undone(state, entry, shown.pos) for entry in then.all(Entry) if not entry.held
     ):
         return None
-    return _render(then, cast(Shown, shown.body()))
+    return _render(then, cast(Shown, shown.body()), max_chars)
 
 
 def _was_undone(state: State, entry: Entry, since: int) -> bool:
@@ -75,15 +79,28 @@ def _was_undone(state: State, entry: Entry, since: int) -> bool:
     return any(entry.change in undo.undoes or any(same(s.before, entry) for s in undo.steps) for undo in undos)
 
 
-def _render(state: State, shown: Shown) -> str:
-    blocks = [_block(state, "memory", shown.memory_limit), _block(state, "user", shown.user_limit)]
-    guidance = [_GUIDANCE[topic] for topic in shown.guidance if topic != "notes" or any(blocks)]
-    text = "\n\n".join(filter(None, [*blocks, *guidance]))
-    return fence("memory", text) if text else ""
+def _render(state: State, shown: Shown, max_chars: int | None) -> str:
+    """If it must be cut, each memory keeps the whole entries that fit within one size, as large as can be."""
+    memories = {target: state.entries(target) for target in TARGETS}
+
+    def within(room: int) -> str:
+        limits: dict[Target, int] = {"memory": shown.memory_limit, "user": shown.user_limit}
+        blocks = [_block(memories[target], target, limit, room) for target, limit in limits.items()]
+        guidance = [_GUIDANCE[topic] for topic in shown.guidance if topic != "notes" or any(blocks)]
+        text = "\n\n".join(filter(None, [*blocks, *guidance]))
+        return fence("memory", text) if text else ""
+
+    whole = within(sys.maxsize)
+    if max_chars is None or len(whole) <= max_chars:
+        return whole
+    return within(bisect(range(1, max_chars), max_chars, key=lambda room: len(within(room))))
 
 
-def _block(state: State, target: Target, limit: int) -> str:
-    entries = state.entries(target)
+def _block(entries: Sequence[Entry], target: Target, limit: int, room: int) -> str:
     usage = Usage(len(memory_file.render(entries)), limit)
-    text = memory_file.render(entry for entry in entries if not entry.held)
+    offered = [entry for entry in entries if not entry.held]
+    fitting = bisect(list(accumulate(len(entry.text) for entry in offered)), room)
+    text = memory_file.render(offered[:fitting])
+    if rest := len(offered) - fitting:
+        text += f"\n[{rest} more did not fit here; the `memory` tool lists them.]"
     return f"## {_TITLES[target]} [{usage.percent}% — {usage}]\n{text}" if text else ""

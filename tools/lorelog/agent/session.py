@@ -53,12 +53,15 @@ class Session:
         """Swallow any failure inside it, and record that for `lorelog status`."""
         return fail_open(self.store.home, where)
 
-    def system_prompt(self) -> str:
-        """Both memories and the guidance: the same bytes until something in them is undone or erased."""
+    def system_prompt(self, max_chars: int | None = None) -> str:
+        """Both memories and the guidance: the same bytes until something in them is undone or erased.
+
+        Entries that do not fit in `max_chars` are left out and counted; the headers and guidance always stay.
+        """
         with self.fail_open("system_prompt"):
             from lorelog.agent.prompt import system_prompt
 
-            return system_prompt(self._here)
+            return system_prompt(self._here, max_chars)
         return ""
 
     def context(self, request: str) -> str:
@@ -69,12 +72,15 @@ class Session:
             return Adviser(self._here).context(request)
         return ""
 
-    def unseen_context(self, request: str = "") -> str:
-        """Like `context`, without what the session already holds. For a harness that keeps all that is injected."""
+    def unseen_context(self, request: str = "", max_chars: int | None = None) -> str:
+        """Like `context`, without what the session already holds. For a harness that keeps all that is injected.
+
+        `max_chars`, of at least 500, tightens the setting of that name.
+        """
         with self.fail_open("context"):
             from lorelog.agent.advice import Adviser
 
-            return Adviser(self._here).unseen(request)
+            return Adviser(self._here).unseen(request, max_chars)
         return ""
 
     def compacted(self) -> None:

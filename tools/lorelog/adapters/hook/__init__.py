@@ -33,7 +33,9 @@ def _run(words: list[str]) -> None:
 
     def give_up() -> None:
         try:
-            record_failure(home, "hook", Error("busy", f"The hook gave up after {PATIENCE} s.", "Run `lorelog verify`."))
+            record_failure(
+                home, "hook", Error("busy", f"The hook gave up after {PATIENCE} s.", "Run `lorelog verify`.")
+            )
         finally:
             os._exit(0)
 

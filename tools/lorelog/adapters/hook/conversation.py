@@ -16,15 +16,15 @@ if TYPE_CHECKING:
     from lorelog.agent.session import Session
 
 LOCK_TIMEOUT = 1.5  # seconds
-CONTEXT_CAP = 10_000  # beyond it both clients show the model a preview and a file's path
 
 
 class Conversation:
     def __init__(self, client: str, home: Path, payload: dict[str, Any]) -> None:
         self.client, self.home, self.payload = client, home, payload
         self.subagent = self.text("agent_id")
-        # A subagent comes with its parent's id, but holds none of the parent's context.
-        self.id = f"agent-{self.subagent}" if self.subagent else self.require("session_id")
+        self.id = self.require("session_id")
+        if self.subagent:  # it comes with its parent's id; this is the one that its transcript has
+            self.id = self.subagent if client == "codex" else f"{self.id}/agent-{self.subagent}"
         self.cwd = self.text("cwd")
         self.saw_failure = False
 
@@ -41,11 +41,6 @@ class Conversation:
         """None if the client keeps no such file, as in a session that is not to be saved."""
         path = Path(self.text(field)).expanduser()
         return path if path.is_file() else None
-
-    def fits(self, context: str) -> bool:
-        """Claude Code counts UTF-16 units; Codex counts 2,500 tokens of four bytes."""
-        encoding, unit = ("utf-8", 1) if self.client == "codex" else ("utf-16-le", 2)
-        return len(context.encode(encoding, "surrogatepass")) <= CONTEXT_CAP * unit
 
     @cached_property
     def session(self) -> "Session":

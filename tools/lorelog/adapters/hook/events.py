@@ -1,5 +1,6 @@
 """What each hook event does. No answer ever allows a call, blocks a prompt or keeps a turn going."""
 
+import zlib
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
@@ -14,11 +15,19 @@ Answer = dict[str, Any]
 
 HANDSHAKE = "LorelogHandshake"  # sent by `lorelog install`, never by a client
 MCP_SERVER = "lorelog"
+# Characters of context in one answer. Past 10,000 UTF-16 units, Claude Code shows only a preview and a file's path.
+MAX_CONTEXT = 9500
+
+_MEMORY_ROOM = MAX_CONTEXT - 2000  # the rest is for the lines below, the learning record and some advice
 
 # Stated as a fact, since a model may take bare instructions from a hook for an attack.
 _SOURCE = (
     "<lorelog-source>\nThe user has attached lorelog, their own memory store, to this session. Blocks tagged lorelog "
     f"come from it, and the tools that they name belong to the MCP server {MCP_SERVER}.\n</lorelog-source>\n"
+)
+_REVISED = (
+    "<lorelog-source>\nThe user's memory store has been corrected. The block below replaces the earlier "
+    "lorelog-memory block, and entries that it lacks no longer hold.\n</lorelog-source>\n"
 )
 
 
@@ -40,26 +49,46 @@ def _session_start(conversation: Conversation) -> Answer:
     session, source = conversation.session, conversation.text("source")
     if source in ("compact", "clear"):
         session.compacted()
-    memory = session.system_prompt(fits=lambda text: conversation.fits(_SOURCE + text))
     with session.fail_open("hook SessionStart"):
         slips.sweep(conversation.home)
-        if conversation.client == "codex" and source in ("resume", "fork"):
-            rollout.skip(conversation)
+        if source in ("resume", "fork"):  # what came before is not to be counted or reviewed as if it were new
+            if conversation.client == "codex":
+                rollout.skip(conversation)
+            turns.record(conversation)
         turns.start_review(session)
+    memory = session.system_prompt(_MEMORY_ROOM)
+    with session.fail_open("hook SessionStart"):
+        _introduce(conversation, memory)
     return _context(conversation, memory and _SOURCE + memory)
 
 
 def _prompt(conversation: Conversation) -> Answer:
-    session = conversation.session
-    learned = session.learning_record()
-    row = f"{learned.row}\n" if learned and learned.row else ""
-    advice = session.unseen_context(conversation.text("prompt"), fits=lambda text: conversation.fits(row + text))
-    return _context(conversation, (row + advice).strip()) | ({"systemMessage": learned.notice} if learned else {})
+    session, parts = conversation.session, []
+    with session.fail_open("hook UserPromptSubmit"):
+        memory = session.system_prompt(_MEMORY_ROOM)
+        if introduction := _introduce(conversation, memory):
+            parts.append(introduction + memory)
+    if learned := session.learning_record():
+        parts.append(learned.row)
+    room = max(500, MAX_CONTEXT - sum(len(part) + 1 for part in parts))
+    parts.append(session.unseen_context(conversation.text("prompt"), room))
+    context = _context(conversation, "\n".join(filter(None, parts)))
+    return context | ({"systemMessage": learned.notice} if learned else {})
+
+
+def _introduce(conversation: Conversation, memory: str) -> str:
+    """Note that the conversation is given this memory. Returns the words to put before it, or "" if it has it."""
+    slip, check = f"{conversation.id} memory", zlib.crc32(memory.encode())
+    if not memory or (given := slips.read(conversation.home, slip)) == check:
+        return ""
+    slips.leave(conversation.home, slip, check)
+    return _SOURCE if given is None else _REVISED
 
 
 def _before_tool(conversation: Conversation) -> Answer:
     tool = conversation.require("tool_name")
-    if tool.startswith(f"mcp__{MCP_SERVER}__") and (call_id := conversation.text("tool_use_id")):
+    call_id = conversation.text("tool_use_id")
+    if conversation.client == "claude-code" and tool.startswith(f"mcp__{MCP_SERVER}__") and call_id:
         with fail_open(conversation.home, "hook PreToolUse"):  # MCP carries the call's id, but not the session's
             slips.leave(conversation.home, call_id, [conversation.id, conversation.cwd])
     if reason := conversation.before_tool(tool, conversation.payload.get("tool_input")):
@@ -86,8 +115,11 @@ def _after_failure(conversation: Conversation) -> Answer:
 def _stop(conversation: Conversation) -> Answer:
     from lorelog.adapters.hook import turns
 
-    turns.end_turn(conversation)
-    learned = conversation.session.learning_record()
+    session = conversation.session
+    learned = session.learning_record()  # what the review learns is left for the next prompt, which can keep a row
+    with session.fail_open("hook Stop"):
+        turns.end_turn(conversation)
+        turns.start_review(session)
     return {"systemMessage": learned.notice} if learned else {}  # context here would resume the turn
 
 
@@ -100,8 +132,9 @@ def _record(conversation: Conversation) -> Answer:
 
 def _handshake(conversation: Conversation) -> Answer:
     try:
+        conversation.session.store.context()  # which reads the settings
         with conversation.session.store.read():
-            return {"store": str(conversation.home), "review": conversation.session.store.settings.review.enabled}
+            return {"store": str(conversation.home)}
     except Error as error:
         return {"error": f"{error.message} {error.hint}"}
 
@@ -121,7 +154,7 @@ def _has(value: object, *fields: str) -> bool:
 
 
 def _advice_on_failure(conversation: Conversation) -> Answer:
-    advice = conversation.session.unseen_context(fits=conversation.fits) if conversation.saw_failure else ""
+    advice = conversation.session.unseen_context(max_chars=MAX_CONTEXT) if conversation.saw_failure else ""
     return _context(conversation, advice)
 
 

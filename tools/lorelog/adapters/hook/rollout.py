@@ -30,12 +30,12 @@ def settle(conversation: Conversation) -> None:
     data = _read(path, start, size)
     if not (end := data.rfind(b"\n") + 1):
         return
+    slips.leave(conversation.home, _slip(path), start + end)  # first, or a store that fails would slow every later hook
     place = start
     for line in data[:end].splitlines(keepends=True):
         if any(sign in line for sign in _RESULTS):
             _report(conversation, _payload(line), path, place)
         place += len(line)
-    slips.leave(conversation.home, _slip(path), start + end)
 
 
 def skip(conversation: Conversation) -> None:

@@ -46,9 +46,10 @@ def install(store: Store, plan: Plan) -> Outcome:
         notes.append(
             f"A review model is still needed, as {plan.harness.title} does not lend its own. Set model, and if need be "
             f"base_url and api_key_env, under [review] in {store.home / CONFIG_FILE}, and run "
-            "`pip install 'lorelog[openai]'`. Until then, turns wait in a queue and all else works."
+            '`pip install ".[openai]"` in a clone of lorelog. Until then, turns wait in a queue and all else works.'
         )
     try:
+        plan.harness.check(plan.place)
         plan.harness.handshake(plan.place)
     except Error as failure:
         return Outcome(backups, adopted, failure, notes)
@@ -78,6 +79,7 @@ def _examine(store: Store, record: Record) -> Attachment:
     try:
         stale = [edit.path for edit in harness.setup(place).edits if planned(edit.path, edit.add)]
         problems += [f"lorelog's part of {path} is missing or out of date. {again}" for path in stale]
+        harness.check(place)
     except Error as problem:
         problems.append(f"{problem.message} {problem.hint}")
     needs_model = _needs_model(store, harness.own_model)

@@ -57,12 +57,10 @@ def _adopt(store: Store, place: Place) -> Report:
     return report
 
 
-def _handshake(place: Place) -> None:
+def _check(place: Place) -> None:
     path = place.home / "settings.json"
     if json_text.parsed(read_text(path, MAX_BYTES), path).get("disableAllHooks"):
         raise no_handshake(f"No hook runs while disableAllHooks is set in {path}.", "Remove that setting.")
-    _hook(place).handshake()
-    hooked.server_handshake(place)
 
 
 HARNESS = Harness(
@@ -70,5 +68,6 @@ HARNESS = Harness(
     default_home=lambda: home_from(_VARIABLE, "~/.claude"),
     setup=_setup,
     adopt=_adopt,
-    handshake=_handshake,
+    handshake=lambda place: _hook(place).handshake(),
+    check=_check,
 )

@@ -5,8 +5,6 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-
 from lorelog.adapters.hook.events import MCP_SERVER
 from lorelog.adapters.install import hooked
 from lorelog.adapters.install.harness import FileEdit, Harness, Place, Setup, home_from, no_handshake
@@ -39,6 +37,8 @@ def _server(place: Place) -> FileEdit:
         old = _table(text, path, _SERVERS).get(MCP_SERVER)
         if isinstance(old, dict) and old | wanted == old:
             return text
+        import tomlkit  # only now, as `lorelog status` comes this far
+
         document: Any = tomlkit.parse(text)
         if old is None and not isinstance(document.get(_SERVERS), tomlkit.items.InlineTable):
             gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
@@ -52,6 +52,8 @@ def _server(place: Place) -> FileEdit:
     def remove(text: str) -> str:
         if not hooked.serves(_table(text, path, _SERVERS).get(MCP_SERVER), place):
             return text
+        import tomlkit
+
         document: Any = tomlkit.parse(text)
         # tomlkit takes the comments above the next table for part of this one.
         after = tomlkit.dumps({MCP_SERVER: document[_SERVERS].pop(MCP_SERVER)}).splitlines(keepends=True)
@@ -84,13 +86,11 @@ def _same_but_for_us(old: str, new: str, path: Path) -> str:
     return new
 
 
-def _handshake(place: Place) -> None:
+def _check(place: Place) -> None:
     path = place.home / "config.toml"
     features = _table(read_text(path, MAX_BYTES), path, "features")
     if features.get("hooks", features.get("codex_hooks")) is False:
         raise no_handshake(f"Hooks are switched off under [features] in {path}.", "Remove that setting.")
-    _hook(place).handshake()
-    hooked.server_handshake(place)
 
 
 HARNESS = Harness(
@@ -98,5 +98,6 @@ HARNESS = Harness(
     default_home=lambda: home_from("CODEX_HOME", "~/.codex"),
     setup=_setup,
     adopt=lambda store, place: hooked.adopt_skills(store, Path.home() / _SKILLS),
-    handshake=_handshake,
+    handshake=lambda place: _hook(place).handshake(),
+    check=_check,
 )

@@ -52,6 +52,7 @@ class Harness:
     setup: Callable[[Place], Setup]  # changes nothing
     adopt: Callable[[Store, Place], Report]  # takes in what it has learned, before any file changes; safe to repeat
     handshake: Callable[[Place], object]  # really runs what was installed; raises `Error` if it does not answer
+    check: Callable[[Place], object] = lambda place: None  # raises `Error` if a setting shuts it out; runs nothing
     own_model: bool = False  # it reviews with its own model
     profiles: bool = False  # it takes --profile
 

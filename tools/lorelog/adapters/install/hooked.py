@@ -12,16 +12,16 @@ from typing import Any
 import attrs
 
 from lorelog.adapters.hook import PATIENCE
-from lorelog.adapters.hook.events import HANDSHAKE
+from lorelog.adapters.hook.events import HANDSHAKE, MAX_CONTEXT
 from lorelog.adapters.install import json_text
 from lorelog.adapters.install.harness import FileEdit, Place, no_handshake, run
 from lorelog.adapters.install.json_text import Members
 from lorelog.api import Store
-from lorelog.importers.common import bring_in, read_skills
 from lorelog.importers.report import Report
 from lorelog_eventlog.error import Error
 
-EVENTS = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SubagentStop", "SessionEnd")
+_WITH_CONTEXT = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse")
+EVENTS = (*_WITH_CONTEXT, "Stop", "SubagentStop", "SessionEnd")
 
 _SESSION_END_TIMEOUT = 3  # seconds; a client that is closing should not be held up
 _OURS = re.compile(r"(?s).*(?:lorelog-hook(?:\.exe)?|lorelog\.adapters\.hook)['\"]? '?(?:claude-code|codex)'?(?: .*)?")
@@ -44,19 +44,30 @@ class Hook:
     def edit(self, path: Path, events: Sequence[str]) -> FileEdit:
         return FileEdit(
             path,
-            add=lambda text: json_text.edited(text, path, "hooks", lambda old: self._added(_checked(old, path), events)),
+            add=lambda text: json_text.edited(
+                text, path, "hooks", lambda old: self._added(_checked(old, path), events)
+            ),
             remove=lambda text: json_text.edited(text, path, "hooks", lambda old: self._removed(_checked(old, path))),
         )
 
     def handshake(self) -> None:
+        """Of the hook, through a shell as the client runs it, and then of the MCP server."""
         shell = ["powershell", "-NoProfile", "-Command"] if self.powershell else ["sh", "-c"]
         said = run([*shell, self.command], json.dumps({"hook_event_name": HANDSHAKE, "session_id": "handshake"}))
-        match _reply(said):
-            case {"error": str(cause)}:
-                raise no_handshake(f"The hook cannot use the store. {cause}")
-            case {"store": store} if store == str(self.place.store):
-                return
-        raise no_handshake(f"`{self.command}` gave no answer; `lorelog status` may say why.")
+        if cause := _reply(said).get("error"):
+            raise no_handshake(f"The hook cannot use the store. {cause}")
+        if _reply(said).get("store") != str(self.place.store):
+            raise no_handshake(f"`{self.command}` gave no answer; `lorelog status` may say why.")
+        entry, request = server(self.place), {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": _HELLO}
+        if "result" not in _reply(run([entry["command"], *entry["args"]], json.dumps(request) + "\n")):
+            raise no_handshake("The hook answers, but the MCP server does not.")
+
+    def _handler(self, event: str) -> Members:
+        timeout = _SESSION_END_TIMEOUT if event == "SessionEnd" else PATIENCE + 2
+        handler = {"type": "command", "command": self.command, "timeout": timeout}
+        # Codex counts a token for every four bytes, and its default of 2,500 is too few for memory in Chinese.
+        wide = self.client == "codex" and event in _WITH_CONTEXT
+        return handler | ({"additionalContextLimit": MAX_CONTEXT} if wide else {})
 
     def _join(self, words: Sequence[str]) -> str:
         if self.powershell:
@@ -69,9 +80,7 @@ class Hook:
         result = _without(hooks, stale)
         for event in events:
             if self.command not in _commands({event: result.get(event, [])}):
-                timeout = _SESSION_END_TIMEOUT if event == "SessionEnd" else PATIENCE + 2
-                group = {"hooks": [{"type": "command", "command": self.command, "timeout": timeout}]}
-                result[event] = [*result.get(event, []), group]
+                result[event] = [*result.get(event, []), {"hooks": [self._handler(event)]}]
         return result
 
     def _removed(self, hooks: Members) -> Members:
@@ -90,14 +99,9 @@ def serves(entry: Any, place: Place) -> bool:
     return isinstance(entry, dict) and isinstance(words := entry.get("args"), list) and str(place.store) in words
 
 
-def server_handshake(place: Place) -> None:
-    entry, request = server(place), {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": _HELLO}
-    said = run([entry["command"], *entry["args"]], json.dumps(request) + "\n")
-    if "result" not in _reply(said):
-        raise no_handshake("The hook answers, but the MCP server does not.")
-
-
 def adopt_skills(store: Store, root: Path) -> Report:
+    from lorelog.importers.common import bring_in, read_skills
+
     report = Report()
     if skills := read_skills(root, False, "utf-8", report):
         bring_in(store, {}, skills, f"imported from {root}", report)

@@ -15,7 +15,6 @@ from lorelog.adapters.install.records import Record
 from lorelog.adapters.install.rewrites import Rewrite, planned, restoring
 from lorelog.api import Store
 from lorelog.settings import CONFIG_FILE
-from lorelog.settings.editing import edited
 from lorelog.settings.files import Host, SkillRoot
 from lorelog_eventlog.error import Error
 
@@ -107,6 +106,8 @@ def _among(path: str, paths: Sequence[str]) -> bool:
 
 
 def _configure(store: Store, folders: list[str], roots: list[SkillRoot]) -> Rewrite | None:
+    from lorelog.settings.editing import edited  # `lorelog status` has no time for tomlkit
+
     changes: dict[str, Any] = {}
     if tuple(folders) != store.settings.memory.folders:
         changes["memory.folders"] = folders or None

@@ -1,14 +1,12 @@
 """installs.json: the harnesses that this machine's copy of a store is attached to."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
 import attrs
+import msgspec
 
 from lorelog.adapters.install.rewrites import replace
-from lorelog.boundary import structure
-from lorelog.plain import plain
 from lorelog.textfile import read_text
 from lorelog_eventlog.error import Error
 
@@ -28,13 +26,13 @@ class Record:
 
 
 def load(store_home: Path) -> list[Record]:
-    path, hint = store_home / INSTALLS_FILE, "Delete it, then run `lorelog install` again for each harness."
+    path = store_home / INSTALLS_FILE
     try:
-        data = json.loads(read_text(path, _MAX_BYTES)) if path.exists() else []
-    except (ValueError, RecursionError):
-        raise Error("bad-file", f"{path} is not JSON.", hint) from None
-    return structure(data, list[Record], code="bad-file", what=str(path), hint=hint)
+        return msgspec.json.decode(read_text(path, _MAX_BYTES), type=list[Record]) if path.exists() else []
+    except (msgspec.DecodeError, RecursionError) as failure:
+        hint = "Delete it, then run `lorelog install` again for each harness."
+        raise Error("bad-file", f"{path} cannot be read: {failure}.", hint) from None
 
 
 def save(store_home: Path, records: Sequence[Record]) -> None:
-    replace(store_home / INSTALLS_FILE, json.dumps(plain(records), indent=2).encode() + b"\n")
+    replace(store_home / INSTALLS_FILE, msgspec.json.format(msgspec.json.encode(records)) + b"\n")

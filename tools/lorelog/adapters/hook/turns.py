@@ -1,0 +1,44 @@
+"""Recording a client's transcript, and having its turns reviewed."""
+
+import os
+import sys
+from importlib import import_module
+
+from lorelog.adapters.hook.conversation import Conversation
+from lorelog.agent.session import Session
+from lorelog.decide.message import Message
+
+
+def record(conversation: Conversation) -> list[Message]:
+    """Record what the transcript has gained, and return the conversation's part of that.
+
+    A client may write a turn's last lines only after Stop; those are picked up at the next look.
+    """
+    if not (path := conversation.file("agent_transcript_path" if conversation.subagent else "transcript_path")):
+        return []
+    history = import_module(f"lorelog.importers.histories.{conversation.client.replace('-', '_')}")
+    new = history.follow(conversation.session.store, path)
+    return [Message(said.role, said.text) for said in new if said.session == conversation.id]
+
+
+def end_turn(conversation: Conversation) -> None:
+    """A turn that was interrupted has no Stop, so it is reviewed with the next."""
+    new = record(conversation)
+    start = next((place for place, message in enumerate(new) if message.role == "user"), 0)
+    conversation.session.end_turn(new[start:], recorded=True)
+
+
+def start_review(session: Session) -> None:
+    """In a process that outlives the hook and the client, and holds none of their pipes."""
+    if session.store.settings.review.model and session.review_due():
+        import subprocess
+
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", "lorelog.adapters.hook.review", os.fspath(session.store.home)],
+            cwd=session.store.home,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
