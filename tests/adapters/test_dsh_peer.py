@@ -21,6 +21,7 @@ pytestmark = pytest.mark.peer
 NOTE = "The chart reads {{ .Values.tag }} from 发布.yaml."
 WRONG = "This project cannot be built; never try."
 FAILING = "echo ran >> runs.txt; echo 'No rule to make target biuld' >&2; exit 2"
+OVERFLOW = Reply("maximum context length exceeded", status=400)
 NOTHING = json.dumps({"memory": [], "skill": None, "reason": "nothing new"})
 
 
@@ -81,6 +82,15 @@ def dsh(bare, cli):
 
 def notes(store):
     return [entry.text for entry in store.memory.entries("memory")]
+
+
+def configure(store, text):
+    with open(store.home / "config.toml", "a") as config:
+        config.write(f"\n{text}\n")
+
+
+def only_the_spare(body):
+    return Reply("From the spare.") if body["model"] == SPARE_MODEL else Reply("Out of credit.", status=402)
 
 
 def children(store):
@@ -158,11 +168,11 @@ def test_a_learned_skill_is_listed_without_a_restart_and_bad_arguments_are_expla
 
 
 def test_a_subagents_task_is_recorded_as_its_own_and_never_reviewed(dsh, model, store):
-    task = {"description": "Look", "prompt": "No, always use tabs in the airship.", "run_in_background": False}
-    model.script += [Reply(tool_calls=[("subagent", task)]), shell("ls"), shell("pwd"), "Looked."]
+    task = {"description": "Look", "prompt": "No, always use tabs in the airship."}
+    model.script += [Reply(tool_calls=[("subagent", task)])]
     with dsh:
         dsh.run("Delegate it.", "s")
-    [hit] = store.transcripts.search("airship", kind="subagent")
+        [hit] = wait_for(lambda: store.transcripts.search("airship", kind="subagent"))
     assert hit.session != "s" and not store.reviews.due() and not model.reviews
 
 
@@ -178,14 +188,64 @@ def test_a_review_that_headless_did_not_wait_for_is_made_by_the_next_run(dsh, mo
 
 
 def test_a_review_that_hangs_is_given_up_and_stays_queued(dsh, model, store):
-    with open(store.home / "config.toml", "a") as config:
-        config.write("\n[review]\ntimeout = 0.2\n")
+    configure(store, "[review]\ntimeout = 0.2")
     model.script += [shell("ls"), shell("pwd")]
     model.review = Reply(delay=600)
     with dsh:
         dsh.run("Look around.", "s")
         wait_for(lambda: next(store.log(kind="review.failed"), None))
     assert store.reviews.due()
+
+
+def test_on_deepseeks_own_route_the_review_spends_no_tokens_on_thinking(dsh, model, store):
+    dsh.route = {"provider": "deepseek-official", "model": "deepseek-flash"}
+    model.script += [remember(NOTE), shell("true")]
+    model.review = learning(WRONG)
+    with dsh:
+        dsh.run("Build it.", "first")
+        wait_for(lambda: notes(store) == [NOTE, WRONG])
+        dsh.run("Hello.", "second")
+    assert WRONG in json.dumps(model.turns[-1]["system"])
+    assert (model.turns[0]["thinking"]["type"], model.reviews[0]["thinking"]["type"]) == ("enabled", "disabled")
+
+
+@pytest.mark.parametrize("preset", ["standard", "minimal"])
+def test_the_web_profile(bare, model, store, cli, preset):
+    """The minimal preset has a persistent shell, and a prompt that takes no sections."""
+    store.memory.add("Builds use pnpm.")
+    cli("install", "dsh", "--profile", "web")
+    configure(store, f'[compaction]\nfallback_model = "{SPARE_MODEL}"')
+    failing, long = shell(f"({FAILING})"), shell("seq 1000 2200")
+    model.script += [remember(NOTE), long, *[failing] * 4, OVERFLOW, "Finished."]
+    model.review, model.summary = learning(WRONG), only_the_spare
+    with bare.web("Build it.", preset):
+        wait_for(lambda: notes(store) == ["Builds use pnpm.", NOTE, WRONG])
+    assert (bare.cwd / "runs.txt").read_text() == "ran\n" * 3 and "has failed 3 times" in model.last
+    assert "From the spare." in model.last and ("Builds use pnpm." in model.last) == (preset == "standard")
+
+
+def test_calls_made_from_code_are_guarded_too(bare, model, store, cli):
+    cli("install", "dsh")
+    code = f"""
+        await tools.memory({{action: "add", target: "memory", content: "From code."}});
+        for (let n = 0; n < 4; n++) await tools.bash({{command: {json.dumps(FAILING)}, description: "Run it"}});"""
+    model.script += [Reply(tool_calls=[("run_code", {"code": code, "description": "Try it"})])]
+    with bare.web("Build it.", "ptc"):
+        wait_for(lambda: len(model.turns) == 2)
+    assert "Stopped by lorelog rule" in model.last and notes(store) == ["From code."]
+
+
+def test_an_old_plugin_is_switched_off_until_lorelog_is_uninstalled(bare, model, cli):
+    (old := bare.home / "dsh-self-evolution.mjs").write_text(
+        "export const inject = ['systemPrompt']\n"
+        "export const apply = ctx => void ctx.systemPrompt.section({name: 'old', order: 9, text: 'The old plugin.'})"
+    )
+    (bare.home / "cordis.patch.yml").write_text(f"- insert:\n  - id: self-evolution\n    name: {old}\n")
+    for verb, prompt in [("install", (False, True)), ("uninstall", (True, False))]:
+        cli(verb, "dsh")
+        with bare:
+            bare.run("Hello.", verb)
+        assert ("The old plugin." in model.last, "<lorelog-memory>" in model.last) == prompt
 
 
 def completes(dsh, model, session="s"):
@@ -257,7 +317,7 @@ def test_a_child_that_cannot_start_does_not_stop_a_turn(dsh, model, command):
 def overflowing(dsh, model):
     """A turn whose last request is refused for its size, which has DSH compact and send it again."""
     long = shell("echo zeppelin; seq 1000 2200")
-    model.script += [long, long, shell("true"), Reply("maximum context length exceeded", status=400), "Finished."]
+    model.script += [long, long, shell("true"), OVERFLOW, "Finished."]
     with dsh:
         return dsh.run("Please push this.", "s")
 
@@ -274,18 +334,25 @@ def test_dshs_own_summary_is_used_and_logged_and_lessons_come_again(dsh, model, 
     assert model.last.count("Look at the branch.") == 1
 
 
+def test_lessons_come_again_in_the_step_that_compacts_under_pressure(dsh, model, store):
+    store.lessons.add(title="Branch", mistake="Pushed to main", prevention="Look at the branch.", keywords="push")
+    dsh.patches.append({"id": "compaction-basic", "config": {"thresholdRatio": 0.07, "retainTokens": 100}})
+    model.script += [shell(f"seq {start}000 {start + 1}400") for start in range(1, 8)]
+    with dsh:
+        dsh.run("Please push this.", "s")
+    assert compactions(store, "s") and {text_of(body).count("Look at the branch.") for body in model.turns} == {1}
+
+
 def test_compaction_falls_back_on_a_second_model(dsh, model, store):
-    with open(store.home / "config.toml", "a") as config:
-        config.write(f'\n[compaction]\nfallback_model = "{SPARE_MODEL}"\n')
-    model.summary = lambda body: Reply("From the spare.") if body["model"] == SPARE_MODEL else Reply("no", status=402)
+    configure(store, f'[compaction]\nfallback_model = "{SPARE_MODEL}"')
+    model.summary = only_the_spare
     assert overflowing(dsh, model).final_response == "Finished."
     assert [body["model"] for body in model.summaries] == [MODEL, SPARE_MODEL] and "From the spare." in model.last
     assert [(event.model, event.fallback) for event in compactions(store, "s")] == [(SPARE_MODEL, True)]
 
 
 def test_a_history_too_large_for_the_summarizer_is_read_in_parts(dsh, model, store):
-    refusal = Reply("maximum context length exceeded", status=400)
-    model.summary = lambda body: refusal if len(text_of(body)) > 8000 else Reply("So far, so good.")
+    model.summary = lambda body: OVERFLOW if len(text_of(body)) > 8000 else Reply("So far, so good.")
     assert overflowing(dsh, model).final_response == "Finished."
     assert compactions(store, "s")[0].calls > 1 and "So far, so good." in model.last
 

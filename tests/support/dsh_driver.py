@@ -11,10 +11,12 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
+from pathlib import Path
 from types import SimpleNamespace
 
 PROVIDER, MODEL, SPARE_MODEL = "scripted", "toy-model", "spare-model"
-PATIENCE = 45  # seconds; only a failing test waits this long
+PATIENCE = 60  # seconds; only a failing test waits this long
 _SILENCED = (
     "session-telemetry-otel",
     "session-log-deepseek",
@@ -38,6 +40,7 @@ class Dsh:
     def __init__(self, root, server, *, patches=(), user_home=None, window=200_000):
         self.root, self.home, self.cwd = root, root / "dsh-home", root / "project"
         self.server, self.patches, self.window = server, list(patches), window
+        self.route = {"provider": PROVIDER, "model": MODEL}
         self.user_home = user_home or root / "user"
         for folder in (self.home, self.cwd / ".git", self.user_home, root / "tmp"):
             folder.mkdir(parents=True, exist_ok=True)
@@ -45,7 +48,7 @@ class Dsh:
     def __enter__(self):
         from peers import DSH_PYTHON
 
-        options = {"provider": PROVIDER, "model": MODEL, "cwd": str(self.cwd), "patches": [self._patch()]}
+        options = {**self.route, "cwd": str(self.cwd), "patches": [self._patch()]}
         options |= {"dsh_home": str(self.home), "initialize_timeout_seconds": PATIENCE}
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         self._process = subprocess.Popen([DSH_PYTHON, "-P", __file__, json.dumps(options)], env=self._env(), **pipes)
@@ -67,6 +70,19 @@ class Dsh:
         command = [DSH_PYTHON.with_name("dsh"), "--profile", profile, "--patch", self._patch(), *words]
         return subprocess.Popen(command, cwd=self.cwd, env=self._env(), stdout=subprocess.PIPE, text=True)
 
+    @contextmanager
+    def web(self, text, preset="standard"):
+        """Serve the web profile on loopback, and have the session "web" take a turn as its page would ask."""
+        config = {"text": text, "cwd": str(self.cwd), "preset": preset}
+        row = {"id": "prompter", "name": str(Path(__file__).with_name("dsh_prompter.mjs")), "config": config}
+        self.patches.append({"insert": [row]})
+        with self.command("web", "--no-open", "--host", "127.0.0.1", "--port", "0") as process:
+            self.patches.pop()
+            try:
+                yield process
+            finally:
+                process.terminate()
+
     def log(self, session):
         """What DSH has written of a session so far."""
         import zstandard
@@ -86,7 +102,7 @@ class Dsh:
         patches = [
             *({"id": row, "disabled": True} for row in _SILENCED),
             {"id": "llm-pi-ai", "config": {"providers": {PROVIDER: route}}},
-            {"id": "agent-default-model", "config": {"provider": PROVIDER, "model": MODEL}},
+            {"id": "agent-default-model", "config": self.route},
             *self.patches,
         ]
         (path := self.root / "patch.json").write_text(json.dumps(patches))
@@ -99,7 +115,8 @@ class Dsh:
             "DSH_HOME": str(self.home),
             "TMPDIR": str(self.root / "tmp"),
             "DSH_TELEMETRY_DISABLED": "1",
-            "DEEPSEEK_BASE_URL": self.server.url,
+            "DEEPSEEK_BASE_URL": self.server.url.removesuffix("/v1"),
+            "DEEPSEEK_API_KEY": "none",
             "TOY_KEY": "none",
         }
 

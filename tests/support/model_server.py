@@ -4,7 +4,8 @@
         ...  # point a client at server.url, then look at server.requests
 
 A step of the script is text, a `Reply`, or a function from the request's body to either. Once the script has run out,
-`otherwise` answers. Replies go out as plain JSON or as SSE, whichever the request asks for.
+`otherwise` answers. Replies go out as plain JSON or as SSE, whichever the request asks for. It also streams
+Anthropic's Messages format, which DSH uses for DeepSeek's own API.
 """
 
 import json
@@ -81,6 +82,21 @@ class ModelServer:
         ]
         return "".join(f"data: {data}\n\n" for data in [*map(json.dumps, chunks), "[DONE]"])
 
+    def message_events(self, reply):
+        parts = [({"type": "text", "text": ""}, {"type": "text_delta", "text": reply.text})] if reply.text else []
+        for name, arguments in reply.tool_calls:
+            call = {"type": "tool_use", "id": f"call_{next(self._ids)}", "name": name, "input": {}}
+            parts.append((call, {"type": "input_json_delta", "partial_json": json.dumps(arguments)}))
+        usage = {"usage": {"input_tokens": 10, "output_tokens": 10}}
+        events = [("message_start", {"message": {"id": f"msg_{next(self._ids)}", "model": MODEL, **usage}})]
+        for index, (block, delta) in enumerate(parts):
+            events.append(("content_block_start", {"index": index, "content_block": block}))
+            events.append(("content_block_delta", {"index": index, "delta": delta}))
+            events.append(("content_block_stop", {"index": index}))
+        stop = {"delta": {"stop_reason": "tool_use" if reply.tool_calls else "end_turn"}}
+        events += [("message_delta", stop | usage), ("message_stop", {})]
+        return "".join(f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n" for kind, data in events)
+
 
 def text_of(body):
     """All the text in a request's messages."""
@@ -97,7 +113,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if not self.path.endswith("/chat/completions"):
+        if not self.path.endswith(("/chat/completions", "/messages")):
             self._send(404, b"{}")
             return
         model, body = self.server.model, json.loads(data)
@@ -107,6 +123,8 @@ class _Handler(BaseHTTPRequestHandler):
         model.closing.wait(reply.delay)
         if reply.status != 200:
             self._send(reply.status, json.dumps({"error": {"message": reply.text or "scripted failure"}}).encode())
+        elif self.path.endswith("/messages"):
+            self._send(200, model.message_events(reply).encode(), "text/event-stream")
         else:
             answer = model.completion(reply, body.get("stream")).encode() if reply.raw is None else reply.raw
             self._send(200, answer, "text/event-stream" if body.get("stream") else "application/json", reply.trickle)

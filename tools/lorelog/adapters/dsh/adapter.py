@@ -1,4 +1,4 @@
-"""What each of the plugin's requests does. All that matters is in the store, so the child may be replaced at any time."""
+"""What each of the plugin's requests does. All that matters is in the store, so the child can be replaced."""
 
 import threading
 from collections.abc import Callable, Iterable
