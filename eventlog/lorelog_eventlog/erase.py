@@ -9,6 +9,7 @@ import apsw
 import msgspec
 from msgspec import inspect, structs
 
+from lorelog_eventlog import progress
 from lorelog_eventlog.database import Database
 from lorelog_eventlog.envelope import Event, text_digest
 from lorelog_eventlog.error import Error
@@ -87,6 +88,7 @@ def scrub(database: Database) -> None:
     """Leave no deleted byte in the file, its free pages or its WAL."""
     if not database.exists:
         return
+    progress.report(0, 0, f"Compacting {database.path.name}")
     with database.connected() as db:
         db.execute("VACUUM")
         if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]:

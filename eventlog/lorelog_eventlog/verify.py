@@ -3,23 +3,25 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from hashlib import sha256
 from typing import cast
 
 import apsw
 from msgspec import Struct
 
+from lorelog_eventlog import progress
+from lorelog_eventlog.database import RESCUE
 from lorelog_eventlog.envelope import Event, text_digest
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import KINDS, VERSION
+from lorelog_eventlog.events.base import SHARED
 from lorelog_eventlog.events.erasures import Erasure
-from lorelog_eventlog.log import select
-
-RESCUE = "Run `lorelog restore` on a backup, or `lorelog salvage NEW_FOLDER`."
+from lorelog_eventlog.log import head, select
 
 _SALT = re.compile(r"(?:[0-9a-f]{32})?")
 _LAST_MOMENT = 253_402_214_400_000  # the end of the year 9999, past which a time cannot be shown
-_PAGE = 1000
+_PAGE = 250
 
 
 class Fault(Struct, frozen=True, order=True):
@@ -98,6 +100,7 @@ def flaw(event: Event) -> str:
     if (
         "\0" in "".join((*hashed, event.kind, event.reason))
         or not (0 <= event.at < _LAST_MOMENT and 0 < event.v < 1 << 31 and event.received in (0, 1))
+        or (event.received and event.stream != SHARED)
         or not _SALT.fullmatch(event.text_digest)
     ):
         return "has a malformed envelope"
@@ -131,13 +134,14 @@ def audited(db: apsw.Connection, name: object) -> Iterator[Event]:
         if auditor.add(event):
             yield cast(Event, event)
     if faults := auditor.faults():
-        raise Error("damaged", f"{name} is damaged: {faults[0]}.", f"Nothing was changed. {RESCUE}")
+        raise Error("damaged", f"{name} is damaged: {faults[0]}.", RESCUE)
 
 
 def rows(db: apsw.Connection) -> Iterator[Event | Fault]:
     """Every row of a log in order, with a fault in place of each stretch that cannot be read."""
-    pos = -(1 << 63)
-    size = _PAGE
+    pos, size, last = -(1 << 63), _PAGE, 0
+    with suppress(apsw.CorruptError):
+        last = head(db)
     while True:
         try:
             page = select(db, "pos > ? ORDER BY pos LIMIT ?", pos, size)
@@ -155,6 +159,7 @@ def rows(db: apsw.Connection) -> Iterator[Event | Fault]:
             return
         yield from (event if _well_typed(event) else _fault(event, "has a malformed envelope") for event in page)
         pos, size = page[-1].pos, min(2 * size, _PAGE)
+        progress.report(pos, last, "Checking events")
 
 
 def _next_position(db: apsw.Connection, pos: int) -> int | None:

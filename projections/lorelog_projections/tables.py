@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import apsw
 
 from lorelog_eventlog import events as known
+from lorelog_eventlog import progress
 from lorelog_eventlog.database import RESCUE
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.error import Error
@@ -77,7 +78,7 @@ def catch_up(db: apsw.Connection, *, afresh: bool = False) -> None:
     """Bring the tables level, within a write transaction."""
     if refusal := obstacle(db):
         raise refusal
-    version, projected, _ = db.execute(_PROGRESS).get
+    version, projected, last = db.execute(_PROGRESS).get
     if afresh or projected is None or version != VERSION or not intact(db):
         db.execute("".join(f"DROP TABLE IF EXISTS {name};" for name in TABLES) + SCHEMA)
         projected = 0
@@ -86,3 +87,4 @@ def catch_up(db: apsw.Connection, *, afresh: bool = False) -> None:
     while page := select(db, "pos > ? ORDER BY pos LIMIT 2000", projected):
         evolve(db, page)
         projected = page[-1].pos
+        progress.report(projected, last, "Replaying events")

@@ -208,7 +208,7 @@ def test_an_entry_is_erased_with_all_its_versions_and_a_change_with_its_reason(s
     assert_sound(store)
 
 
-def test_no_import_or_review_brings_it_back_but_a_person_may(store, tmp_path):
+def test_no_import_or_review_brings_it_back_but_a_person_may(store, cli, tmp_path):
     (tmp_path / "hermes/memories").mkdir(parents=True)
     theirs = tmp_path / "hermes/memories/MEMORY.md"
     theirs.write_text(f"The key is {SECRET}")
@@ -219,7 +219,10 @@ def test_no_import_or_review_brings_it_back_but_a_person_may(store, tmp_path):
     with refused("erased"):
         review(store, add=[f"Log in with {SECRET}"])
     review(store, add=["Fine"], reason=f"saw {SECRET}")
-    store.acting("import").transcripts.record("old", [Message("user", f"use {SECRET}")])
+    said = {"type": "user", "uuid": "u1", "sessionId": "old", "message": {"role": "user", "content": f"use {SECRET}"}}
+    (tmp_path / "old.jsonl").write_text(json.dumps(said) + "\n")
+    cli("import", "claude-code", tmp_path / "old.jsonl")
+    assert store.transcripts.read("old")[0].text == "use [erased]"
     assert texts(store) == ["The key is [erased]", "Harmless", "Fine"]
     assert traces(SECRET, store.home) == []
     assert store.memory.add(f"Once more: {SECRET}")

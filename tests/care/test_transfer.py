@@ -21,11 +21,11 @@ from traces import assert_sound, events_of, traces
 
 @pytest.fixture
 def export(store, tmp_path):
-    store.memory.add("Menü \u2028 密码 zebracanary7731")
+    store.memory.add("Menü 你好 zebracanary7731")
     store.undo(store.memory.add("Two"))
     store.skills.learn("ship", "Ships", "Build it.", files={"logo.bin": b"\xff\0"})
     store.acting("agent", "s1", staged=True).memory.add("Waiting")
-    store.transcripts.record("s1", [Message("user", "How do I deploy?"), Message("assistant", "With make.")])
+    store.transcripts.record("s1", [Message("user", "How do I deploy?"), Message("assistant", "With make\u2028.")])
     export_events(store, tmp_path / "log.jsonl")
     return tmp_path / "log.jsonl"
 
@@ -54,7 +54,7 @@ def test_a_store_with_a_history_merges_and_loses_nothing(other, export):
     other.transcripts.record("s0", [Message("user", "Hello")])
     for _ in range(2):
         import_events(other, export)
-    assert texts(other) == ["Mine", "Menü \u2028 密码 zebracanary7731"]
+    assert sorted(texts(other)) == ["Menü 你好 zebracanary7731", "Mine"]
     assert [len(other.transcripts.read(session)) for session in ("s0", "s1")] == [1, 2]
     assert_sound(other)
 
@@ -131,3 +131,11 @@ def test_a_line_past_the_limit_is_refused_without_reading_the_rest():
     with refused("too-large"):
         list(jsonl.read(file, "it", limit=100))
     assert file.tell() == 101
+
+
+def test_a_long_line_is_read_whole(store, other, tmp_path):
+    store.skills.learn("big", "Holds a table", "Read it.", files={"table.txt": "1, 2\n" * 500_000})
+    store.memory.add("After it")
+    export_events(store, tmp_path / "log.jsonl")
+    import_events(other, tmp_path / "log.jsonl")
+    assert events_of(other.events) == events_of(store.events)

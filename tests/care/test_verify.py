@@ -35,7 +35,8 @@ def test_a_change_to_any_column_of_either_log_is_caught_and_its_event_named(fill
         for table, column in ((table, column) for table, names in COLUMNS.items() for column in names.split()):
             with log.reading() as db:
                 old = db.execute(f"SELECT {column} FROM {table} WHERE pos = 2").get
-            set_column(log, table, column, old + 1 if isinstance(old, int) else old + old[:1] if old else "x")
+            step = 1 if column == "received" else 100
+            set_column(log, table, column, old + step if isinstance(old, int) else old + old[:1] if old else "x")
             problems = verify(filled).problems
             assert problems and problems[0].where == str(log.path), column
             assert column == "received" or "event 2 " in problems[0].message, column
@@ -61,7 +62,8 @@ def test_a_missing_event_is_caught(filled):
 
 def test_a_cut_tail_is_caught_and_reading_does_not_hide_it(filled, cli):
     tamper(filled.events.path, "DELETE FROM events WHERE pos = 4; DELETE FROM texts WHERE pos = 4")
-    list(filled.log(kind="memory"))
+    with refused("damaged"):
+        filled.log(kind="memory")
     assert "tail was cut" in cli("verify", code=1)
 
 

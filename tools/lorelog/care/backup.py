@@ -12,16 +12,16 @@ import apsw
 import attrs
 
 from lorelog.care import erase, places
-from lorelog.care.rebuild import project
+from lorelog.care.rebuild import check_log, project, restore_files
 from lorelog.care.verify import verify
 from lorelog.files.disk import locked, make_folder, write_durably
 from lorelog.settings import CONFIG_FILE, MAX_BYTES
 from lorelog.textfile import read_text
+from lorelog_eventlog import progress
 from lorelog_eventlog.database import disk_error
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.erasures import Bar
-from lorelog_eventlog.verify import audited
 from lorelog_projections.bars import all_bars
 from lorelog_projections.history import moment
 
@@ -42,12 +42,12 @@ def backup(store: "Store", path: str | os.PathLike[str]) -> Copied:
     """Make a new folder that is a store in its own right. It appears only once it is whole and checked."""
     target = Path(path).expanduser().absolute()
     _require_store(store)
-    if (store.home / places.ERASING).exists():
-        erase.resume(store)
+    erase.require_finished(store)
     with suppress(Error):  # a store that cannot be written can still be copied
         store.refresh()
     with new_store(store, target) as draft:
         events = _copy(store, draft)
+        restore_files(draft)
         keep_settings(store.home, draft.home)
     return Copied(target, events)
 
@@ -67,6 +67,7 @@ def restore(store: "Store", path: str | os.PathLike[str], *, replace: bool = Fal
     with _opened(store, source) as saved, _draft(store, store.home) as draft:
         _require_store(saved)
         events = _copy(saved, draft)
+        project(draft)
         _keep_erased(draft, bars)
         draft.close()
         with locked(store.home / "lock", store.timeout):
@@ -141,16 +142,14 @@ def _copy(source: "Store", target: "Store") -> int:
     for old, new in ((source.events, target.events), (source.transcripts.log, target.transcripts.log)):
         if old.exists:
             new.path.touch(mode=0o600)
+            progress.report(0, 0, f"Copying {old.path.name}")
             with old.connected() as db, closing(apsw.Connection(str(new.path))) as copy:
                 with copy.backup("main", db, "main") as job:
                     job.step()
                 copy.pragma("journal_mode", "WAL")
-            with new.reading() as db:
-                count += sum(1 for _ in audited(db, old.path))
-    if target.events.exists:
-        with target.events.writing() as db:
-            db.execute("DELETE FROM files")  # they describe the source's files
-        project(target)
+            count += check_log(new, old.path)
+    with target.events.writing() as db:
+        db.execute("DELETE FROM files")  # they describe the source's files
     return count
 
 

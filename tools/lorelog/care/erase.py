@@ -16,12 +16,14 @@ import attrs
 import msgspec
 
 from lorelog.care import places
+from lorelog.care.rebuild import rebuild_index
 from lorelog.care.sweep import Sweep
 from lorelog.decide import bars, erasure
 from lorelog.decide.needle import Needle
 from lorelog.decide.text import checked
 from lorelog.files.disk import write_durably
 from lorelog.files.working_copy import EVERYTHING
+from lorelog.home import ERASING
 from lorelog.subjects import audit
 from lorelog.subjects.erasure import rewrite
 from lorelog.textfile import read_bytes
@@ -31,7 +33,7 @@ from lorelog_eventlog.envelope import Event, Stamp, new_id
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import ERASED, Fact
 from lorelog_eventlog.events.erasures import Bar, Erasure
-from lorelog_eventlog.log import Log, select
+from lorelog_eventlog.log import Log, head, select
 from lorelog_eventlog.verify import audited, flaw, is_known
 from lorelog_projections import history, memory_file
 from lorelog_projections.bars import all_bars
@@ -77,7 +79,7 @@ def erase(store: "Store", text: str = "", *, entry: str = "", change: str = "", 
         return Erased(dry_run)
     if dry_run:
         store.refresh()
-        return _find(store, job, dry_run=True)[0]
+        return _Search(store, job).report(dry_run=True)
     return _erase(store, job)
 
 
@@ -85,6 +87,13 @@ def resume(store: "Store") -> None:
     """Finish an erasure that was cut off. If that fails too it stays owed, and `verify` says so."""
     with suppress(Error), store.exclusive():
         _resume(store)
+
+
+def require_finished(store: "Store") -> None:
+    """A copy that was made in the middle of an erasure could still hold the text."""
+    if (store.home / ERASING).exists():
+        with store.exclusive():
+            _resume(store)
 
 
 def scrub(store: "Store") -> None:
@@ -164,33 +173,50 @@ def _job(store: "Store", text: str, entry: str, change: str) -> Job:
     return Job(sorted(part for part in written if part.casefold() not in ERASED), change)
 
 
-def _revisions(log: Log, db: apsw.Connection, job: Job, needle: Needle) -> list[tuple[Event, Event]]:
-    """A damaged log is refused, since an erasure would vouch for the damage."""
-    pairs = ((e, erasure.revise(e, needle, e.change == job.change)) for e in audited(db, log.path))
-    return [(old, new) for old, new in pairs if new]
+class _Search:
+    """Finds what holds a job's text. However often it is asked, it reads each event once; hold the store's lock."""
 
+    def __init__(self, store: "Store", job: Job) -> None:
+        self.store, self.job, self.needle = store, job, Needle(job.texts)
+        self.originals: list[Event] = []  # of all that it has found
+        self._reached: dict[Log, int] = {}
+        self._revised: dict[Log, list[Event]] = {store.events: [], store.transcripts.log: []}
+        for log in self._revised:
+            with log.reading() as db:
+                self._read(log, db, audited(db, log.path))  # refuses damage, which an erasure would vouch for
 
-def _find(store: "Store", job: Job, dry_run: bool) -> tuple[Erased, list[tuple[Event, Event]]]:
-    """Also returns the messages, as they are and as they will be."""
-    needle, log = Needle(job.texts), store.transcripts.log
-    with store.events.reading() as db:
-        events = _revisions(store.events, db, job, needle)
-    with log.reading() as db:
-        messages = _revisions(log, db, job, needle)
-    sweep = Sweep(store, needle, [])
-    changes = list(dict.fromkeys(old.change for old, _ in events))
-    files, elsewhere = ([_shown(path, needle) for path in paths] for paths in (sweep.copies(), sweep.elsewhere()))
-    return Erased(dry_run, len(events), len(messages), changes, files, elsewhere), messages
+    def take(self, log: Log, db: apsw.Connection) -> list[Event]:
+        """The events as they will be, of those that have not been taken yet."""
+        self._read(log, db, select(db, "pos > ?", self._reached[log]))
+        taken, self._revised[log] = self._revised[log], []
+        return taken
+
+    def report(self, dry_run: bool) -> Erased:
+        events, messages = self._revised.values()
+        sweep = Sweep(self.store, self.needle, [])
+        files, elsewhere = ([*map(self.shown, paths)] for paths in (sweep.copies(), sweep.elsewhere()))
+        return Erased(dry_run, len(events), len(messages), [*dict.fromkeys(e.change for e in events)], files, elsewhere)
+
+    def shown(self, path: Path) -> str:
+        return self.needle.erase(str(path))
+
+    def _read(self, log: Log, db: apsw.Connection, events: Iterable[Event]) -> None:
+        for event in events:
+            if new := erasure.revise(event, self.needle, event.change == self.job.change):
+                self.originals.append(event)
+                self._revised[log].append(new)
+        self._reached[log] = head(db)
 
 
 def _erase(store: "Store", job: Job) -> Erased:
     with store.exclusive():
         _resume(store)
         store.refresh()
-        report, messages = _find(store, job, dry_run=False)
+        search = _Search(store, job)
+        report = search.report(dry_run=False)
         job.folders = [str(folder) for folder in places.skill_folders(store)]
         _note(store, msgspec.json.encode(job))
-        if remaining := _finish(store, job, messages):
+        if remaining := _finish(search):
             message = "The erasure is incomplete. The text is still in:\n" + "\n".join(f"  {r}" for r in remaining)
             hint = "It is gone from everywhere else. Edit or delete those files, then erase again to check."
             raise Error("erase-incomplete", message, hint, remaining=remaining)
@@ -198,81 +224,73 @@ def _erase(store: "Store", job: Job) -> Erased:
 
 
 def _resume(store: "Store") -> None:
-    noted = read_bytes(store.home / places.ERASING, 1 << 31)
+    noted = read_bytes(store.home / ERASING, 1 << 31)
     if noted:
-        job = msgspec.json.decode(noted, type=Job)
-        _finish(store, job, _find(store, job, dry_run=False)[1])
+        _finish(_Search(store, msgspec.json.decode(noted, type=Job)))
     elif noted is not None:
         _close(store)
 
 
-def _finish(store: "Store", job: Job, messages: list[tuple[Event, Event]]) -> list[str]:
+def _finish(search: _Search) -> list[str]:
     """Returns the places that still hold the text."""
-    needle = Needle(job.texts)
-    sweep = Sweep(store, needle, [Path(folder) for folder in job.folders])
-    seen = [old for old, _ in messages]
-
-    def revisions(db: apsw.Connection) -> list[Event]:
-        pairs = _revisions(store.events, db, job, needle)
-        seen.extend(old for old, _ in pairs)
-        return [new for _, new in pairs]
-
-    def also(rewrote: bool) -> list[Fact]:
-        """The first time that anything is found: the bars, and a trace in this log even if only messages held it."""
-        facts = [] if rewrote or not seen else [Fact("text.erased", Erasure(digests={}))]
-        with store.read() as state:
-            known = all_bars(state.db)
-        for text in job.texts if seen else ():
-            if text.casefold() not in bars.found(known, text):
-                glued = bars.is_glued(text, (word for event in seen for word in _words(event)))
-                facts.append(Fact("text.barred", bars.bar(text, new_id() + new_id(), glued)))
-        seen.clear()
-        return facts
-
-    rewrite(store, revisions, also)
-    if messages:
-        log = store.transcripts.log
+    store, needle, log = search.store, search.needle, search.store.transcripts.log
+    sweep = Sweep(store, needle, [Path(folder) for folder in search.job.folders])
+    rewrite_learning = partial(rewrite, store, partial(search.take, store.events), partial(_marks, search))
+    rewrite_learning()
+    if log.exists:
         with log.writing() as db:
-            log.append(Stamp(new_id(), store.clock(), store.actor), texts.rewrite(db, [new for _, new in messages]))
+            if facts := texts.rewrite(db, search.take(log, db)):
+                log.append(Stamp(new_id(), store.clock(), store.actor), facts)
     for _ in range(_ROUNDS):
         sweep.run()
         store.refresh()
-        if not rewrite(store, revisions, also):
+        if not rewrite_learning():
             break
     with store.events.writing() as db:
         for path, root in db.execute("SELECT path, root FROM files WHERE root != ''").fetchall():
             if needle.spans(str(path)) and root not in [kept.path for kept in store.settings.skills.roots]:
                 db.execute("DELETE FROM files WHERE path = ?", (path,))
-    remaining = [*(_shown(path, needle) for path in sweep.copies()), *_in_ids(store, needle)]
+    remaining = [*map(search.shown, sweep.copies()), *_in_ids(store, needle)]
     _note(store, b"")
     _close(store)
     return remaining
+
+
+def _marks(search: _Search, rewrote: bool) -> list[Fact]:
+    """The first time that anything is found: the bars, and a trace in learning.db even if only messages held it."""
+    found, search.originals = search.originals, []
+    if not found:
+        return []
+    facts = [] if rewrote else [Fact("text.erased", Erasure(digests={}))]
+    with search.store.read() as state:
+        known = all_bars(state.db)
+    for text in search.job.texts:
+        if text.casefold() not in bars.found(known, text):
+            glued = bars.is_glued(text, (word for event in found for word in _words(event)))
+            facts.append(Fact("text.barred", bars.bar(text, new_id() + new_id(), glued)))
+    return facts
 
 
 def _in_ids(store: "Store", needle: Needle) -> Iterator[str]:
     """The ids that a harness chose are part of the chain, so they stay."""
     for log, column in ((store.events, "session"), (store.transcripts.log, "facts ->> 'id'")):
         with log.reading() as db:
-            found = any(needle.spans(name or "") for (name,) in db.execute(f"SELECT {column} FROM events"))
+            found = any(needle.spans(name or "") for (name,) in db.execute(f"SELECT DISTINCT {column} FROM events"))
         if found:
             yield f"the id of a session or message in {log.path.name}, which cannot be erased"
 
 
 def _close(store: "Store") -> None:
-    store.transcripts.rebuild_index()
+    rebuild_index(store)
     scrub(store)
-    (store.home / places.ERASING).unlink()
+    (store.home / ERASING).unlink()
 
 
 def _note(store: "Store", data: bytes) -> None:
-    path = store.home / places.ERASING
+    path = store.home / ERASING
     draft = path.with_name(f"{path.name}.new")
     try:
         write_durably(draft, data, like=path)
         os.replace(draft, path)
     except OSError as failure:
         raise disk_error(path, failure) from failure
-
-
-def _shown(path: Path, needle: Needle) -> str:
-    return needle.erase(str(path))

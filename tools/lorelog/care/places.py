@@ -4,26 +4,24 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from lorelog.agent.fail_open import FAILURES_FILE
 from lorelog.files import memory
 from lorelog.files.skill_folders import folder_of, top_folder
 from lorelog.files.skills import OWN_ROOT
-from lorelog.home import LEARNING_DB
+from lorelog.home import ERASING, LEARNING_DB
 from lorelog.store import Writer
 from lorelog.subjects.transcripts import INDEX_DB, TRANSCRIPTS_DB
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.events.skills import Skill
 
-ERASING = "erasing"
 DATABASES = (LEARNING_DB, TRANSCRIPTS_DB, INDEX_DB)
-PROJECTED = ("memories", "skills", "RULES.md")
-RECORDS = ("RULES.md", FAILURES_FILE)
+RULES_FILE = "RULES.md"
+PROJECTED = ("memories", "skills", RULES_FILE)
 TEMPORARY = ".lorelog-tmp"
 
 
 def is_machinery(name: str) -> bool:
-    """Whether a file in the store's folder must be left unopened: closing a database drops this process's locks."""
-    return name.lstrip(".").startswith((*DATABASES, ERASING)) or name.endswith("lock")
+    """Whether a file in the store's folder is not to be searched. Closing a database drops this process's locks."""
+    return name.lstrip(".").startswith((*DATABASES, ERASING)) or name.endswith(("lock", ".stamp"))
 
 
 def memory_files(store: Writer) -> list[Path]:

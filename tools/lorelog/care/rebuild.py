@@ -1,20 +1,19 @@
 """Computes every projection again from the logs."""
 
-from collections import deque
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-import apsw
 import attrs
 
 from lorelog.care import places
 from lorelog.decide.skill_edits import missing_proposals
 from lorelog.files.disk import real
 from lorelog.files.working_copy import EVERYTHING
+from lorelog_eventlog import progress
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Fact
-from lorelog_eventlog.log import head
-from lorelog_eventlog.verify import RESCUE, audited
+from lorelog_eventlog.log import Log, head
+from lorelog_eventlog.verify import audited
 from lorelog_projections import tables
 
 if TYPE_CHECKING:
@@ -30,6 +29,8 @@ class Rebuilt:
 def rebuild(store: "Store") -> Rebuilt:
     """Outside edits are recorded first, so none is lost. Missing files come back."""
     problems = []
+    check_log(store.events)
+    check_log(store.transcripts.log)
     if store.events.exists:
         with store.exclusive():
             problems = project(store)
@@ -38,29 +39,32 @@ def rebuild(store: "Store") -> Rebuilt:
                 "the missing files were restored",
             )
             _remove_leftovers(store)
-    with store.transcripts.log.reading() as db:
-        deque(audited(db, store.transcripts.log.path), 0)
-    store.transcripts.rebuild_index()
+    rebuild_index(store)
     with store.events.reading() as db:
         return Rebuilt(head(db), problems)
 
 
+def check_log(log: Log, name: object = "") -> int:
+    """Refuse a damaged log, since the files may be the better copy. Returns how many events it holds."""
+    with log.reading() as db:
+        return sum(1 for _ in audited(db, name or log.path))
+
+
+def rebuild_index(store: "Store") -> None:
+    progress.report(0, 0, "Indexing messages")
+    store.transcripts.rebuild_index()
+
+
 def project(store: "Store") -> list[Error]:
-    """The tables and files of learning.db. A damaged log is refused, since the files may be the better copy."""
+    """Make the tables and files of a learning.db that is known to be sound."""
     with store.exclusive():
         with store.events.writing() as db:
-            deque(audited(db, store.events.path), 0)
-            if refusal := cut_tail(store, db):
-                raise refusal
             tables.catch_up(db, afresh=True)
-        return list(store.refresh(attrs.evolve(EVERYTHING, restore=True)).values())
+        return restore_files(store)
 
 
-def cut_tail(store: "Store", db: apsw.Connection) -> Error | None:
-    """The tables remember how far the log once went."""
-    reached = db.execute("SELECT CAST(value AS INTEGER) FROM meta WHERE name = 'projected'").get or 0
-    message = f"{store.events.path} ends at event {head(db):,}, but once reached {reached:,}: its tail was cut."
-    return Error("damaged", message, RESCUE) if reached > head(db) else None
+def restore_files(store: "Store") -> list[Error]:
+    return list(store.refresh(attrs.evolve(EVERYTHING, restore=True)).values())
 
 
 def _remove_leftovers(store: "Store") -> None:

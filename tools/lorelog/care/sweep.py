@@ -9,6 +9,7 @@ from pathlib import Path
 
 import attrs
 
+from lorelog.agent.fail_open import FAILURES_FILE
 from lorelog.care import places
 from lorelog.care.places import walk
 from lorelog.decide.erasure import BARE, file_text
@@ -17,6 +18,7 @@ from lorelog.files.disk import real, write_durably
 from lorelog.settings import CONFIG_FILE
 from lorelog.store import Writer
 from lorelog_eventlog.events.skills import SKILL_FILE, File
+from lorelog_projections import rules_file
 
 _CHUNK = 64_000_000  # bytes; a larger file is searched piece by piece, and reported rather than rewritten
 
@@ -53,7 +55,8 @@ class Sweep:
     def _ours(self) -> Iterator[tuple[Path, str]]:
         """Each file, with the part of its path that a person or a model chose."""
         home = self.store.home
-        yield from ((home / name, "") for name in places.RECORDS)
+        yield home / FAILURES_FILE, ""
+        yield from ((path, "") for path in _with_backups(home / places.RULES_FILE))
         for copy in places.memory_files(self.store):
             for file in dict.fromkeys([copy, real(copy)]):
                 yield from ((path, "") for path in _with_backups(file))
@@ -74,7 +77,7 @@ class Sweep:
         return any(self.needle.spans(part) for part in name.split("/") if SKILL_FILE not in part)
 
     def _holds(self, path: Path) -> bool:
-        if not path.is_file():
+        if not path.is_file() or self._only_restates_the_log(path):
             return False
         overlap = 12 * max(map(len, self.needle.texts), default=0)
         try:
@@ -89,6 +92,14 @@ class Sweep:
                         return True
         except OSError:
             return True  # what cannot be searched cannot be called clean
+        return False
+
+    def _only_restates_the_log(self, path: Path) -> bool:
+        """Then a match in it is either in an event too, or in a heading or an id."""
+        if path != self.store.home / places.RULES_FILE:
+            return False
+        with self.store.read() as state, suppress(OSError):
+            return path.read_bytes() == rules_file.render(state).encode()
         return False
 
     def _rewrite(self, path: Path) -> None:

@@ -12,7 +12,7 @@ import attrs
 from msgspec import structs
 
 from lorelog.care import erase
-from lorelog.care.rebuild import project
+from lorelog.care.rebuild import restore_files
 from lorelog.decide.admission import threat
 from lorelog.decide.context import Context
 from lorelog.decide.message import Message
@@ -20,12 +20,12 @@ from lorelog.decide.skills import check_shape
 from lorelog.files.working_copy import EVERYTHING
 from lorelog.home import LEARNING_DB
 from lorelog.subjects.audit import live_items
-from lorelog_eventlog import jsonl
+from lorelog_eventlog import jsonl, progress
 from lorelog_eventlog.database import disk_error
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import transition
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import SHARED, Fact
 from lorelog_eventlog.events.memory import Entry
 from lorelog_eventlog.events.messages import MessageRecorded, SessionDescribed
 from lorelog_eventlog.events.proposals import Learned, Proposal
@@ -67,6 +67,7 @@ def export_events(store: "Store", path: str | os.PathLike[str]) -> Transferred:
     """The file appears whole or not at all. Only an earlier export is overwritten."""
     target = Path(path).expanduser().resolve()
     draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}")
+    erase.require_finished(store)
     with store.read(EVERYTHING):
         pass
     with _explained(target), store.events.reading() as learning, store.transcripts.log.reading() as transcripts:
@@ -102,12 +103,12 @@ def import_events(store: "Store", path: str | os.PathLike[str]) -> Transferred:
             store.refresh()
             merge = None
             if _fill(store.events, events("learning")):
-                project(store)
+                restore_files(store)
                 store.acting("import").commit(_hold_threats, f"scanned what came from {source.name}")
             else:
                 from lorelog.sync import merging
 
-                merge = merging.merge(store, list(events("learning")))
+                merge = merging.merge(store, [event for event in events("learning") if event.stream == SHARED])
             if counts["transcripts"]:
                 if not _fill(store.transcripts.log, events("transcripts")):
                     counts["transcripts"] = _record_missing(store, events("transcripts"))
@@ -143,6 +144,8 @@ def _check(file: IO[bytes], name: str) -> Counter[str]:
     for line in jsonl.read_as(Line, file, name):
         if not positions[line.log] < line.pos < _LAST_POSITION:
             raise Error("bad-export", f"In {name}, event {line.pos} is repeated or out of order.", hint)
+        if line.pos % _BATCH == 0:
+            progress.report(positions.total(), line.total, "Checking the export")
         positions[line.log] = line.pos
         totals.add(line.total)
         if auditors[line.log].add(line) and not line.received:
@@ -178,6 +181,7 @@ def _fill(log: Log, events: Iterator[Event]) -> bool:
             return False
         while batch := list(islice(events, _BATCH)):
             log.insert(batch)
+            progress.report(0, 0, f"Filling {log.path.name}")
         tables.catch_up(db) if log.path.name == LEARNING_DB else sessions.refold(db)
     return True
 

@@ -1,24 +1,28 @@
 """Checks that the logs are whole and that every projection follows from them. Repairs nothing."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import groupby
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 import apsw
 import attrs
 
-from lorelog.care import places
-from lorelog.care.rebuild import cut_tail
 from lorelog.decide.skill_edits import awaits_removal
 from lorelog.files.working_copy import EVERYTHING
+from lorelog.home import ERASING
 from lorelog.subjects.audit import live_items
+from lorelog_eventlog import progress
+from lorelog_eventlog.database import RESCUE
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.skills import Skill
 from lorelog_eventlog.log import Log
-from lorelog_eventlog.verify import RESCUE, Auditor, Fault, rows
+from lorelog_eventlog.log import head as last_position
+from lorelog_eventlog.verify import Auditor, Fault, is_known, rows
 from lorelog_projections import history, tables, versions
 from lorelog_projections.history import Change, Filter
+from lorelog_projections.search import sessions
 from lorelog_projections.state import State
 
 if TYPE_CHECKING:
@@ -72,20 +76,15 @@ def verify(store: "Store", head: str | None = None) -> Verdict:
         if verdict.recorded:
             verdict = attrs.evolve(verdict, events=0)
             _check_learning(store, verdict, head)
-    messages = store.transcripts.log
-    with verdict.catching(messages.path), messages.reading() as db:
-        _check_log(messages, db, verdict)
-    if verdict.ok:
-        with verdict.catching(store.home):
-            for message in getattr(store.transcripts, "check_index", list)():
-                verdict.add(store.home, message, _REBUILD)
-    if (store.home / places.ERASING).exists():
+    with verdict.catching(store.transcripts.log.path):
+        _check_transcripts(store, verdict)
+    if (store.home / ERASING).exists():
         verdict.add(store.home, "An erasure is incomplete.", "Close other lorelog processes, then run this again.")
     return verdict
 
 
 def _check_learning(store: "Store", verdict: Verdict, known: str | None) -> None:
-    with closing(apsw.Connection(":memory:")) as copy:
+    with _scratch() as copy:
         with store.events.reading() as db:
             verdict.head, found = _check_log(store.events, db, verdict, known and known.strip().lower())
             if known is not None and not found:
@@ -93,13 +92,37 @@ def _check_learning(store: "Store", verdict: Verdict, known: str | None) -> None
                 verdict.add(store.events.path, message, "Check the head for typing errors, then restore a backup.")
             if not verdict.ok:
                 return
-            if refusal := cut_tail(store, db) or tables.obstacle(db):
+            if refusal := tables.obstacle(db):
                 raise refusal
             copy.pragma("page_size", db.pragma("page_size"))
             with copy.backup("main", db, "main") as backup:
                 backup.step()
         for message, hint in _table_problems(copy):
             verdict.add(store.events.path, message, hint)
+
+
+def _check_transcripts(store: "Store", verdict: Verdict) -> None:
+    log = store.transcripts.log
+    with log.reading() as db, _scratch() as fresh:
+        _check_log(log, db, verdict)
+        if not verdict.ok:
+            return
+        with fresh:
+            fresh.execute(sessions.SCHEMA)
+            for page in log.pages():
+                for (_, at), change in groupby(filter(is_known, page), attrgetter("change", "at")):
+                    sessions.evolve(fresh, at, [event.body() for event in change])
+                progress.report(page[-1].pos, last_position(db), "Replaying messages")
+        for (name,) in fresh.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall():
+            if not db.table_exists("main", name) or _contents(db, name) != _contents(fresh, name):
+                verdict.add(log.path, f"The table {name} differs from a fresh replay.", _REBUILD)
+    for message in store.transcripts.check_index():
+        verdict.add(store.transcripts.index.path, message, _REBUILD)
+
+
+def _scratch() -> closing[apsw.Connection]:
+    """A database that SQLite spills to a private, nameless file once it outgrows the cache."""
+    return closing(apsw.Connection(""))
 
 
 def _check_log(log: Log, db: apsw.Connection, verdict: Verdict, known: str | None = None) -> tuple[str, bool]:
@@ -115,6 +138,7 @@ def _check_log(log: Log, db: apsw.Connection, verdict: Verdict, known: str | Non
         verdict.add(log.path, f"In {log.path.name}, {fault}.", RESCUE, fault.event)
     if not faults and (pos := db.execute("SELECT min(pos) FROM texts WHERE pos NOT IN (SELECT pos FROM events)").get):
         verdict.add(log.path, f"In {log.path.name}, {Fault(pos, '', '', 'is missing, but its text is there')}.", RESCUE)
+    progress.report(0, 0, f"Checking the pages of {log.path.name}")
     if (report := db.execute("PRAGMA integrity_check(1)").get) != "ok":
         verdict.add(log.path, f"{log.path} is damaged: {' '.join(report.split())}.", RESCUE)
     return auditor.head, found
@@ -136,8 +160,9 @@ def _table_problems(copy: apsw.Connection) -> Iterator[tuple[str, str]]:
         yield "The live items differ from a fresh replay.", RESCUE
 
 
-def _contents(db: apsw.Connection, table: str) -> Counter[object]:
-    return Counter(db.execute(f"SELECT * FROM {table}"))
+def _contents(db: apsw.Connection, table: str) -> int:
+    """Equal for equal rows in any order, and needs no memory for them."""
+    return sum(hash(repr(row)) for row in db.execute(f"SELECT * FROM {table}"))
 
 
 def _check_files(store: "Store", verdict: Verdict) -> None:

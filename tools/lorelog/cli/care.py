@@ -1,25 +1,32 @@
 """`lorelog verify`, `rebuild`, `backup`, `restore`, `salvage` and `erase`, and moving events in and out."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from lorelog.care import backup as copies
-from lorelog.care import erase as erasing
+import lorelog
+from lorelog.care.backup import Copied
+from lorelog.care.erase import MAX_TEXT, Erased
 from lorelog.care.rebuild import Rebuilt
-from lorelog.care.rebuild import rebuild as rebuild_store
 from lorelog.care.salvage import Salvaged
-from lorelog.care.salvage import salvage as salvage_store
-from lorelog.care.transfer import Transferred, export_events, import_events
+from lorelog.care.transfer import Transferred
 from lorelog.care.verify import Verdict
-from lorelog.care.verify import verify as verify_store
 from lorelog.cli import render
 from lorelog.cli.common import COMMON, Common
-from lorelog.cli.output import print_error, say, warn
+from lorelog.cli.output import print_error, progress, say, warn
 from lorelog.textfile import decode
 from lorelog_eventlog.error import Error
+from lorelog_eventlog.progress import watched_by
+
+
+@contextmanager
+def _at_work(common: Common) -> Iterator[lorelog.Store]:
+    with progress("Reading the store") as advance, watched_by(advance), common.open() as store:
+        yield store
 
 
 def verify(
@@ -31,8 +38,8 @@ def verify(
 
     Example: `lorelog verify --head 3fa2b1c09d8e7f6a5b4c3d2e1f0a9b8c`
     """
-    with common.open() as store:
-        verdict = verify_store(store, head)
+    with _at_work(common) as store:
+        verdict = store.verify(head)
     common.emit(verdict, _show_verdict)
     return 0 if verdict.ok else 1
 
@@ -63,8 +70,8 @@ def rebuild(*, common: Common = COMMON) -> int:
         for problem in rebuilt.problems:
             print_error(problem)
 
-    with common.open() as store:
-        rebuilt = rebuild_store(store)
+    with _at_work(common) as store:
+        rebuilt = store.rebuild()
     common.emit(rebuilt, show)
     return 1 if rebuilt.problems else 0
 
@@ -74,8 +81,8 @@ def backup(path: Path, *, common: Common = COMMON) -> None:
 
     Example: `lorelog backup ~/backups/lorelog-monday`
     """
-    with common.open() as store:
-        copied = copies.backup(store, path)
+    with _at_work(common) as store:
+        copied = store.backup(path)
     common.emit(copied, lambda _: say(f"Backed up {render.count(copied.events, 'events')} to {copied.path}."))
 
 
@@ -90,13 +97,14 @@ def restore(
     Example: `lorelog restore ~/backups/lorelog-monday`
     """
 
-    def show(copied: copies.Copied) -> None:
+    def show(copied: Copied) -> None:
         say(f"Restored {render.count(copied.events, 'events')} to {copied.path}.")
         if copied.set_aside:
             say(f"What was there is now in {copied.set_aside}. Delete that when you no longer need it.")
 
-    with common.open() as store:
-        common.emit(copies.restore(store, path, replace=replace), show)
+    with _at_work(common) as store:
+        copied = store.restore(path, replace=replace)
+    common.emit(copied, show)
 
 
 def salvage(folder: Path, *, common: Common = COMMON) -> None:
@@ -111,8 +119,9 @@ def salvage(folder: Path, *, common: Common = COMMON) -> None:
             print_error(problem)
         say(f"Look it over with `lorelog log --store {result.path}`, then `lorelog restore {result.path}`.")
 
-    with common.open() as store:
-        common.emit(salvage_store(store, folder), show)
+    with _at_work(common) as store:
+        salvaged = store.salvage(folder)
+    common.emit(salvaged, show)
 
 
 def erase(
@@ -128,23 +137,22 @@ def erase(
     Example: `lorelog erase --yes < leaked.txt`
     """
     text = "" if entry or change else _read_text()
-    with common.open() as store:
-        common.emit(erasing.erase(store, text, entry=entry, change=change, dry_run=dry_run or not yes), _show_erased)
+    with _at_work(common) as store:
+        erased = store.erase(text, entry=entry, change=change, dry_run=dry_run or not yes)
+    common.emit(erased, _show_erased)
 
 
 def _read_text() -> str:
     """Never from an argument, which the shell's history and the process list would keep."""
     if sys.stdin.isatty():
         warn("Paste the text to erase, then press Enter and Ctrl-D.")
-    data = sys.stdin.buffer.read(4 * erasing.MAX_TEXT + 1)
-    if len(data) > 4 * erasing.MAX_TEXT:
-        raise Error(
-            "too-large", f"The text to erase is over the limit of {erasing.MAX_TEXT:,} characters.", "Split it."
-        )
+    data = sys.stdin.buffer.read(4 * MAX_TEXT + 1)
+    if len(data) > 4 * MAX_TEXT:
+        raise Error("too-large", f"The text to erase is over the limit of {MAX_TEXT:,} characters.", "Split it.")
     return decode(data, Path("standard input"))
 
 
-def _show_erased(erased: erasing.Erased) -> None:
+def _show_erased(erased: Erased) -> None:
     amounts = {"events": erased.events, "messages": erased.messages, "files": len(erased.files)}
     where = ", ".join(render.count(number, noun) for noun, number in amounts.items() if number)
     if not where:
@@ -170,8 +178,9 @@ def export_log(path: Path, *, common: Common = COMMON) -> None:
 
     Example: `lorelog export events log.jsonl`
     """
-    with common.open() as store:
-        common.emit(export_events(store, path), lambda moved: say(f"Exported {_amounts(moved)} to {path}."))
+    with _at_work(common) as store:
+        moved = store.export_events(path)
+    common.emit(moved, lambda _: say(f"Exported {_amounts(moved)} to {path}."))
 
 
 def import_log(path: Path, *, common: Common = COMMON) -> None:
@@ -187,8 +196,9 @@ def import_log(path: Path, *, common: Common = COMMON) -> None:
 
             print_outcome(moved.merge)
 
-    with common.open() as store:
-        common.emit(import_events(store, path), show)
+    with _at_work(common) as store:
+        moved = store.import_events(path)
+    common.emit(moved, show)
 
 
 def _amounts(moved: Transferred) -> str:

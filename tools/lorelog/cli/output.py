@@ -42,14 +42,22 @@ def table(rows: Iterable[Sequence[Line]], headings: Sequence[str] = ()) -> None:
 
 
 @contextmanager
-def progress(what: str) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function to call with the amount done and the total. Draws only on a terminal."""
+def progress(what: str) -> Iterator[Callable[..., None]]:
+    """Gives a function to call with the amount done, the total and perhaps a stage. Draws only on a terminal."""
     from rich.progress import Progress
 
     console = _console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(what, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+        def advance(done: int, total: int, stage: str = what) -> None:
+            nonlocal task, what
+            if stage != what:
+                bar.remove_task(task)
+                task, what = bar.add_task(stage, total=None), stage
+            bar.update(task, completed=done, total=total or None)
+
+        yield advance
 
 
 def print_json(value: object) -> None:
