@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from hooked_clients import ClaudeCode, Codex, context, denial
 
+from hooked_clients import ClaudeCode, Codex, context, denial
 from lorelog.agent.fail_open import recorded_failures
 
 NO_RULE = "make: *** No rule to make target 'docs'.  Stop."

@@ -11,12 +11,12 @@ import tomllib
 
 import apsw
 import pytest
-from hooked_clients import HOOK, ClaudeCode, Codex, context, denial, harmless, over_mcp, run_hook
-from model_server import MODEL, ModelServer, text_of
-from turns import add, reply, texts, work
 
+from hooked_clients import HOOK, ClaudeCode, Codex, context, denial, harmless, over_mcp, run_hook
 from lorelog.adapters.hook import MAX_PAYLOAD
 from lorelog.agent.fail_open import recorded_failures
+from model_server import MODEL, ModelServer, text_of
+from turns import add, reply, texts, work
 
 both = pytest.mark.parametrize("kind", [ClaudeCode, Codex], ids=lambda kind: kind.NAME)
 

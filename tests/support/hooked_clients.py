@@ -95,7 +95,7 @@ class Client:
 
 
 class ClaudeCode(Client):
-    NAME, EXTRA = "claude-code", {}  # noqa: RUF012
+    NAME, EXTRA = "claude-code", {}
 
     def said(self, role, content, **more):
         where = {"uuid": f"u{next(_numbers)}", "sessionId": self.session, "cwd": str(self.cwd), "isSidechain": False}
@@ -116,7 +116,7 @@ class ClaudeCode(Client):
 
 
 class Codex(Client):
-    NAME, EXTRA = "codex", {"model": "toy-model", "turn_id": "t1"}  # noqa: RUF012
+    NAME, EXTRA = "codex", {"model": "toy-model", "turn_id": "t1"}
 
     def item(self, kind, **payload):
         if not self.transcript.exists():

@@ -18,7 +18,7 @@ from lorelog.settings.files import Host
 from lorelog_eventlog.error import Error
 
 Home = Annotated[Path | None, Parameter(help="The harness's folder; by default from its usual variable.")]
-Profile = Annotated[str, Parameter(help="For DSH: the profile, such as web or desktop.", show_default=False)]
+Profile = Annotated[str, Parameter(help="A profile of Hermes, or of DSH, such as web or desktop.", show_default=False)]
 DryRun = Annotated[bool, Parameter(alias="-n", help="Show what would change, and change nothing.")]
 Yes = Annotated[bool, Parameter(alias="-y", help="Do not ask first. Only a terminal is ever asked.")]
 

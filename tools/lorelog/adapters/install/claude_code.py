@@ -51,7 +51,7 @@ def _adopt(store: Store, place: Place) -> Report:
     report = hooked.adopt_skills(store, place.home / "skills")
     if any(place.home.glob("projects/*/memory/*.md")):
         report.notes.append(
-            "Claude Code's auto memory was left alone: it belongs to single projects, while lorelog's memory is global. "
+            "Claude Code's auto memory was left alone: it belongs to single projects, while lorelog's is global. "
             "Claude Code goes on reading and writing it, outside the log."
         )
     return report

@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
@@ -55,12 +56,21 @@ def _server(place: Place) -> FileEdit:
         import tomlkit
 
         document: Any = tomlkit.parse(text)
-        # tomlkit takes the comments above the next table for part of this one.
-        after = tomlkit.dumps({MCP_SERVER: document[_SERVERS].pop(MCP_SERVER)}).splitlines(keepends=True)
-        result = tomlkit.dumps(document) + "".join(line for line in after if line.lstrip().startswith("#"))
+        del document[_SERVERS][MCP_SERVER]
+        result = _with_comments_of(text, tomlkit.dumps(document))
         return _same_but_for_us(text, result if result.strip() else "", path)
 
     return FileEdit(path, add, remove)
+
+
+def _with_comments_of(old: str, new: str) -> str:
+    """tomlkit takes the comments above a table for part of the one before, and deletes them with that."""
+    before, after = old.splitlines(keepends=True), new.splitlines(keepends=True)
+    lines = []
+    for change, start, stop, new_start, new_stop in SequenceMatcher(None, before, after).get_opcodes():
+        lines += [line for line in before[start:stop] if change != "equal" and line.lstrip().startswith("#")]
+        lines += after[new_start:new_stop]
+    return "".join(lines)
 
 
 def _parsed(text: str, path: Path) -> dict[str, Any]:

@@ -42,6 +42,8 @@ class Setup:
     edits: Sequence[FileEdit] = ()
     memory_folders: Sequence[str] = ()  # for the store's config.toml, like the roots
     skill_roots: Sequence[SkillRoot] = ()
+    # For config.toml too, as `table.key`. Each is set only if it still has its default, and uninstalling leaves it.
+    settings: Mapping[str, object] = attrs.Factory(dict)
     notes: Sequence[str] = ()  # what the user should know or do after installing
 
 

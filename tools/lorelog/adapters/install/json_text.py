@@ -52,6 +52,18 @@ def edited(text: str, path: Path, name: str, change: Callable[[Members], Members
     return text[: spans[place - 1].end] + text[end:] if place else text[:start] + text[spans[1].start :]
 
 
+def outline(text: str) -> list[str]:
+    """A line for each setting two levels down, such as one hook or one server, however the file is laid out."""
+
+    def lines(names: tuple[str, ...], value: object) -> list[str]:
+        if isinstance(value, dict) and len(names) < 2:
+            return [line for name, part in value.items() for line in lines((*names, name), part)]
+        parts = value if isinstance(value, list) else [value]
+        return [f"{'.'.join(names)}: {json.dumps(part, ensure_ascii=False)}" for part in parts]
+
+    return lines((), json.loads(text.strip() or "{}"))
+
+
 def _spans(text: str) -> Iterator[_Span]:
     def skip_gap(place: int) -> int:
         gap = _GAP.match(text, place)

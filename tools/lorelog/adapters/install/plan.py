@@ -2,10 +2,11 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import import_module
+from operator import attrgetter
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import cast, get_args
 
 import attrs
 
@@ -14,7 +15,7 @@ from lorelog.adapters.install.harness import Harness, Place, Setup
 from lorelog.adapters.install.records import Record
 from lorelog.adapters.install.rewrites import Rewrite, planned, restoring
 from lorelog.api import Store
-from lorelog.settings import CONFIG_FILE
+from lorelog.settings import CONFIG_FILE, Settings
 from lorelog.settings.files import Host, SkillRoot
 from lorelog_eventlog.error import Error
 
@@ -55,7 +56,8 @@ def plan_install(store: Store, name: str, home: Path | None = None, profile: str
         memory_folders=tuple(folder for folder in setup.memory_folders if folder in added_folders),
         skill_roots=tuple(root.path for root in setup.skill_roots if root.path in added_roots),
     )
-    rewrites = [_configure(store, [*folders, *new_folders], [*roots, *new_roots])]
+    settings = {name: value for name, value in setup.settings.items() if _would_leave_default(store, name, value)}
+    rewrites = [_configure(store, [*folders, *new_folders], [*roots, *new_roots], settings)]
     rewrites += [planned(edit.path, edit.add) for edit in setup.edits]
     others = [other for other in everyone if not _same(other, record)]
     return Plan(harness, place, [*filter(None, rewrites)], [*others, record], setup.notes)
@@ -70,7 +72,7 @@ def plan_uninstall(store: Store, name: str, home: Path | None = None, profile: s
     spare_roots = set(record.skill_roots).difference(*(other.skill_roots for other in others))
     folders = [folder for folder in store.settings.memory.folders if folder not in spare_folders]
     roots = [root for root in store.settings.skills.roots if root.path not in spare_roots]
-    rewrites = [*_removals(harness.setup(place)), _configure(store, folders, roots)]
+    rewrites = [*_removals(harness.setup(place)), _configure(store, folders, roots, {})]
     return Plan(harness, place, [*filter(None, rewrites)], others)
 
 
@@ -105,10 +107,17 @@ def _among(path: str, paths: Sequence[str]) -> bool:
     return Path(path).expanduser().resolve() in [Path(other).expanduser().resolve() for other in paths]
 
 
-def _configure(store: Store, folders: list[str], roots: list[SkillRoot]) -> Rewrite | None:
+def _would_leave_default(store: Store, name: str, value: object) -> bool:
+    setting = attrgetter(name)
+    return bool(setting(store.settings) == setting(Settings()) != value)
+
+
+def _configure(
+    store: Store, folders: list[str], roots: list[SkillRoot], settings: Mapping[str, object]
+) -> Rewrite | None:
     from lorelog.settings.editing import edited  # `lorelog status` has no time for tomlkit
 
-    changes: dict[str, Any] = {}
+    changes = dict(settings)
     if tuple(folders) != store.settings.memory.folders:
         changes["memory.folders"] = folders or None
     if tuple(roots) != store.settings.skills.roots:

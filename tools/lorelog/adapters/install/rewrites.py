@@ -10,6 +10,7 @@ from pathlib import Path
 
 import attrs
 
+from lorelog.adapters.install.json_text import outline
 from lorelog.decide.secrets import redact
 from lorelog.files.disk import real, write_durably
 from lorelog.textfile import decode, read_bytes
@@ -33,7 +34,8 @@ class Rewrite:
 
     def diff(self) -> list[str]:
         """Only the lines that change, redacted, since these files hold keys."""
-        old, new = (_text(data, self.path).splitlines() for data in (self.before, self.after))
+        split = outline if self.path.suffix == ".json" else str.splitlines
+        old, new = (split(_text(data, self.path)) for data in (self.before, self.after))
         return [redact(line) for line in [*unified_diff(old, new, n=0)][2:] if not line.startswith("@@")]
 
     def check(self) -> None:
