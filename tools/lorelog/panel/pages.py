@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import cache
+from pathlib import PurePath
 from urllib.parse import urlencode
 
 import jinja2
@@ -16,7 +17,7 @@ from lorelog_projections.history import moment
 from lorelog_projections.memory_file import NAMES
 
 _UNSEEN = re.compile(
-    r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
+    r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\ud800-\udfff\ufeff\U000e0000-\U000e007f]"
 )
 
 
@@ -42,7 +43,7 @@ def _environment(language: str) -> jinja2.Environment:
         auto_reload=False,
     )
     environment.globals.update(t=Wording(language), link=link, diff=diffs.rows, revision=revision, FILES=NAMES)
-    environment.filters.update(brief=brief, moment=moment)
+    environment.filters.update(brief=brief, moment=moment, folder=lambda path: PurePath(path).name or path)
     return environment
 
 

@@ -20,6 +20,8 @@ from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.log import head
 from lorelog_projections import history
+from lorelog_projections.search import sessions
+from lorelog_projections.search.sessions import Transcript
 
 T = TypeVar("T")
 Context = dict[str, Any]
@@ -61,6 +63,7 @@ class Visit:
     def __init__(self, store: Store, query: QueryParams, language: str) -> None:
         self.store, self.query, self.language = store, query, language
         self.pulse = pulse(store)  # before anything is read, so that a write meanwhile is noticed
+        self._conversations: dict[str, Transcript | None] = {}
 
     def text(self, name: str) -> str:
         return self.query.get(name, "")
@@ -102,6 +105,13 @@ class Visit:
         if item.actor == "sync" and (source := source_of(self.store, item)):
             return Byline(source.actor, source.time, source.session, source.origin, is_new)
         return Byline(item.actor, history.moment(item.at), item.session, "", is_new)
+
+    def conversation(self, session: str) -> Transcript | None:
+        """None if it was never recorded here, or has been forgotten."""
+        if session not in self._conversations:
+            with self.store.transcripts.log.reading() as db:
+                self._conversations[session] = next(iter(sessions.listed(db, 1, 0, id=session)), None)
+        return self._conversations[session]
 
     def attention(self) -> tuple[int, bool]:
         """For the menu: how many proposals wait, and whether anything is new. The page itself reports any fault."""

@@ -1,5 +1,6 @@
 """The panel's words. strings/*.toml holds each as a pair, English then Simplified Chinese."""
 
+import re
 import tomllib
 from datetime import UTC, datetime
 from functools import cache
@@ -23,6 +24,12 @@ def strings() -> dict[str, list[str]]:
     return {f"{table}.{key}": pair for table, pairs in tables for key, pair in pairs.items()}
 
 
+@cache
+def _sentences() -> list[tuple[re.Pattern[str], list[str]]]:
+    pairs = [pair for key, pair in strings().items() if key.startswith("said.")]
+    return [(re.compile("(.{1,300}?)".join(map(re.escape, pair[0].split("{}")))), pair) for pair in pairs]
+
+
 def choose(chosen: str, accepted: str) -> str:
     """The language that the person chose, else the first of their browser's that the panel speaks."""
     wanted = (tag.strip().lower()[:2] for tag in (chosen, *accepted.split(",")))
@@ -42,15 +49,19 @@ class Wording:
         """For names that come from the store, which a later version may add to."""
         return self(key) if key in strings() else otherwise
 
-    def why(self, sentence: str) -> str:
-        """One of the store's reasons, known by how it begins."""
-        known = (key for key in strings() if key.startswith("why.") and f"why.{sentence}".startswith(key))
-        key = next(known, "")
-        return self(key) if key else sentence
+    def said(self, sentence: str) -> str:
+        """One of the store's own sentences, translated if it is a known one."""
+        for pattern, pair in _sentences():
+            if found := pattern.fullmatch(sentence):
+                return pair[LANGUAGES.index(self.language)].format(*found.groups())
+        return sentence
+
+    def headline(self, error: Error) -> str:
+        return self.get(f"error.{error.code}", self("error.other"))
 
     def refusal(self, error: Error) -> tuple[str, str]:
         """A headline in this language, and the particulars as the store gave them."""
-        headline = self.get(f"error.{error.code}", self("error.other"))
+        headline = self.headline(error)
         if "now" in error.data:
             return headline, error.data["now"]
         if error.code == "full" and "shortfall" in error.data:
@@ -71,4 +82,7 @@ class Wording:
         return self("time.date", year=local.year, month=self("time.months").split()[local.month - 1], day=local.day)
 
     def time(self, moment: datetime) -> str:
-        return self("time.full", date=self.date(moment), clock=f"{moment.astimezone():%H:%M}")
+        return self("time.full", date=self.date(moment), clock=self.clock(moment))
+
+    def clock(self, moment: datetime) -> str:
+        return f"{moment.astimezone():%H:%M}"

@@ -30,7 +30,9 @@ def grounds(store: Store, change: Change) -> Grounds | None:
         said = store.transcripts.read(evidence.session, min(evidence.seqs), max(evidence.seqs) + 1)
     except (Error, ValueError):  # forgotten, or it read nothing
         said = []
-    read = sorted((m for m in said if m.seq in evidence.seqs), key=lambda message: (message.role == "user", message.seq))
+    read = sorted(
+        (m for m in said if m.seq in evidence.seqs), key=lambda message: (message.role == "user", message.seq)
+    )
     return Grounds(evidence, sorted(read[-QUOTED:], key=lambda message: message.seq))
 
 

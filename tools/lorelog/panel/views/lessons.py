@@ -6,7 +6,6 @@ from typing import Literal
 import attrs
 
 from lorelog.api import Store
-from lorelog.decide.lessons import LIMITS
 from lorelog.panel.items import Done, saved, unchanged
 from lorelog.panel.visit import Context, Visit
 from lorelog.subjects.lessons import Lessons, Recipes
@@ -35,7 +34,6 @@ def advice(visit: Visit) -> Context:
         "total": len(every),
         "hits": shelf.hits(),
         "drafts": len(shelf.drafts()),
-        "limits": LIMITS,
     }
 
 

@@ -1,5 +1,6 @@
 """The settings form, derived from the settings' own classes, and config.toml as text."""
 
+import json
 from contextlib import suppress
 from typing import Any, Literal, get_args, get_origin
 
@@ -25,6 +26,10 @@ class Field:
     default: Any
     choices: tuple[str, ...]
     range: tuple[float, float] | None
+
+    @property
+    def default_as_toml(self) -> str:
+        return json.dumps(self.default)
 
     def read(self, text: str) -> object:
         """The value that a control's text stands for. What stands for none is left as text, for `parse` to refuse."""

@@ -37,6 +37,8 @@ def undo(visit: Visit) -> Context:
     form = UndoForm(visit.text("change"), visit.text("session"), visit.text("cascade"), remove)
     plan = store.plan_undo(*form.changes, **form.options)
     conflicts = visit.page(plan.conflicts, STEPS, "conflicts")
+    crowded = plan.overflow.data["entries"] if plan.overflow else []
+    going = {step.item.id for step in plan.steps if not step.after}
     return {
         "form": attrs.evolve(form, seen=_revision(plan)),
         "plan": plan,
@@ -44,6 +46,7 @@ def undo(visit: Visit) -> Context:
         "conflicts": conflicts,
         "later": {c.item.id: [store.change(change) for change in c.later[:LISTED]] for c in conflicts.rows},
         "listed": LISTED,
+        "removable": [entry for entry in crowded if entry.id not in going],
     }
 
 

@@ -1,0 +1,44 @@
+"""A running panel, a browser to look at it, and the address of each of its views."""
+
+import shutil
+import threading
+from contextlib import contextmanager
+
+from lorelog.panel.server import Panel
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+@contextmanager
+def serving(store):
+    with Panel(store) as panel:
+        thread = threading.Thread(target=panel.serve)
+        thread.start()
+        try:
+            yield panel
+        finally:
+            panel.stop()
+            thread.join()
+
+
+@contextmanager
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("chromium")
+    assert path, "These tests need chromium on PATH."
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=[*QUIET, "--disable-gpu"])
+
+
+LISTS = ["", "memory", "timeline", "past", "skills", "lessons", "lessons?noun=recipe", "rules", "search", "settings"]
+
+
+def details(store):
+    """The views of each thing that the store holds."""
+    for change in store.log():
+        yield from (f"change?id={change.id}&spread=1", f"undo?change={change.id}", f"past?at={change.id}")
+        yield from (f"history?id={step.item.id}" for step in change.steps)
+    yield from (f"skill?name={skill.name}" for skill in store.skills.list())
+    for session in store.transcripts.sessions():
+        yield from (f"session?id={session.id}", f"timeline?session={session.id}", f"undo?session={session.id}")
