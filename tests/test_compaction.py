@@ -244,11 +244,17 @@ def test_a_summary_is_forgotten_with_its_session_which_can_still_be_compacted(se
 
 
 def test_a_summary_can_be_erased(session, store):
-    from lorelog.care.erase import erase
-
     Compactor(session, lambda _: "The quokka plan is off.", 10_000).compact(conversation())
-    erase(store, "quokka plan")
+    store.erase("quokka plan")
     assert "quokka" not in compactions(store, "s1")[0].summary and store.verify()
+
+
+def test_a_compaction_does_not_bring_back_what_was_erased(session, store):
+    session.record([lorelog.Message("user", "Port the zeppelin module.")])
+    store.erase("zeppelin")
+    Compactor(session, lambda _: "They port the zeppelin.", 10_000).compact(conversation())
+    assert [said.role for said in store.transcripts.read("s1")].count("user") == 1
+    assert not any(b"zeppelin" in path.read_bytes() for path in store.home.glob("*.db*"))
 
 
 @pytest.mark.parametrize("settings", ["threshold = 0.1", 'provider = "p"', 'fallback_provider = "p"', "retain = 0.6"])

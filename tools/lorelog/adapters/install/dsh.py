@@ -45,13 +45,11 @@ def _setup(place: Place) -> Setup:
 
 def _folders(place: Place) -> list[Path]:
     """Those whose patch may change. The first gets the row: the profile's, or else the home's, which serves all."""
-    profiles = {path.name: path for path in sorted(place.home.glob("profiles/*/")) if path.is_dir()}
-    profiles = {name: path for name, path in profiles.items() if name != "node_modules" and name[0] != "."}
-    if not place.profile:
-        return [place.home, *profiles.values()]
-    if place.profile not in (names := sorted({*_PROFILES, *profiles})):
-        raise Error("not-found", f"DSH has no profile {place.profile!r}.", f"Use one of {', '.join(names)}.")
-    return [place.home / "profiles" / place.profile]
+    return [place.home / "profiles" / place.profile] if place.profile else [place.home, *_profiles(place.home)]
+
+
+def _profiles(home: Path) -> list[Path]:
+    return [path for path in sorted(home.glob("profiles/[!.]*")) if path.is_dir() and path.name != "node_modules"]
 
 
 def _edit(place: Place, folder: Path) -> FileEdit:
@@ -59,16 +57,18 @@ def _edit(place: Place, folder: Path) -> FileEdit:
 
     def add(text: str) -> str:
         entries = yaml_list.entries(text, path)
-        _check(place, path, entries, has_row)
+        _refuse_clashes(place, path, entries, has_row)
         old = {*_old_rows(entries), *_old_bundles(folder)}
         wanted = [{"id": row, "disabled": True, "disabledBy": _ROW} for row in sorted(old)]
         return yaml_list.edited(text, path, _is_ours, wanted + [_entry(place)] * has_row)
 
     def remove(text: str) -> str:
         # Text that never names lorelog is not even parsed, so a broken profile cannot prevent uninstalling.
-        if _ROW not in text or _store_in(_folders(place)[0] / _PATCH) not in (None, str(place.store)):
+        if _ROW not in text:
             return text
-        if not has_row and any(map(_row_in, yaml_list.entries(text, path))):  # installed there by itself
+        # The row that loads lorelog here may be another installation's, and the old plugins must then stay off.
+        rows = [(patch, store) for patch in (path, place.home / _PATCH) if (store := _store_in(patch))]
+        if rows and rows[0] != (_folders(place)[0] / _PATCH, str(place.store)):
             return text
         return yaml_list.edited(text, path, _is_ours, [])
 
@@ -80,8 +80,11 @@ def _entry(place: Place, **more: str) -> Entry:
     return {"insert": [{"id": _ROW, "name": str(PLUGIN), "config": config}]}
 
 
-def _check(place: Place, path: Path, entries: list[Entry], has_row: bool) -> None:
+def _refuse_clashes(place: Place, path: Path, entries: list[Entry], has_row: bool) -> None:
     """Refuse what would leave the plugin loaded twice, not at all, or beside an old one."""
+    names = sorted({*_PROFILES, *(folder.name for folder in _profiles(place.home))})
+    if place.profile and place.profile not in names:
+        raise Error("not-found", f"DSH has no profile {place.profile!r}.", f"Use one of {', '.join(names)}.")
     if not has_row and any(map(_row_in, entries)):
         hint = f"First run `lorelog uninstall dsh --profile {path.parent.name}`."
         raise Error("exists", f"lorelog is already in {path}, so that profile would load it twice.", hint)
@@ -89,9 +92,6 @@ def _check(place: Place, path: Path, entries: list[Entry], has_row: bool) -> Non
         raise Error(
             "bad-config", f"In {path}, other rows share lorelog's entry.", "Give them an `insert` of their own."
         )
-    switches = [entry["disabled"] for entry in entries if entry.get("id") == _ROW and "disabled" in entry]
-    if has_row and switches[-1:] == [True]:
-        raise Error("bad-config", f"lorelog is switched off in {path}.", "Switch it on in DSH, or remove that entry.")
     shared = _entries_of(place.home / _PATCH) if place.profile else []
     if any(map(_row_in, shared)):
         hint = "To keep it to one profile, first run `lorelog uninstall dsh`."
@@ -99,6 +99,13 @@ def _check(place: Place, path: Path, entries: list[Entry], has_row: bool) -> Non
     if old := _old_rows(shared):
         message = f"{place.home / _PATCH} loads {old[0]} into every profile, and one profile cannot switch that off."
         raise Error("exists", message, "Install without --profile.")
+
+
+def _check(place: Place) -> None:
+    path = _folders(place)[0] / _PATCH
+    switches = [entry["disabled"] for entry in _entries_of(path) if entry.get("id") == _ROW and "disabled" in entry]
+    if switches[-1:] == [True]:
+        raise no_handshake(f"lorelog is switched off in {path}.", "Switch it on in DSH, or remove that entry.")
 
 
 def _inserted(entry: Entry) -> list[Entry]:
@@ -182,6 +189,7 @@ HARNESS = Harness(
     setup=_setup,
     adopt=_adopt,
     handshake=_handshake,
+    check=_check,
     own_model=True,
     profiles=True,
 )

@@ -75,13 +75,13 @@ def _with(text: str, top: Any, entry: str) -> str:
         end = top.value[-1].end_mark.index
         return f"{text[:end]},\n  {entry}{text[end:]}"
     if top and top.flow_style:
-        head, tail, indent = text[: top.start_mark.index].rstrip(" "), text[top.end_mark.index :], 0
-        tail = tail if tail[:1] == " " else "\n" + tail.removeprefix("\n")
+        remark, _, tail = text[top.end_mark.index :].partition("\n")
+        head, indent = (text[: top.start_mark.index] + remark.lstrip()).rstrip(" "), 0
     else:
         end, indent = (top.end_mark.index, top.start_mark.column) if top else (len(text), 0)
-        head, tail = text[:end], "\n" + text[end:]
+        head, tail = text[:end], text[end:]
     gap = "\n" if head and not head.endswith("\n") else ""
-    return f"{head}{gap}{' ' * indent}- {entry}{tail}"
+    return f"{head}{gap}{' ' * indent}- {entry}\n{tail}"
 
 
 def _without(text: str, top: Any, place: int) -> str:
@@ -91,6 +91,6 @@ def _without(text: str, top: Any, place: int) -> str:
     head, tail = text[: node.start_mark.index], text[last.end_mark.index :]
     if not top.flow_style:
         return head[: head.rfind("\n", 0, head.rfind("-")) + 1] + tail.partition("\n")[2]
-    if comma := re.match(r"\s*,", tail):
-        return head.rstrip(" ") + tail[comma.end() :]
-    return head.rstrip().removesuffix(",") + tail
+    if comma := re.search(r",\s*\Z", head):
+        return head[: comma.start()] + tail
+    return head + re.sub(r"\A\s*,", "", tail)

@@ -1,17 +1,21 @@
 """Puts a compaction, and the messages that it replaces, into the session's transcript."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING, cast
 
+import attrs
 from msgspec import structs
 
+from lorelog.decide import bars
 from lorelog.decide.message import Message
 from lorelog.decide.transcripts import cleaned
 from lorelog_eventlog.envelope import Stamp, new_id
 from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.compactions import COMPACTED, HistoryCompacted
 from lorelog_eventlog.log import select
+from lorelog_projections.bars import all_bars
 from lorelog_projections.search import sessions
 
 if TYPE_CHECKING:
@@ -35,8 +39,9 @@ def keep_originals(session: "Session", originals: Iterable[Message], recorded: b
     if standing.described and recorded:
         return
     held = Counter((said.role, said.text) for said in transcripts.read(session.id)) if standing.described else Counter()
-    missing = []
-    for message in originals:
+    missing, unerased = [], _without_erased(session.store)
+    for original in originals:
+        message = attrs.evolve(original, text=unerased(original.text))
         text = cleaned(message, limit).text
         held[message.role, text] -= 1
         missing += [message] if text and held[message.role, text] < 0 else []
@@ -47,8 +52,15 @@ def keep_originals(session: "Session", originals: Iterable[Message], recorded: b
 def commit(session: "Session", compacted: HistoryCompacted) -> None:
     """Nothing is kept of a forgotten session, which may go on all the same."""
     store = session.store
+    summary = _without_erased(store)(compacted.summary)
     with store.transcripts.log.writing() as db:
         standing = sessions.standing(db, session.id)
         if standing.described:
-            fact = Fact(COMPACTED, structs.replace(compacted, number=standing.number))
+            fact = Fact(COMPACTED, structs.replace(compacted, number=standing.number, summary=summary))
             store.transcripts.log.append(Stamp(new_id(), store.clock(), store.actor), [fact])
+
+
+def _without_erased(store: "Store") -> Callable[[str], str]:
+    """The harness's own history still holds what was erased from the store, and must not bring it back."""
+    with store.read() as state:
+        return partial(bars.without, all_bars(state.db))
