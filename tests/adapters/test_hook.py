@@ -6,6 +6,7 @@ import pytest
 
 from hooked_clients import ClaudeCode, Codex, context, denial
 from lorelog.agent.fail_open import recorded_failures
+from lorelog_eventlog.events.skills import Skill
 
 NO_RULE = "make: *** No rule to make target 'docs'.  Stop."
 
@@ -55,6 +56,15 @@ def test_an_undo_reaches_a_running_session(client, store):
     revised = context(client.prompt("Hello"))
     assert "replaces the earlier" in revised and "pnpm" in revised and "skipped" not in revised
     assert client.prompt("Again") == {}
+
+
+def test_a_skill_that_was_edited_outside_is_recorded_at_the_next_start(client, store):
+    store.skills.learn("ship-docs", "Publish the site", "Run make docs.")
+    path = store.home / "skills/ship-docs/SKILL.md"
+    path.write_text(path.read_text() + "Check the links.\n")
+    client.start()
+    with store.read() as state:
+        assert [skill.actor for skill in state.all(Skill)] == ["external"]
 
 
 def test_lessons_do_not_pile_up(client, store):

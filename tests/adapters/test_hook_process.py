@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 
 import apsw
 import pytest
@@ -138,6 +139,14 @@ def test_a_review_that_was_left_waiting_runs_at_the_next_start(store, configure,
         configure(f'[review]\nmodel = "{MODEL}"\nbase_url = "{model.url}"\n')
         as_process(ClaudeCode, store, tmp_path).start()
         assert eventually(lambda: texts(store)) == ["Builds use make."]
+
+
+def test_hooks_that_run_at_once_on_a_new_store_lose_nothing(store, tmp_path):
+    client = as_process(ClaudeCode, store, tmp_path)
+    with ThreadPoolExecutor(5) as pool:
+        failure = DOCUMENTED["PostToolUseFailure"]
+        list(pool.map(lambda key: client.send("PostToolUseFailure", **failure | {"tool_use_id": key}), "abcdd"))
+    assert (len(list(store.log(kind="error.occurred"))), len(store.rules.list()), codes(store)) == (4, 1, set())
 
 
 def a_turn(client):

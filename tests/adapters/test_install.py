@@ -90,6 +90,7 @@ def test_a_dry_run_shows_the_changes_and_makes_none(harness, cli, store, scratch
     before = write(scratch_home, FILES[harness])
     shown = cli("install", harness, "--dry-run")
     assert all(f"change {scratch_home / name}" in shown for name in before) and "lorelog-hook" in shown
+    assert f"share {scratch_home}" in shown
     assert contents(scratch_home) == before and not store.home.exists()
 
 
@@ -291,6 +292,12 @@ def test_a_terminal_is_asked_first(cli, scratch_home, monkeypatch):
     monkeypatch.setattr(sys, "stdin", type("Terminal", (), {"isatty": lambda _: True, "readline": lambda _: "\n"})())
     assert "Nothing was changed" in cli("install", "codex", code=1) and not contents(scratch_home)
     assert "is attached" in cli("install", "codex", "--yes")
+
+
+@both
+def test_without_the_mcp_extra_it_says_what_to_install(harness, cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mcp", None)
+    assert ".[mcp]" in cli("install", harness, code=1) and ".[mcp]" in cli("status")
 
 
 def test_the_handshake_passes_with_any_name_for_the_store(tmp_path, capsys):

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from typing import Any
 
 from lorelog.adapters.hook import slips
-from lorelog.adapters.hook.events import MCP_SERVER
+from lorelog.adapters.hook.events import INSTALL_MCP, MCP_SERVER
 from lorelog.agent.fail_open import fail_open
 from lorelog.agent.session import Session
 from lorelog.api import Store
@@ -19,8 +19,7 @@ try:
     from mcp.server.lowlevel import Server
     from mcp.server.stdio import stdio_server
 except ImportError:
-    hint = 'In a clone of lorelog, run: pip install ".[mcp]"'
-    raise Error("missing-extra", "The MCP server needs the mcp extra.", hint) from None
+    raise Error("missing-extra", "The MCP server needs the mcp extra.", INSTALL_MCP) from None
 
 
 def serve(store: Store, memory: bool = True) -> None:

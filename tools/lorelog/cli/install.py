@@ -78,12 +78,14 @@ def _proceed(
     files: list[dict[str, Any]] = [{"path": r.path, "action": r.verb, "diff": r.diff()} for r in plan.rewrites]
     if not common.json:
         _print_files(files)
+        for folder in plan.folders:
+            say((f"share {folder}", "bold"), ": what is there is adopted, and what the store has is written there")
     if files and not (dry_run or yes or common.json) and sys.stdin and sys.stdin.isatty():
         _confirm()
     outcome = None if dry_run else act(store, plan)
     if common.json:
         result = {"ok": not (outcome and outcome.failure), "home": plan.place.home, "dry_run": dry_run, "files": files}
-        print_json(result | (plain(outcome) or {}))
+        print_json(result | {"folders": plan.folders} | (plain(outcome) or {}))
     elif dry_run:
         say("This was a dry run; nothing was changed.")
     return outcome

@@ -15,6 +15,7 @@ Answer = dict[str, Any]
 
 HANDSHAKE = "LorelogHandshake"  # sent by `lorelog install`, never by a client
 MCP_SERVER = "lorelog"
+INSTALL_MCP = 'In a clone of lorelog, run: pip install ".[mcp]"'
 # Characters of context in one answer. Past 10,000 UTF-16 units, Claude Code shows only a preview and a file's path.
 MAX_CONTEXT = 9500
 
@@ -56,6 +57,7 @@ def _session_start(conversation: Conversation) -> Answer:
                 rollout.skip(conversation)
             turns.record(conversation)
         turns.start_review(session)
+        session.store.refresh()  # a skill may have been edited by hand, or in another harness's root
     memory = session.system_prompt(_MEMORY_ROOM)
     with session.fail_open("hook SessionStart"):
         _introduce(conversation, memory)

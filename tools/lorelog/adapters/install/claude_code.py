@@ -61,6 +61,7 @@ def _check(place: Place) -> None:
     path = place.home / "settings.json"
     if json_text.parsed(read_text(path, MAX_BYTES), path).get("disableAllHooks"):
         raise no_handshake(f"No hook runs while disableAllHooks is set in {path}.", "Remove that setting.")
+    hooked.check_server(place)
 
 
 HARNESS = Harness(

@@ -101,6 +101,7 @@ def _check(place: Place) -> None:
     features = _table(read_text(path, MAX_BYTES), path, "features")
     if features.get("hooks", features.get("codex_hooks")) is False:
         raise no_handshake(f"Hooks are switched off under [features] in {path}.", "Remove that setting.")
+    hooked.check_server(place)
 
 
 HARNESS = Harness(

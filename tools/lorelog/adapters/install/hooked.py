@@ -5,14 +5,16 @@ import os
 import re
 import shlex
 import shutil
+import sys
 from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import attrs
 
 from lorelog.adapters.hook import PATIENCE
-from lorelog.adapters.hook.events import HANDSHAKE, MAX_CONTEXT
+from lorelog.adapters.hook.events import HANDSHAKE, INSTALL_MCP, MAX_CONTEXT
 from lorelog.adapters.install import json_text
 from lorelog.adapters.install.harness import FileEdit, Place, no_handshake, run
 from lorelog.adapters.install.json_text import Members
@@ -97,6 +99,12 @@ def server(place: Place) -> Members:
 def serves(entry: Any, place: Place) -> bool:
     """Whether an entry is the server of this store."""
     return isinstance(entry, dict) and isinstance(words := entry.get("args"), list) and str(place.store) in words
+
+
+def check_server(place: Place) -> None:
+    """Only this interpreter can be asked without running anything."""
+    if place.python == Path(sys.executable) and not find_spec("mcp"):
+        raise no_handshake("The agent has no tools, as the mcp extra is missing.", INSTALL_MCP)
 
 
 def adopt_skills(store: Store, root: Path) -> Report:

@@ -29,6 +29,7 @@ class Plan:
     rewrites: list[Rewrite]
     records: list[Record]  # all that the store will have afterwards
     notes: Sequence[str] = ()
+    folders: Sequence[str] = ()  # that will from now on hold the store's memory or skills
 
 
 def harness_named(name: str) -> Harness:
@@ -60,7 +61,8 @@ def plan_install(store: Store, name: str, home: Path | None = None, profile: str
     rewrites = [_configure(store, [*folders, *new_folders], [*roots, *new_roots], settings)]
     rewrites += [planned(edit.path, edit.add) for edit in setup.edits]
     others = [other for other in everyone if not _same(other, record)]
-    return Plan(harness, place, [*filter(None, rewrites)], [*others, record], setup.notes)
+    filled = [*new_folders, *(root.path for root in new_roots)]
+    return Plan(harness, place, [*filter(None, rewrites)], [*others, record], setup.notes, filled)
 
 
 def plan_uninstall(store: Store, name: str, home: Path | None = None, profile: str = "") -> Plan:

@@ -1,0 +1,126 @@
+"""`lorelog-hook` as a whole process, for each event, on a new store and on a very large one."""
+
+import itertools
+import json
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from stores import fill_everything, sentence
+from timing import Row, Size, medians, ms, report
+
+import lorelog
+
+FLOOR = "import apsw, msgspec"
+HOOK = Path(sysconfig.get_path("scripts"), "lorelog-hook")
+_numbers = itertools.count()
+
+Work = Callable[[], object]
+
+
+def rows(size: Size) -> Iterable[Row]:
+    with tempfile.TemporaryDirectory() as scratch:
+        yield from compare(*two_stores(Path(scratch), size), rounds=15 if size == "full" else 3)
+
+
+def two_stores(scratch: Path, size: Size) -> tuple[Path, Path]:
+    scale = 1000 if size == "full" else 10
+    small = fill_everything(scratch / "small", changes=100, errors=10, skills=3, messages=100)
+    return small, fill_everything(scratch / "large", 100 * scale, 1000 * scale, scale, 100 * scale)
+
+
+def compare(small: Path, large: Path, rounds: int) -> Iterable[Row]:
+    def floor() -> None:
+        subprocess.run([sys.executable, "-c", FLOOR], check=True)
+
+    sessions = [_Session(_as_installed(home)) for home in (small, large)]
+    for name, work, per_call in (
+        ("before a tool call", _Session.before, True),
+        ("before a tool call in Codex", _Session.before_in_codex, True),
+        ("after a call that worked", _Session.after, True),
+        ("after a call that failed", _Session.failure, False),
+        ("stopping a call", _Session.stopped, False),
+        ("at the start of a session", _Session.start, False),
+        ("with a prompt", _Session.prompt, False),
+        ("at the end of a turn", _Session.stop, False),
+    ):
+        bare, new, old = medians(floor, *(work.__get__(session) for session in sessions), rounds=rounds)
+        for which, time in (("new", new), ("large", old)):
+            against, limit = f"`{FLOOR}`, {ms(bare)}", 1.5 if per_call else None
+            yield Row(f"hook {name}, {which} store", ms(time), against, time / bare, at_most=limit)
+
+
+def _as_installed(home: Path) -> Path:
+    """With a config.toml to read, and rules and lessons to look through."""
+    (home / "config.toml").write_text("[review]\nmin_steps = 2\n")
+    with lorelog.open(home) as store:
+        for number in range(20):
+            store.rules.add("Bash", {"command": f"make job-{number}"}, mode="deny", reason="It is gone.")
+            store.lessons.add(title=f"Lesson {number}", mistake=sentence(number), prevention="Check the build first.")
+    return home
+
+
+class _Session:
+    def __init__(self, home: Path) -> None:
+        self._home, self._id = home, f"session-{home.name}-{next(_numbers)}"
+        self._transcript, self._rollout = (home.with_name(f"{self._id}.{kind}.jsonl") for kind in ("claude", "codex"))
+        self._send("SessionStart", source="startup")
+
+    def before(self) -> None:
+        assert not self._send("PreToolUse", **_call("ls"))
+
+    def before_in_codex(self) -> None:
+        """The rollout has gained a call that worked."""
+        call = {"call_id": f"call-{next(_numbers)}", "name": "exec_command", "arguments": '{"cmd": "ls"}'}
+        result = {"call_id": call["call_id"], "output": f"Process exited with code 0\nOutput:\n{sentence(0) * 50}"}
+        for kind, item in (("function_call", call), ("function_call_output", result)):
+            _append(self._rollout, {"type": "response_item", "payload": {"type": kind} | item})
+        assert not self._send("PreToolUse", "codex", transcript_path=str(self._rollout), **_call("ls"))
+
+    def after(self) -> None:
+        self._send("PostToolUse", tool_response={"stdout": sentence(0) * 50}, **_call("ls"))
+
+    def failure(self) -> None:
+        self._send("PostToolUseFailure", error="Exit code 2\nNo such target", **_call(f"make step-{next(_numbers)}"))
+
+    def stopped(self) -> None:
+        assert b"deny" in self._send("PreToolUse", **_call("make job-1"))
+
+    def start(self) -> None:
+        assert b"MEMORY" in self._send("SessionStart", source="startup", session_id=f"{self._id}-{next(_numbers)}")
+
+    def prompt(self) -> None:
+        self._send("UserPromptSubmit", prompt=sentence(next(_numbers)))
+
+    def stop(self) -> None:
+        """The transcript has gained a turn of ten steps."""
+        steps = [
+            [{"type": "tool_result", "tool_use_id": next(_numbers), "content": sentence(n) * 20}] for n in range(10)
+        ]
+        for content in ("Fix the build", *steps):
+            record = {"type": "user", "sessionId": self._id, "uuid": f"u{next(_numbers)}"}
+            _append(self._transcript, record | {"message": {"content": content}})
+        self._send("Stop")
+
+    def _send(self, event: str, client: str = "claude-code", **fields: object) -> bytes:
+        where = {"session_id": self._id, "transcript_path": str(self._transcript), "cwd": str(self._home.parent)}
+        payload = json.dumps(where | {"hook_event_name": event} | fields).encode()
+        done = subprocess.run([HOOK, client, "--store", self._home], input=payload, stdout=subprocess.PIPE, check=True)
+        assert not (self._home / "failures.log").exists()
+        return done.stdout
+
+
+def _call(command: str) -> dict[str, object]:
+    return {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": f"call-{next(_numbers)}"}
+
+
+def _append(path: Path, record: object) -> None:
+    with path.open("a") as file:
+        print(json.dumps(record), file=file)
+
+
+if __name__ == "__main__":
+    report(rows("quick"))
