@@ -76,10 +76,10 @@ def print_error(error: Error, as_json: bool = False) -> None:
 
 def _text(line: Line) -> Text:
     parts = [(part, "") if isinstance(part, str) else part for part in (line if isinstance(line, list) else [line])]
-    return Text.assemble(*((_visible(text), style) for text, style in parts))
+    return Text.assemble(*((visible(text), style) for text, style in parts))
 
 
-def _visible(text: str) -> str:
+def visible(text: str) -> str:
     escaped = _UNSAFE.sub(lambda found: ascii(found[0]).strip("'"), text.replace("\r\n", "\n"))
     return escaped.encode(_console().encoding, "backslashreplace").decode(_console().encoding)
 

@@ -1,6 +1,7 @@
 """Calls of Hermes's `memory` and `skill_manage` tools, decided by our rules."""
 
 from collections.abc import Callable
+from pathlib import PurePosixPath
 from typing import Literal
 
 import attrs
@@ -14,6 +15,15 @@ from lorelog_eventlog.events.skills import SKILL_FILE
 from lorelog_projections.state import State
 
 Patch = Callable[[str, str, str, bool], str]  # the text, the old part, the new part, and whether to replace every one
+
+_NEEDS = {
+    "create": ["content"],
+    "edit": ["content"],
+    "patch": ["old_string", "new_string"],
+    "delete": [],
+    "write_file": ["file_path", "file_content"],
+    "remove_file": ["file_path"],
+}
 
 
 @attrs.frozen
@@ -56,18 +66,29 @@ class SkillCall:
     old_string: str | None = None
     new_string: str | None = None
     replace_all: bool | None = None
+    absorbed_into: str | None = None
+
+    @property
+    def path(self) -> str:
+        """The file that it is about. Hermes takes NAME/SKILL.md for SKILL.md."""
+        path = PurePosixPath(self.file_path or SKILL_FILE)
+        whole = self.action in ("create", "edit") or path == PurePosixPath(self.name, SKILL_FILE)
+        return SKILL_FILE if whole else str(path)
 
     def decide(self, state: State, context: Context, patch: Patch = patch_exactly) -> list[Fact]:
+        if missing := [name for name in _NEEDS[self.action] if getattr(self, name) is None]:
+            raise Error("bad-argument", f"The action {self.action} needs {' and '.join(missing)}.", "Call it again.")
         if self.action == "create":
             skills.require_unused(state, self.name)
-            return skills.write(state, context, self.name, {SKILL_FILE: self.content or ""}, self.category or "")
+            return skills.write(state, context, self.name, {SKILL_FILE: self.content}, (self.category or "").strip())
         if self.action == "delete":
             return skills.remove(state, context, self.name)
-        files = skills.require(state, self.name).files
-        path = SKILL_FILE if self.action == "edit" else self.file_path or SKILL_FILE
+        files, path = skills.require(state, self.name).files, self.path
         if path not in files and self.action != "write_file":
             raise Error("not-found", f"The skill has no file {path!r}.", f"It has {', '.join(files)}.")
-        content = {"edit": self.content or "", "write_file": self.file_content or ""}.get(self.action)
+        content = {"edit": self.content, "write_file": self.file_content}.get(self.action)
         if self.action == "patch":
+            if files[path].binary:
+                raise Error("bad-argument", f"{path} is not text.", "Write the whole file instead.")
             content = patch(files[path].text, self.old_string or "", self.new_string or "", bool(self.replace_all))
         return skills.write(state, context, self.name, {path: content})

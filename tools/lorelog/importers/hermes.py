@@ -8,13 +8,16 @@ from typing import Any
 import attrs
 
 from lorelog.boundary import structure
+from lorelog.decide import skill_text
 from lorelog.decide.hermes_writes import MemoryCall, SkillCall
 from lorelog.decide.text import brief
+from lorelog.files.skill_folders import bundled
 from lorelog.importers.common import bring_in, read_memories, read_skills, tally
 from lorelog.importers.report import Report
 from lorelog.store import Writer
 from lorelog.textfile import read_text
 from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.skills import Skill
 from lorelog_projections import history
 
 MAX_STAGED_BYTES = 5_000_000
@@ -35,13 +38,25 @@ def import_home(store: Writer, home: Path, encoding: str = "utf-8") -> Report:
         raise Error("not-found", f"{home} is not a Hermes home.", hint)
     report = Report()
     entries = read_memories(home / "memories", encoding)
-    bring_in(store, entries, read_skills(home / "skills", True, encoding, report), f"imported from {home}", report)
+    found, shipped = read_skills(home / "skills", True, encoding, report), bundled(home / "skills")
+    skills = [skill for skill in found if not (shipped and shipped & {skill.name, _own_name(skill)})]
+    if len(skills) < len(found):
+        report.notes.append(f"Skills that Hermes itself ships and updates were left to it: {len(found) - len(skills)}.")
+    bring_in(store, entries, skills, f"imported from {home}", report)
     for path, staged in _staged_writes(home, report):
         try:
             _propose(store, path, staged, report)
         except Error as problem:
             report.skipped.append(f"{path}: {problem}")
     return report
+
+
+def _own_name(skill: Skill) -> str:
+    """Hermes's manifest goes by the name in the frontmatter."""
+    try:
+        return skill_text.parse(skill.text).name
+    except Error:
+        return skill.name
 
 
 def _staged_writes(home: Path, report: Report) -> list[tuple[Path, _Staged]]:

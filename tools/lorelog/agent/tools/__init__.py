@@ -1,5 +1,6 @@
 """The agent's tools. None of them can approve, reject, undo or erase."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from lorelog.agent.fail_open import STORE_FAILURES, record_failure
@@ -20,9 +21,17 @@ def enabled(settings: Settings) -> list[Tool[Any]]:
 
 
 def call(session: "Session", name: str, arguments: object) -> Result:
-    try:
+    def run() -> Result:
         tool = _named(name, enabled(session.store.settings))
         return {"ok": True, **tool.run(session, tool.parse(arguments))}
+
+    return attempt(session, run)
+
+
+def attempt(session: "Session", run: Callable[[], Result]) -> Result:
+    """What `run` answers, or a refusal in place of whatever it raises."""
+    try:
+        return run()
     except Error as error:
         if error.code in STORE_FAILURES:
             record_failure(session.store.home, "tool call", error)
