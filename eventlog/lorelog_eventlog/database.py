@@ -19,7 +19,7 @@ class Database:
 
     def __init__(self, path: Path, schema: str, *, durable: bool = True, timeout: float = 60) -> None:
         self.path = path
-        self._schema = f"PRAGMA application_id = {APPLICATION_ID}; {schema}"
+        self.schema = f"PRAGMA application_id = {APPLICATION_ID}; {schema}"
         self._synchronous = "FULL" if durable else "NORMAL"
         self._timeout = timeout
         self._lock = threading.RLock()
@@ -40,7 +40,7 @@ class Database:
         with self._lock:
             try:
                 yield self._connection if self._on_disk and self._connection else self._connect(create)
-            except apsw.Error as failure:
+            except (apsw.Error, ValueError) as failure:
                 if refusal := self._explain(failure):
                     raise refusal from failure
                 raise
@@ -94,7 +94,7 @@ class Database:
             raise disk_error(self.path, failure) from failure
         if self._connection is None:
             self._connection = apsw.Connection(":memory:")
-            self._connection.execute(self._schema).fetchall()
+            self._connection.execute(self.schema).fetchall()
         return self._connection
 
     def _create(self) -> None:
@@ -104,7 +104,7 @@ class Database:
         draft.touch(mode=0o600)
         try:
             db = apsw.Connection(str(draft))
-            db.execute(f"PRAGMA journal_mode = WAL; BEGIN; {self._schema}; COMMIT").fetchall()
+            db.execute(f"PRAGMA journal_mode = WAL; BEGIN; {self.schema}; COMMIT").fetchall()
             db.close()
             with suppress(FileExistsError):
                 os.link(draft, self.path)
@@ -128,9 +128,13 @@ class Database:
     def _damaged(self, cause: object) -> Error:
         return Error("damaged", f"{self.path} is damaged: {cause}.", RESCUE)
 
-    def _explain(self, failure: apsw.Error) -> Error | None:
+    def _explain(self, failure: Exception) -> Error | None:
+        from msgspec import DecodeError
+
         match failure:
-            case apsw.CorruptError() | apsw.NotADBError():
+            case apsw.CorruptError() | apsw.NotADBError() | DecodeError() | UnicodeDecodeError():
+                return self._damaged(failure)
+            case apsw.SQLError() if str(failure).startswith(("no such column", "unsupported file format")):
                 return self._damaged(failure)
             case apsw.BusyError():
                 return busy_error(self.path, self._timeout)

@@ -155,7 +155,10 @@ def rows(db: apsw.Connection) -> Iterator[Event | Fault]:
                 return
             pos, size = following, 1
             continue
-        if not page or page[-1].pos <= pos:
+        if not page:
+            return
+        if page[-1].pos <= pos:
+            yield _fault(page[-1], "is out of order")
             return
         yield from (event if _well_typed(event) else _fault(event, "has a malformed envelope") for event in page)
         pos, size = page[-1].pos, min(2 * size, _PAGE)
@@ -169,7 +172,8 @@ def _next_position(db: apsw.Connection, pos: int) -> int | None:
             found = db.execute("SELECT min(pos) FROM events WHERE pos > ?", (start,)).get
         except apsw.CorruptError:
             continue
-        return found if start == pos or found is None else start
+        if found is None or found > start:  # a damaged page can answer with any row
+            return found if start == pos or found is None else start
     return None
 
 

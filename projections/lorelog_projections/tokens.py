@@ -19,16 +19,30 @@ _SYMBOLS = "\u20a0-\u2bff\U0001f000-\U0001faff"  # SQLite takes the newer of the
 _STOP_WORDS = """
 a about after again all also am an and any are aren as at be because been before being both but by can could couldn d
 did didn do does doesn doing don during each ever for from had hadn has hasn have haven having he her here hers herself
-him himself his how i if in into is isn it its itself just likely ll m many me might much must my myself no nor not of on or
-our ours please re s shall she should shouldn so some such t than that the their theirs them themselves then there these
-they this those to too us ve very was wasn we were weren what when where which while who whom whose why will with would
-wouldn you your yours yourself
+him himself his how i if in into is isn it its itself just likely ll m many me might much must my myself no nor not of
+on or our ours please re s shall she should shouldn so some such t than that the their theirs them themselves then there
+these they this those to too us ve very was wasn we were weren what when where which while who whom whose why will with
+would wouldn you your yours yourself
 """
 STOP_WORDS = frozenset(_STOP_WORDS.split())
 # Chinese has no spaces to tell 的 from 目的, so only words that are seldom part of another are listed.
 _CHINESE_STOP_WORDS = """
-什么时候 为什么 怎么样 是不是 有没有 是什么 什么 怎么 怎样 如何 哪里 哪儿 哪个 哪些 多少 是否 请问 我们 你们 他们 她们 这个 那个
-一个 一下 什麼 怎麼 我們 (?<!目)的(?!确) 了(?!解) 吗 嗎 呢 (?<![酒网])吧 啊 呀 哪 谁 我 你 (?<![其吉])他 她 它 是
+什么时候 为什么 怎么样 是不是 有没有 是什么 什么 怎么 怎样 如何 哪里 哪儿 哪个 哪些 多少 是否 请问
+我们 你们 他们 她们 这个 那个 一个 一下 什麼 怎麼 我們
+(?<!目)的(?!确) 了(?!解) 吗 嗎 呢 (?<![酒网])吧 啊 呀 哪 谁 我 你 (?<![其吉])他 她 它 是
+"""
+
+# The forms of a word that no stemmer can tell are one.
+_IRREGULAR = """
+become became, begin began begun, break broke broken, bring brought, build built, buy bought, catch caught,
+child children, choose chose chosen, come came, draw drew drawn, drink drank, drive drove driven, eat ate eaten,
+fall fell fallen, feel felt, find found, fly flew flown, forget forgot forgotten, freeze froze frozen, get got gotten,
+give gave given, go goes went gone, grow grew grown, hang hung, hear heard, hide hid hidden, hold held, index indices,
+keep kept, know knew known, lead led, learn learnt, lose lost, make made, man men, mean meant, meet met, pay paid,
+person people, ride rode ridden, run ran, say said, see saw seen, sell sold, send sent, show shown, sing sang sung,
+sit sat, sleep slept, speak spoke spoken, spend spent, stand stood, steal stole stolen, swim swam, take took taken,
+teach taught, tell told, think thought, throw threw thrown, understand understood, wake woke, wear wore worn, win won,
+woman women, write wrote written
 """
 
 _turn = threading.Lock()
@@ -55,7 +69,9 @@ def words(text: str) -> list[str]:
 def indexable(text: str) -> str:
     """The text as SQLite's tokenizer must see it, with each character of an unspaced script as a word."""
     if not text.isascii():
-        text = " ".join(_pattern(f"([{UNSPACED}{_SYMBOLS}])").split(_normal(text)))
+        parts = _pattern(f"([{UNSPACED}{_SYMBOLS}]+)").split(_normal(text))
+        parts[1::2] = map(" ".join, parts[1::2])
+        text = " ".join(parts)
     return _with_sharps(text)
 
 
@@ -67,6 +83,11 @@ def stems(word: str) -> tuple[str, ...]:
             indexable(word).encode(), apsw.FTS5_TOKENIZE_QUERY, None, include_offsets=False, include_colocated=False
         )
     return tuple(cast(list[str], found))
+
+
+def irregular_forms(word: str) -> tuple[str, ...]:
+    """Such as buy and bought for "buying"; nothing for a regular word."""
+    return _irregular().get(stems(word), ())
 
 
 def is_unspaced(word: str) -> bool:
@@ -83,6 +104,8 @@ def pairs(run: str) -> list[str]:
 
 
 def _normal(text: str) -> str:
+    for wide, narrow in zip("，：；？！（）", ",:;?!()", strict=True):  # without these, most Chinese is normal already
+        text = text.replace(wide, narrow)
     return unicodedata.normalize("NFKC", text)
 
 
@@ -97,6 +120,11 @@ def _with_sharps(text: str) -> str:
 def _pattern(source: str) -> re.Pattern[str]:
     """Compiled on first use: the large character classes take milliseconds, and English never needs them."""
     return re.compile(source)
+
+
+@cache
+def _irregular() -> dict[tuple[str, ...], tuple[str, ...]]:
+    return {stems(form): tuple(forms) for forms in map(str.split, _IRREGULAR.split(",")) for form in forms}
 
 
 @cache

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import lorelog
 from lorelog.adapters.dsh import child_command
 from lorelog.adapters.dsh.outcome import outcome
 from lorelog.agent.fail_open import recorded_failures
@@ -59,6 +60,17 @@ def test_a_configured_review_model_comes_before_dshs(child, store, configure):
         child.end_turn()
         assert "callback" not in child.ask("review")
     assert [request["model"] for request in server.requests] == ["mine"] and store.memory.entries("user")
+
+
+def test_another_of_dshs_routes_can_review(child, configure):
+    configure('[review]\nmodel = "elsewhere"\ndsh_model = "cheap"')
+    child.end_turn()
+    assert child.ask("review")["callback"]["route"] == {"provider": "p", "model": "cheap", "maxTokens": 1200}
+
+
+def test_another_harnesss_turn_is_not_sent_to_dshs_model(child, store):
+    assert store.session("theirs", source="codex").end_turn([lorelog.Message("user", "No, always use tabs.")])
+    assert "callback" not in child.ask("review") and store.reviews.due()
 
 
 def test_a_reply_that_was_cut_off_teaches_nothing(child, store):

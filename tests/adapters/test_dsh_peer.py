@@ -10,6 +10,7 @@ import pytest
 
 import lorelog
 from dsh_driver import MODEL, SPARE_MODEL, Dsh, wait_for
+from hermes_home import HermesHome
 from lorelog.agent.compaction import compactions
 from lorelog.agent.fail_open import recorded_failures
 from lorelog.files.disk import locked
@@ -132,6 +133,16 @@ def test_the_whole_loop(bare, model, store, cli, monkeypatch):
     assert [said.role for said in store.transcripts.read("first")] == ["user", *["tool"] * 5, "assistant"]
     assert json.loads(cli("import", "dsh", dsh.home, "--json"))["counts"] == {}, "live and logged messages are one"
     assert recorded_failures(store.home) == [] and children(store) == [] and store.verify()
+
+
+def test_a_note_saved_in_hermes_is_in_the_next_dsh_session(dsh, model, store, tmp_path):
+    with dsh, ModelServer(remember(NOTE), "Noted.") as server:
+        dsh.run("Hello.", "before")
+        hermes = HermesHome(tmp_path / "hermes", server, store.home)
+        hermes.install()
+        hermes.ask("Remember where the chart's tag comes from.")
+        dsh.run("Hello.", "after")
+    assert [NOTE in text_of(body) for body in model.turns] == [False, True]
 
 
 def test_the_learning_row_is_added_once_without_a_turn_and_survives_a_restart(dsh, model, store):
@@ -306,7 +317,7 @@ def test_a_child_that_fails_in_a_turn_is_replaced(dsh, model, store, how):
     assert [where for _, where, *_ in recorded_failures(store.home)] == ["dsh plugin"]
 
 
-@pytest.mark.parametrize("command", ['"/nowhere/python"', '"/bin/false"', '"/bin/echo"'])
+@pytest.mark.parametrize("command", ['"/nowhere/python"', '"false"', '"echo"', '"sh", "-c", "exec sleep 600"'])
 def test_a_child_that_cannot_start_does_not_stop_a_turn(dsh, model, command):
     patch = dsh.home / "cordis.patch.yml"
     patch.write_text(patch.read_text().replace('"command": [', f'"command": [{command}, '))

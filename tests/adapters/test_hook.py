@@ -162,6 +162,17 @@ def test_codex_ignores_commands_that_the_user_ran_or_declined(codex, store):
     assert errors(store) == []
 
 
+def test_a_codex_subagent_does_not_count_the_failures_that_it_inherits(codex, store, tmp_path):
+    codex.bash("make docs", NO_RULE, 2)
+    codex.stop()
+    helper = Codex(store.home, tmp_path)
+    helper.EXTRA, helper.transcript = {"agent_id": "a1"}, tmp_path / "a1.jsonl"
+    helper.transcript.write_bytes(codex.transcript.read_bytes())
+    helper.bash("make site", NO_RULE, 2)
+    helper.bash("ls")
+    assert [change.session for change in store.log(kind="error.occurred")] == ["a1", "s1"]
+
+
 def test_a_turn_is_recorded_and_queued_once(client, store):
     client.prompt("Publish the handbook")
     client.bash("ls")

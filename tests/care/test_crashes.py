@@ -7,13 +7,13 @@ import signal
 import subprocess
 import sys
 import tempfile
-import traceback
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import crash_trial
 import lorelog
 from acts import memory_path, projected, texts
+from children import finish, start
 from lorelog.care.backup import backup
 from lorelog.care.erase import erase
 from lorelog.care.rebuild import rebuild
@@ -24,23 +24,6 @@ from traces import assert_sound
 
 ROOMY = "[memory]\nmemory_char_limit = 900000\n"
 NOBODY = 65534
-
-
-def start(work, *arguments):
-    """In a child. No store may be open here, since SQLite connections do not survive a fork."""
-    if child := os.fork():
-        return child
-    try:
-        work(*arguments)
-        os._exit(0)
-    except BaseException:
-        traceback.print_exc()
-        sys.stderr.flush()
-    os._exit(1)
-
-
-def finish(*children):
-    assert [os.waitpid(child, 0)[1] for child in children] == [0] * len(children)
 
 
 def test_kills_at_random_moments_lose_nothing_and_invent_nothing(tmp_path):

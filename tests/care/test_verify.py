@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+import flip_trial
 import lorelog
 from acts import memory_path, projected, texts
 from lorelog import Message
@@ -55,6 +56,10 @@ def test_a_byte_changed_in_the_file_itself_is_caught(filled, cli, byte):
     assert memory_path(filled).read_text() == "One\n§\nTwo\n§\nThree"
 
 
+def test_a_byte_changed_anywhere_is_caught_unless_it_changes_nothing(tmp_path):
+    assert flip_trial.run(tmp_path, 15, seed=1)["caught"] > 7
+
+
 def test_a_missing_event_is_caught(filled):
     tamper(filled.events.path, "DELETE FROM events WHERE pos = 2; DELETE FROM texts WHERE pos = 2")
     assert "event 3 " in verify(filled).problems[0].message
@@ -85,7 +90,9 @@ def test_a_head_kept_elsewhere_catches_a_store_that_was_rolled_back(filled, cli,
         ("learning.db", "DELETE FROM versions WHERE pos = 2"),
         ("learning.db", "UPDATE changes SET actor = 'user'"),
         ("learning.db", "DROP TABLE undos"),
+        ("learning.db", "DROP INDEX versions_by_key"),
         ("transcripts.db", "UPDATE sessions SET messages = 7"),
+        ("transcripts.db", "DROP TABLE forgotten"),
         ("index.db", "DELETE FROM messages WHERE pos = 2"),
     ],
 )

@@ -58,6 +58,8 @@ def join(kind: str, facts: str, text: str) -> Body:
 
 @cache
 def _decoder(kind: str) -> "msgspec.json.Decoder[Body]":
+    if kind not in KINDS:
+        raise msgspec.DecodeError(f"this version knows no event of kind {kind!r}")
     return msgspec.json.Decoder(KINDS[kind])
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,9 +12,9 @@ import attrs
 from lorelog_eventlog.events.messages import Role
 from lorelog_projections.search import sessions
 from lorelog_projections.search.index import Scope
-from lorelog_projections.search.matching import Matcher
+from lorelog_projections.search.matching import RARE, Matcher
 from lorelog_projections.search.query import Query
-from lorelog_projections.search.ranking import Ranked, ranked
+from lorelog_projections.search.ranking import RARE_VERBATIM_BONUS, Ranked, ranked
 from lorelog_projections.search.sessions import Said
 from lorelog_projections.search.snippets import Marker, Span, snippet
 
@@ -46,7 +47,7 @@ class _Read(NamedTuple):
 def search(
     index: apsw.Connection, log: apsw.Connection, query: Query, scope: Scope, page: slice, one_per_session: bool
 ) -> list[Hit]:
-    candidates = _by_words(index, query, scope) if query.terms else _by_symbols(index, log, query.text, scope)
+    candidates = (_by_words if query.terms else _by_symbols)(index, log, query, scope)
     read = _settled(log, candidates, query, one_per_session)
     return [
         Hit(said.session, said.seq, snippet(said.text, spans), said.role, said.time, said.tool)
@@ -54,15 +55,16 @@ def search(
     ]
 
 
-def _by_words(index: apsw.Connection, query: Query, scope: Scope) -> Iterator[Ranked]:
+def _by_words(index: apsw.Connection, log: apsw.Connection, query: Query, scope: Scope) -> Iterator[Ranked]:
     last = index.execute("SELECT pos FROM progress").get
-    return ranked(Matcher(index, query, scope.condition(), scope.population or last, last))
+    holding = partial(sessions.holding, log, query.literal)
+    return ranked(Matcher(index, query, scope.condition(), scope.population or last, last, holding))
 
 
-def _by_symbols(index: apsw.Connection, log: apsw.Connection, text: str, scope: Scope) -> Iterator[Ranked]:
-    query = f"SELECT pos, session FROM messages WHERE {scope.condition() or 1} ORDER BY pos DESC LIMIT {SYMBOL_REACH}"
-    recent = dict(index.execute(query)) if text else {}
-    for pos in sorted(sessions.holding(log, list(recent), text), reverse=True):
+def _by_symbols(index: apsw.Connection, log: apsw.Connection, query: Query, scope: Scope) -> Iterator[Ranked]:
+    newest = f"SELECT pos, session FROM messages WHERE {scope.condition() or 1} ORDER BY pos DESC LIMIT {SYMBOL_REACH}"
+    recent = dict(index.execute(newest)) if query.literal else {}
+    for pos in sorted(sessions.holding(log, query.literal, list(recent)), reverse=True):
         yield Ranked(0, pos, recent[pos])
 
 
@@ -72,11 +74,11 @@ def _settled(log: apsw.Connection, ranked: Iterator[Ranked], query: Query, one_p
     ranked = (candidate for candidate in ranked if candidate.session not in shown)
     while block := list(islice(ranked, size)):
         messages = sessions.at_positions(log, [candidate.pos for candidate in block])
-        read = []
+        read, bonus = [], EXACT_BONUS if len(block) > RARE else RARE_VERBATIM_BONUS
         for score, pos, session in block:
             if message := messages.get(pos):  # else it has just been forgotten
                 spans, exact = marker.spans(message.text)
-                score *= (EXACT_BONUS if exact else 1) * (1 + REPEAT_BONUS * min(len(spans) - exact, 6))
+                score *= (bonus if exact else 1) * (1 + REPEAT_BONUS * min(len(spans), 6))
                 if query.is_sentence and not exact:
                     score *= OPENING_BONUS if spans and not spans[0][0] else 1
                     score *= ASKING_PENALTY if message.text.endswith(("?", "？")) else 1

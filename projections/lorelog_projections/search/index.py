@@ -15,14 +15,15 @@ import apsw
 import attrs
 import msgspec
 
+from lorelog_eventlog import progress
 from lorelog_eventlog.database import Database
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import join
-from lorelog_eventlog.events.messages import KINDS, MessageRecorded, Role, SessionForgotten
+from lorelog_eventlog.events.messages import KINDS, RECORDED, MessageRecorded, Role, SessionForgotten
 from lorelog_eventlog.log import Log, head
 from lorelog_projections.tokens import TOKENIZER, indexable
 
-VERSION = 1  # raise it when the tables or the tokens change, and every index is made again
+VERSION = 2  # raise it when the tables or the tokens change, and every index is made again
 TIER = 1 << 32
 UNATTENDED, TOOL_OUTPUT, CONVERSATION = range(3)
 ROLES = {role: code for code, role in enumerate(get_args(Role))}
@@ -114,10 +115,13 @@ class Index(Database):
     def problems(self) -> list[str]:
         with self._lock:
             self._follow_file()
-            with self.reading() as db:
+            with self.reading() as db, self._log.reading() as log:
                 found = [line for (line,) in db.execute("PRAGMA integrity_check(5)") if line != "ok"]
-                if db.execute("SELECT (SELECT count(*) FROM messages) != (SELECT count(*) FROM words_docsize)").get:
-                    found.append("its tables disagree about which messages they hold")
+                counts = {db.execute(f"SELECT count(*) FROM {table}").get for table in ("messages", "words_docsize")}
+                if self._is_level():
+                    counts.add(log.execute("SELECT count(*) FROM events WHERE kind = ?", (RECORDED,)).get)
+                if len(counts) > 1:
+                    found.append("it does not hold the same messages as the log")
         return [f"{self.path} is damaged: {line}." for line in found]
 
     def _follow_file(self) -> None:
@@ -160,6 +164,7 @@ def _fold_page(db: apsw.Connection, log: Log) -> None:
     words, messages, forgotten, characters = [], [], [], 0
     with log.reading() as source:
         pos, last = _resume(db, source)
+        progress.report(pos, head(source), "Indexing messages")
         with closing(source.execute(_EVENTS, (pos, PAGE_EVENTS))) as events:
             for pos, last, kind, at, facts, text, session_kind in events:  # noqa: B007
                 if kind not in KINDS:

@@ -5,13 +5,17 @@ through what else they match.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import apsw
 import attrs
 
 from lorelog_projections.search.index import TIER, newest
 from lorelog_projections.search.query import Query, Term
+from lorelog_projections.tokens import is_unspaced
+
+RARE = 10  # messages
+EXACT_REACH = 20_000  # how many matches are read to find those that are spelt as the query is
 
 
 @attrs.define
@@ -43,6 +47,7 @@ class Matcher:
     condition: str
     population: int  # how many messages are in scope
     last: int  # the last position in the log
+    holding: Callable[[list[int]], set[int]]  # those of some positions whose text holds the query as it was typed
 
     def matches(self, depth: int) -> Matches:
         found = Matches()
@@ -57,7 +62,21 @@ class Matcher:
         every = (1 << len(reads)) - 1
         if self.query.whole and every in found.held.values():
             found.verbatim = set(self._newest(self.query.whole.match, depth))
-            found.add(list(found.verbatim), every)
+        elif not self.query.whole and len(found.held) > RARE and _is_spelt(firm[0]):
+            found.verbatim = self._spelt_alike(firm[0], depth)
+        found.add(list(found.verbatim), every)
+        return found
+
+    def _spelt_alike(self, term: Term, depth: int) -> set[int]:
+        """The index cannot tell `--force` from "forced", so the texts are read until enough are found."""
+        found: set[int] = set()
+        done, limit = 0, depth // 4
+        while done < EXACT_REACH and len(found) <= depth // 8:
+            keys = {key % TIER: key for key in self._newest(term.match, limit)[done:]}
+            found.update(keys[pos] for pos in self.holding(list(keys)))
+            if done + len(keys) < limit:
+                break
+            done, limit = limit, min(limit * 4, EXACT_REACH)
         return found
 
     def _read(self, terms: Sequence[Term], depth: int, found: Matches) -> list[_Read]:
@@ -102,3 +121,8 @@ class Matcher:
     def _newest(self, match: str, depth: int) -> list[int]:
         required = "".join(f" AND {term.match}" for term in self.query.required if term.match != match)
         return newest(self.db, match + required, self.condition, depth)
+
+
+def _is_spelt(term: Term) -> bool:
+    """Whether a message can match the term and yet be written otherwise."""
+    return not term.prefix and not all(map(is_unspaced, term.words))

@@ -4,10 +4,20 @@ import re
 
 import attrs
 
-from lorelog_projections.tokens import STOP_WORDS, indexable, is_unspaced, pairs, stems, without_particles, words
+from lorelog_projections.tokens import (
+    STOP_WORDS,
+    indexable,
+    irregular_forms,
+    is_unspaced,
+    pairs,
+    stems,
+    without_particles,
+    words,
+)
 
 MAX_CHARACTERS = 2000
 MAX_TERMS = 60
+MAX_KEYWORDS = 2  # more terms are taken for a sentence
 PART_WEIGHT = 0.5  # of `app` beside `src/app.py`
 CHARACTER_WEIGHT = 0.5  # of 猫 beside 猫叫
 SENTENCE = 5  # a longer unspaced run is more than one word
@@ -24,9 +34,12 @@ class Term:
     weight: float = 1
     loose: bool = False  # counts only as a last resort, or beside other terms
     prefix: bool = False
+    forms: tuple[str, ...] = ()  # any of which will do
 
     @property
     def match(self) -> str:
+        if self.forms:
+            return "({})".format(" OR ".join(f'"{form}"' for form in self.forms))
         return f'"{indexable(" ".join(self.words))}"{"*" * self.prefix}'
 
 
@@ -39,7 +52,12 @@ class Query:
 
     @property
     def is_sentence(self) -> bool:
-        return len(self.terms) > 2
+        return len(self.terms) > MAX_KEYWORDS
+
+    @property
+    def literal(self) -> str:
+        """What an exact match holds."""
+        return self.text.rstrip("?？.。!！,，").strip('"“”「」') if self.terms else self.text
 
 
 def parse(text: str) -> Query:
@@ -55,8 +73,14 @@ def parse(text: str) -> Query:
         if tokens := tuple(stem for word in term.words for stem in stems(word)):
             unique.setdefault(tokens, term)
     kept = tuple(unique.values())[:MAX_TERMS]
+    if len(kept) > MAX_KEYWORDS:  # "What did we buy?" is answered by "We bought"
+        kept = tuple(term if term in quoted else _with_forms(term) for term in kept)
     covered = any(term.words == everything for term in kept)
     return Query(text, kept, tuple(quoted[:MAX_TERMS]), None if covered or not kept else Term(everything))
+
+
+def _with_forms(term: Term) -> Term:
+    return term if term.prefix or len(term.words) > 1 else attrs.evolve(term, forms=irregular_forms(term.words[0]))
 
 
 def _terms(chunk: str) -> list[Term]:

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import apsw
 
 from lorelog_projections.search.index import CONVERSATION, TIER, TOOL_OUTPUT, UNATTENDED, places
-from lorelog_projections.search.matching import Matcher, Matches
+from lorelog_projections.search.matching import RARE, Matcher, Matches
 
 TIER_WEIGHTS = {CONVERSATION: 1, TOOL_OUTPUT: 0.8, UNATTENDED: 0.5}
 NEIGHBOUR_WEIGHTS = {-1: 0.7, -2: 0.55, 2: 0.35, 1: 0.3}  # an answer often lacks the words of its question
-VERBATIM_BONUS = 1.5
+VERBATIM_BONUS, RARE_VERBATIM_BONUS = 1.5, 4  # only the second outweighs a lower tier
 SESSION_WEIGHT = 0.15
-SHORT, LONG = 40, 1000  # characters: a very short message says little, and a very long one matches by chance
+SHORT, LONG = 30, 500  # characters: a very short message says little, and a very long one matches by chance
+SELF_CONTAINED = 400  # characters: a longer message owes little to those around it
 
 
 class Effort(NamedTuple):
@@ -39,11 +40,7 @@ def ranked(matcher: Matcher) -> Iterator[Ranked]:
     while True:
         matches = matcher.matches(depth)
         weigh = _scale(matches.weights)
-        rough = {
-            key: weigh(bits) * TIER_WEIGHTS[key // TIER] * (VERBATIM_BONUS if key in matches.verbatim else 1)
-            for key, bits in matches.held.items()
-            if key not in given
-        }
+        rough = {key: weigh(bits) * _standing(key, matches) for key, bits in matches.held.items() if key not in given}
         order = sorted(sorted(rough, reverse=True), key=rough.__getitem__, reverse=True)
         for start in range(0, len(order), pool):
             keys = {key + step for key in order[start : start + pool] for step in (0, *NEIGHBOUR_WEIGHTS)}
@@ -70,16 +67,23 @@ def _in_context(
     scored = []
     for key, session, seq, length in rows:
         bits = held[key]
-        score = weigh(bits)
+        own, context = weigh(bits), 0.0
         if bits != every:
             for step, share in NEIGHBOUR_WEIGHTS.items():
                 if more := near.get((session, seq + step), 0) & ~bits:
-                    score += share * weigh(more)
+                    context += share * weigh(more)
                     bits |= more
-            score += SESSION_WEIGHT * weigh(anywhere[session] & ~bits)
-        score *= TIER_WEIGHTS[key // TIER] * (length / (length + SHORT)) ** substance * (1 + length / LONG) ** -0.15
-        scored.append(Ranked(score * VERBATIM_BONUS if key in matches.verbatim else score, key % TIER, session))
+            context += SESSION_WEIGHT * weigh(anywhere[session] & ~bits)
+        score = (own + context / (1 + (length / SELF_CONTAINED) ** 4)) * _standing(key, matches)
+        score *= (length / (length + SHORT)) ** substance * (1 + length / LONG) ** -0.2
+        scored.append(Ranked(score, key % TIER, session))
     return sorted(scored, reverse=True)
+
+
+def _standing(key: int, matches: Matches) -> float:
+    if key not in matches.verbatim:
+        return TIER_WEIGHTS[key // TIER]
+    return TIER_WEIGHTS[key // TIER] * (RARE_VERBATIM_BONUS if len(matches.verbatim) <= RARE else VERBATIM_BONUS)
 
 
 def _scale(weights: list[float]) -> Callable[[int], float]:

@@ -3,11 +3,14 @@
 from collections.abc import Iterable
 from datetime import datetime
 from hashlib import blake2b
+from itertools import groupby
+from operator import attrgetter
 from typing import cast
 
 import apsw
 import attrs
 
+from lorelog_eventlog import progress
 from lorelog_eventlog.events import join
 from lorelog_eventlog.events.base import Body
 from lorelog_eventlog.events.messages import (
@@ -19,7 +22,7 @@ from lorelog_eventlog.events.messages import (
     SessionForgotten,
     SessionKind,
 )
-from lorelog_eventlog.log import select
+from lorelog_eventlog.log import head, select
 from lorelog_projections.history import moment
 
 SCHEMA = """
@@ -79,7 +82,7 @@ class Standing:
 
 
 def evolve(db: apsw.Connection, at: int, bodies: Iterable[Body | None]) -> None:
-    """Fold in the events of one change."""
+    """Fold in events that one session recorded at one time."""
     messages = []
     for body in bodies:
         if isinstance(body, MessageRecorded):
@@ -108,10 +111,9 @@ def refold(db: apsw.Connection) -> None:
     db.execute("".join(f"DROP TABLE IF EXISTS {name};" for name in ("sessions", "message_ids", "forgotten")) + SCHEMA)
     after = 0
     while page := select(db, "pos > ? ORDER BY pos LIMIT 200", after):
-        for event in page:
-            if event.kind in KINDS:
-                evolve(db, event.at, [event.body()])
-        after = page[-1].pos
+        for (_, at), events in groupby(page, attrgetter("stream", "at")):
+            evolve(db, at, [event.body() for event in events if event.kind in KINDS])
+        progress.report(after := page[-1].pos, head(db), "Reading messages")
 
 
 def standing(db: apsw.Connection, session: str) -> Standing:
@@ -156,6 +158,12 @@ def listed(db: apsw.Connection, limit: int, offset: int, **wanted: str | None) -
     ]
 
 
+def subagents(db: apsw.Connection, session: str) -> list[str]:
+    """The sessions that a session delegated to, where their ids say so."""
+    query = "SELECT id FROM sessions WHERE id > ?1 || '/' AND id < ?1 || '0' AND kind = 'subagent'"  # 0 follows /
+    return [name for (name,) in db.execute(query, (session,))]
+
+
 def idle_since(db: apsw.Connection, time: int) -> dict[str, int]:
     """The sessions whose last message is older, each with that message's time."""
     return dict(db.execute("SELECT id, updated FROM sessions WHERE updated < ?", (time,)))
@@ -179,9 +187,9 @@ def at_positions(db: apsw.Connection, positions: list[int]) -> dict[int, Said]:
     return _messages(db, "pos IN (SELECT value FROM json_each(?))", str(positions))
 
 
-def holding(db: apsw.Connection, positions: list[int], text: str) -> set[int]:
-    """Those of the messages in which a text occurs just as it is written."""
-    query = "SELECT pos FROM json_each(?) CROSS JOIN texts ON pos = value WHERE instr(text ->> 'text', ?)"
+def holding(db: apsw.Connection, text: str, positions: list[int]) -> set[int]:
+    """Those of the messages in which a text occurs just as it is written, but for the case of ASCII letters."""
+    query = "SELECT pos FROM json_each(?) CROSS JOIN texts ON pos = value WHERE instr(lower(text ->> 'text'), lower(?))"
     return {pos for (pos,) in db.execute(query, (str(positions), text))}
 
 

@@ -33,14 +33,14 @@ def fold(text: str) -> str:
 
 class Marker:
     def __init__(self, query: Query) -> None:
-        self.literal = fold(query.text.strip('"“”「」?？'))
+        self.literal = fold(query.literal)
         # What every form of each word starts with, and the stems that tell its forms from other words.
         self._needles: dict[str, tuple[str, ...] | None] = {}
-        for word in (fold(word) for term in query.terms for word in term.words):
+        for word in (fold(word) for term in query.terms for word in term.forms or term.words):
             if is_unspaced(word) or any(term.prefix for term in query.terms):
                 self._needles[word] = None
             else:
-                self._needles[os.path.commonprefix([word, *stems(word)]) or word] = stems(word)
+                self._needles[os.path.commonprefix([word, *stems(word)]) or word] = stems(word)  # noqa: RUF071
         self._caseless = all(map(is_unspaced, self.literal))
 
     def spans(self, text: str) -> tuple[list[Span], bool]:
@@ -58,10 +58,20 @@ class Marker:
                         continue
                 spans.append((start, end))
                 marks += 1
-        start = folded.find(self.literal) if self.literal else -1
-        end = start + len(self.literal)
-        exact = start >= 0 and not (folded[end - 1] in _LETTERS and folded[end : end + 1] in _LETTERS)
-        return sorted([*spans, (start, end)] if exact else spans), exact
+        exact = self._exact(folded)
+        return sorted({*spans, exact} if exact else spans), bool(exact)
+
+    def _exact(self, folded: str) -> Span | None:
+        start = -1
+        while self.literal and (start := folded.find(self.literal, start + 1)) >= 0:
+            end = start + len(self.literal)
+            if not (_splits_word(folded, start) or _splits_word(folded, end)):
+                return start, end
+        return None
+
+
+def _splits_word(text: str, at: int) -> bool:
+    return text[at - 1 : at] in _LETTERS and text[at : at + 1] in _LETTERS
 
 
 def snippet(text: str, spans: list[Span]) -> str:

@@ -12,7 +12,7 @@ import apsw
 import attrs
 
 from lorelog.care import erase, places
-from lorelog.care.rebuild import check_log, project, restore_files
+from lorelog.care.rebuild import check_log, project, rebuild_index, restore_files
 from lorelog.care.verify import verify
 from lorelog.files.disk import locked, make_folder, write_durably
 from lorelog.settings import CONFIG_FILE, MAX_BYTES
@@ -68,6 +68,7 @@ def restore(store: "Store", path: str | os.PathLike[str], *, replace: bool = Fal
         _require_store(saved)
         events = _copy(saved, draft)
         project(draft)
+        rebuild_index(draft)
         _keep_erased(draft, bars)
         draft.close()
         with locked(store.home / "lock", store.timeout):

@@ -1,6 +1,6 @@
 """Checks that the logs are whole and that every projection follows from them. Repairs nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from itertools import groupby
 from operator import attrgetter
@@ -94,6 +94,9 @@ def _check_learning(store: "Store", verdict: Verdict, known: str | None) -> None
                 return
             if refusal := tables.obstacle(db):
                 raise refusal
+            _check_schema(store.events, db, verdict, tables.TABLES)
+            if not verdict.ok:
+                return
             copy.pragma("page_size", db.pragma("page_size"))
             with copy.backup("main", db, "main") as backup:
                 backup.step()
@@ -105,16 +108,18 @@ def _check_transcripts(store: "Store", verdict: Verdict) -> None:
     log = store.transcripts.log
     with log.reading() as db, _scratch() as fresh:
         _check_log(log, db, verdict)
+        fresh.execute(sessions.SCHEMA)
+        derived = [table for _, table, _ in _definitions(fresh)]
+        _check_schema(log, db, verdict, derived)
         if not verdict.ok:
             return
         with fresh:
-            fresh.execute(sessions.SCHEMA)
             for page in log.pages():
                 for (_, at), change in groupby(filter(is_known, page), attrgetter("change", "at")):
                     sessions.evolve(fresh, at, [event.body() for event in change])
                 progress.report(page[-1].pos, last_position(db), "Replaying messages")
-        for (name,) in fresh.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall():
-            if not db.table_exists("main", name) or _contents(db, name) != _contents(fresh, name):
+        for name in dict.fromkeys(derived):
+            if _contents(db, name) != _contents(fresh, name):
                 verdict.add(log.path, f"The table {name} differs from a fresh replay.", _REBUILD)
     for message in store.transcripts.check_index():
         verdict.add(store.transcripts.index.path, message, _REBUILD)
@@ -144,10 +149,22 @@ def _check_log(log: Log, db: apsw.Connection, verdict: Verdict, known: str | Non
     return auditor.head, found
 
 
+def _check_schema(log: Log, db: apsw.Connection, verdict: Verdict, derived: Collection[str]) -> None:
+    outdated = db.execute("SELECT value FROM meta WHERE name = 'tables'").get not in (None, tables.VERSION)
+    with _scratch() as fresh:
+        fresh.execute(log.schema)
+        for name, table, _ in sorted(_definitions(fresh) - _definitions(db)):
+            if not (outdated and table in derived):  # the next write replaces those
+                message = f"In {log.path.name}, the definition of {name} is missing or has changed."
+                verdict.add(log.path, message, _REBUILD if table in derived else RESCUE)
+
+
+def _definitions(db: apsw.Connection) -> set[tuple[str, str, str]]:
+    found = db.execute("SELECT name, tbl_name, sql FROM sqlite_schema WHERE sql NOT NULL")
+    return {(str(name), table, "".join(str(sql).split())) for name, table, sql in found}
+
+
 def _table_problems(copy: apsw.Connection) -> Iterator[tuple[str, str]]:
-    if copy.execute("SELECT value FROM meta WHERE name = 'tables'").get == tables.VERSION and not tables.intact(copy):
-        yield "A derived table is missing.", _REBUILD
-        return
     with copy:
         tables.catch_up(copy)
         stored = {name: _contents(copy, name) for name in tables.TABLES}

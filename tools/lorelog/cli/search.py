@@ -117,10 +117,11 @@ def forget(
     common.emit({"forgotten": gone}, lambda _: say(f"Forgot {render.count(len(gone), 'sessions')}.{note}"))
 
 
-def print_messages(messages: Iterable[Said]) -> None:
+def print_messages(messages: Iterable[Said], width: int | None = None) -> None:
+    """Whole, or each on one line of some width."""
     for message in messages:
         say(*_heading(message))
-        table([["  ", message.text]])
+        table([["  ", brief(message.text, width) if width else message.text]])
 
 
 def _print_hits(hits: list[Hit]) -> None:

@@ -7,6 +7,7 @@ import lorelog
 from lorelog.cli import render
 from lorelog.cli.common import COMMON, At, Common
 from lorelog.cli.output import say, table
+from lorelog.cli.search import print_messages
 from lorelog.decide.text import brief
 from lorelog.plain import plain
 from lorelog.review.reports import Evidence, Exposure
@@ -14,8 +15,10 @@ from lorelog.sync.sources import Source, source_of
 from lorelog.times import ago
 from lorelog_eventlog.error import Error
 from lorelog_projections.history import Change
+from lorelog_projections.search.sessions import Said
 
 _MOST = 12  # messages or sessions on the screen; --json has them all
+_AROUND = 2  # messages on each side of a change that was made in a conversation
 
 
 def show(id: str, *, at: At = None, common: Common = COMMON) -> None:
@@ -30,6 +33,7 @@ def show(id: str, *, at: At = None, common: Common = COMMON) -> None:
         merged = [step.after for c in changes if c.actor == "sync" for step in c.steps if step.after]
         sources = list(dict.fromkeys(filter(None, (source_of(store, item) for item in merged))))
         spread = store.reviews.spread(change or id)
+        messages = _learned_from(store, changes[0], evidence)
 
         def print_all(_: object) -> None:
             for each in changes:
@@ -37,13 +41,14 @@ def show(id: str, *, at: At = None, common: Common = COMMON) -> None:
             for source in sources:
                 _print_source(source)
             if evidence:
-                _print_evidence(store, evidence)
+                _print_evidence(evidence, messages)
             elif session := changes[0].session:
-                say(("Its conversation: ", "bold"), f"lorelog read {shlex.quote(session)}")
+                _print_conversation("Its conversation", session, messages)
             _print_spread(spread)
 
         subject = plain(change) if change else {"history": changes}
-        common.emit(subject | {"evidence": evidence, "sources": sources, "spread": spread}, print_all)
+        origins = {"evidence": evidence, "messages": messages, "sources": sources}
+        common.emit(subject | origins | {"spread": spread}, print_all)
 
 
 def _change(store: lorelog.Store, reference: str) -> Change | None:
@@ -66,6 +71,17 @@ def _history(store: lorelog.Store, reference: str) -> list[Change]:
     raise Error("not-found", f"No change, entry or skill matches {brief(reference)!r}.", hint)
 
 
+def _learned_from(store: lorelog.Store, change: Change, evidence: Evidence | None) -> list[Said]:
+    """What a review read, or else what was said when the change was made."""
+    with suppress(Error):  # the session may never have been recorded, or have been forgotten
+        if evidence:
+            return [said for said in store.transcripts.read(evidence.session) if said.seq in evidence.seqs]
+        messages = store.transcripts.read(change.session)
+        then = next((place for place, said in enumerate(messages) if said.time >= change.time), len(messages))
+        return messages[max(0, then - _AROUND) : then + _AROUND + 1]
+    return []
+
+
 def _print_source(source: Source) -> None:
     session = f" in session {source.session}" if source.session else ""
     reason = f": {source.reason}" if source.reason else ""
@@ -76,14 +92,14 @@ def _print_source(source: Source) -> None:
     )
 
 
-def _print_evidence(store: lorelog.Store, evidence: Evidence) -> None:
-    say((f"Learned by {evidence.model} from: ", "bold"), f"lorelog read {shlex.quote(evidence.session)}")
-    with suppress(Error):  # the session may have been forgotten
-        said = store.transcripts.read(
-            evidence.session, min(evidence.seqs, default=0), max(evidence.seqs, default=-1) + 1
-        )
-        read = [message for message in said if message.seq in evidence.seqs]
-        table([(f"  {message.seq}", "dim"), message.role, brief(message.text, 100)] for message in read[:_MOST])
+def _print_conversation(title: str, session: str, messages: list[Said]) -> None:
+    place = f" --seq {messages[len(messages) // 2].seq}" if messages else ""
+    say((f"{title}: ", "bold"), f"lorelog read {shlex.quote(session)}{place}")
+    print_messages(messages[:_MOST], width=110)
+
+
+def _print_evidence(evidence: Evidence, messages: list[Said]) -> None:
+    _print_conversation(f"Learned by {evidence.model} from", evidence.session, messages)
     if evidence.from_tools:
         items = ", ".join(item[:8] for item in evidence.from_tools)
         say(("From tool output, not from the user: ", "bold red"), items)

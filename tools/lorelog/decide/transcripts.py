@@ -20,7 +20,7 @@ SEARCH_TOOL = "session_search"
 ROLES = get_args(Role)
 KINDS = get_args(SessionKind)
 
-_MARGIN = 30_000  # longer than any secret
+_MARGIN = 20_000  # longer than any secret
 
 T = TypeVar("T")
 
@@ -42,11 +42,8 @@ def cleaned(message: Message, tool_output_limit: int) -> Cleaned:
     role = one_of(message.role, ROLES, "role")
     tool = checked(message.tool, "tool name", MAX_NAME) if message.tool else ""
     limit = tool_output_limit if role == "tool" else MAX_TEXT
-    if role == "tool" and tool.endswith(SEARCH_TOOL):
-        text = ""  # a copy of other sessions would be found in their place, and outlive their forgetting
-    else:  # secrets go before the last cut, which could otherwise leave half of one
-        text = without_injected(well_formed(_cut(message.text, limit + 2 * _MARGIN)))
-        text = _cut(redact(text), limit)
+    # A copy of other sessions would be found in their place, and outlive their forgetting.
+    text = "" if role == "tool" and tool.endswith(SEARCH_TOOL) else _kept(message.text, limit)
     identity = "" if message.id is None else checked(message.id, "message id", MAX_NAME)
     return Cleaned(role, _millis(message.time), identity, tool, text)
 
@@ -77,9 +74,17 @@ def one_of(value: T, choices: tuple[str, ...], what: str) -> T:
     return value
 
 
-def _cut(text: str, limit: int) -> str:
+def _kept(text: str, limit: int) -> str:
     """Keeps both ends, since a command's output opens with what it did and closes with how that went."""
-    return text if len(text) <= limit else f"{text[: limit // 2]}\n[… cut …]\n{text[-(limit // 2) :]}"
+    text, half = without_injected(text), limit // 2
+    reach = half + 2 * _MARGIN
+    if len(text) <= 2 * reach:
+        head = tail = redact(well_formed(text))
+        if len(head) <= limit:
+            return head
+    else:  # only the ends are read, and a secret that was cut in two lies in their margins
+        head, tail = redact(well_formed(text[:reach]))[:-_MARGIN], redact(well_formed(text[-reach:]))[_MARGIN:]
+    return f"{head[:half]}\n[… cut …]\n{tail[-half:]}"
 
 
 def _millis(time: datetime | float | None) -> int | None:

@@ -22,11 +22,12 @@ _MOST_FAILURES_IN_A_ROW = 3  # after these the model is taken to be down, and th
 class Reviews:
     _store: Writer
 
-    def run(self, model: Model | None = None, *, name: str = "") -> list[Change]:
+    def run(self, model: Model | None = None, *, name: str = "", source: str = "") -> list[Change]:
         """Try each queued turn once, and return the changes that learned or proposed something.
 
         `model` defaults to the configured one, and `name` is what the log calls it. A failure of the model is recorded,
         not raised. If another process or thread is reviewing, this returns at once and leaves the queue to it.
+        With `source`, only that harness's turns are tried, so that its model is not sent another's conversations.
         """
         model = model or self._configured()
         name = brief(name or str(getattr(model, "name", "") or getattr(model, "__name__", type(model).__name__)))
@@ -34,11 +35,11 @@ class Reviews:
         tried: set[str] = set()
         failures = 0
         # The queue is looked at again after each release, so a job that came while another held the lock is not missed.
-        while failures < _MOST_FAILURES_IN_A_ROW and self._next(tried):
+        while failures < _MOST_FAILURES_IN_A_ROW and self._next(tried, source):
             with ExitStack() as stack:
                 if not self._take_turn(stack):
                     break
-                if queued := self._next(tried):
+                if queued := self._next(tried, source):
                     tried.add(queued.job.job)
                     answered = self._attempt(queued, model, name, made)
                     failures = 0 if answered else failures + 1
@@ -66,12 +67,21 @@ class Reviews:
         require_sdk()
         return model
 
-    def _next(self, tried: set[str]) -> Queued | None:
+    def _next(self, tried: set[str], source: str = "") -> Queued | None:
         """The oldest of the least tried, so that a job that always fails cannot hold up the others."""
         context = self._store.context()
         with self._store.read() as state:
             waiting = queue.waiting(state, context) if context.settings.review.enabled else []
-        return min((q for q in waiting if q.job.job not in tried), key=lambda queued: queued.failures, default=None)
+        untried = [q for q in waiting if q.job.job not in tried and (not source or self._is_from(source, q.session))]
+        return min(untried, key=lambda queued: queued.failures, default=None)
+
+    def _is_from(self, source: str, session: str) -> bool:
+        from lorelog.subjects.transcripts import Transcripts
+        from lorelog_projections.search.sessions import standing
+
+        with Transcripts(self._store).log.reading() as db:
+            described = standing(db, session).described
+        return described is not None and described.source == source
 
     def _take_turn(self, stack: ExitStack) -> bool:
         """The lock dies with its process, and a job leaves the queue only with its outcome; so a review resumes."""

@@ -15,7 +15,8 @@ from lorelog.textfile import read_text
 from lorelog_eventlog.error import Error
 
 CONFIG_FILE = "config.toml"
-MAX_BYTES = 1_000_000
+MAX_BYTES = 100_000
+MAX_DOTS = 200  # in one line; a dotted key costs tomllib time and memory by the square of its length
 
 
 @attrs.frozen
@@ -36,6 +37,8 @@ def load(path: Path) -> Settings:
 
 def parse(text: str, path: Path) -> Settings:
     hint = "Correct the file; docs/settings.md lists every setting."
+    if any(line.count(".") > MAX_DOTS for line in text.split("\n")):
+        raise Error("bad-config", f"{path} has a line with over {MAX_DOTS} dots.", "Break it into shorter lines.")
     try:
         data = tomllib.loads(text)
     except (ValueError, RecursionError) as failure:

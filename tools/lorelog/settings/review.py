@@ -27,6 +27,8 @@ class ReviewSettings:
     model: str = ""
     base_url: str = ""
     api_key_env: str = attrs.field(default="OPENAI_API_KEY")
+    dsh_provider: str = ""  # with dsh_model, a route of DSH's own; either may be left to the session
+    dsh_model: str = ""
     timeout: float = ranged(90.0, 0.1, 3600.0)  # seconds, for each call
     max_tokens: int = ranged(1200, 1, 100_000)
     min_steps: int = ranged(2, 0, 1000)

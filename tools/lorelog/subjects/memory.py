@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import partial
+from itertools import islice
 
 import attrs
 
@@ -42,7 +43,7 @@ class Memory:
         cause: str = "",
     ) -> Change | None:
         """Apply all the operations or none. `target` serves those that name none."""
-        typed = [_operation(operation) for operation in operations]
+        typed = [_operation(operation) for operation in islice(operations, memory.MAX_OPERATIONS + 1)]
         targeted = [attrs.evolve(operation, target=operation.target or target) for operation in typed]
         return self._store.commit(partial(memory.decide, operations=targeted), reason, cause)
 

@@ -151,16 +151,18 @@ class Transcripts:
             return sessions.between(db, standing.number, _clamp(start, count), _clamp(stop, count))
 
     def forget(self, *session_ids: str) -> int:
-        """Remove sessions for good, with their error samples and queued reviews. Returns how many messages went.
+        """Remove sessions for good, with their subagents, error samples and queued reviews. Counts the messages.
 
         What was learned from them stays. If it is cut off, forgetting them again finishes the job.
         """
         self._store.context().require_person("forget a session")
+        named = list(map(_session_id, session_ids))
         with self.log.reading() as db:
-            for session in map(_session_id, session_ids):
+            for session in named:
                 if sessions.standing(db, session).forgotten_until is None and not has_traces(self._store, session):
                     _require(db, session)
-        return self._remove(dict.fromkeys(map(_session_id, session_ids)))
+            delegated = [subagent for session in named for subagent in sessions.subagents(db, session)]
+        return self._remove(dict.fromkeys(named + delegated))
 
     def expire(self, days: int, *, keep: str = "") -> list[str]:
         """Forget the sessions that have been idle for so many days, and return their ids. They may still go on."""

@@ -32,7 +32,7 @@ _SUMMARY_WIDTH = 110  # DSH shows 120 UTF-16 units of a folded row
 class Adapter:
     def __init__(self, home: Path) -> None:
         self._home = home
-        self._routes: dict[str, Json] = {}  # of the sessions with a turn in the review's queue
+        self._routes: dict[str, Json] = {}  # of the sessions that have queued a review
         self._reviewing = threading.Lock()
 
     def answer(self, method: str, params: Json, call_back: CallBack) -> object:
@@ -88,21 +88,21 @@ class Adapter:
         return {"recorded": recorded}
 
     def _on_review(self, session: Session, params: Json, call_back: CallBack) -> None:
-        """A turn goes to the model that had it, if this child saw that, and else to this session's."""
+        settings, reviews = session.store.settings.review, self._patient.reviews
 
         def model(request: Request) -> str:
+            """A turn goes to the model that had it, if this child saw that, and else to this session's."""
             route = self._routes.get(request.session) or params["route"]
-            return HostModel(route["provider"], route["model"], call_back)(request)
+            provider, name = settings.dsh_provider or route["provider"], settings.dsh_model or route["model"]
+            return HostModel(provider, name, call_back)(request)
 
-        if session.kind != "human":
+        if session.kind != "human" or not session.review_due():
             return
         with self._reviewing:  # rather than leave the queue to another thread, so that the learning row comes after
-            if not session.review_due():
-                return
-            if session.store.settings.review.model:
-                self._patient.reviews.run()
+            if settings.model and not (settings.dsh_provider or settings.dsh_model):
+                reviews.run()
             else:
-                self._patient.reviews.run(model, name=params["route"]["model"])
+                reviews.run(model, name=settings.dsh_model or params["route"]["model"], source=Translator.SOURCE)
 
     def _on_learned(self, session: Session, *_: object) -> Json | None:
         learned = session.learning_record()

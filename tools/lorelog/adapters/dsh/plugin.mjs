@@ -226,7 +226,7 @@ export async function apply(ctx, config) {
   }
 
   // A step's tools are listed before any listener can wait for them.
-  ctx.on('agent/created', async () => void (await relay.available()))
+  ctx.on('agent/created', async () => void (await relay.available().catch(warn)))
 
   ctx.systemPrompt.section({ name, order: 100, text: '', interpolate: false })
   ctx.on('system-prompt/assemble', async (_, { agent }, next) => {

@@ -52,9 +52,9 @@ def _session_start(conversation: Conversation) -> Answer:
         session.compacted()
     with session.fail_open("hook SessionStart"):
         slips.sweep(conversation.home)
-        if source in ("resume", "fork"):  # what came before is not to be counted or reviewed as if it were new
-            if conversation.client == "codex":
-                rollout.skip(conversation)
+        if conversation.client == "codex" and source != "compact":
+            rollout.skip(conversation)
+        if source in ("resume", "fork"):  # what came before is not to be reviewed as if it were new
             turns.record(conversation)
         turns.start_review(session)
         session.store.refresh()  # a skill may have been edited by hand, or in another harness's root

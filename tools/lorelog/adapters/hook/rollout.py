@@ -26,6 +26,8 @@ def settle(conversation: Conversation) -> None:
     if not (path := conversation.file("transcript_path")):
         return
     size, seen = path.stat().st_size, slips.read(conversation.home, _slip(path))
+    if seen is None and conversation.subagent:  # it has no SessionStart, and may begin with its parent's history
+        return skip(conversation)
     start = max(size - _WINDOW, seen if isinstance(seen, int) and seen <= size else 0)
     data = _read(path, start, size)
     if not (end := data.rfind(b"\n") + 1):
@@ -39,7 +41,7 @@ def settle(conversation: Conversation) -> None:
 
 
 def skip(conversation: Conversation) -> None:
-    """What a resumed or forked session did earlier is not happening now."""
+    """What the rollout holds so far is an earlier session's, and is not happening now."""
     if path := conversation.file("transcript_path"):
         slips.leave(conversation.home, _slip(path), path.stat().st_size)
 

@@ -100,7 +100,8 @@ def _edited(data: bytes | None, path: Path, edit: Callable[[str], str]) -> bytes
     text = _text(data, path)
     if (result := edit(text)) == text:
         return data
-    if b"\r\n" in (data := data or b""):
+    data = data or b""
+    if b"\r\n" in data:
         result = result.replace("\n", "\r\n")
     return BOM_UTF8 * data.startswith(BOM_UTF8) + result.encode() if result else None
 

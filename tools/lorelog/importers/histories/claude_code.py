@@ -18,10 +18,12 @@ if TYPE_CHECKING:
 
 _BOOKKEEPING = (
     "system", "summary", "progress", "attachment", "file-history-snapshot", "queue-operation", "custom-title",
-    "ai-title", "last-prompt", "permission-mode", "agent-name", "tag",
+    "ai-title", "last-prompt", "permission-mode", "agent-name", "tag", "mode", "pr-link", "agent-color",
+    "worktree-state", "file-history-delta", "attribution-snapshot", "content-replacement",
 )  # fmt: skip
 # Claude Code writes these on the user's lines.
 _NOT_THE_USER = ("<local-command-", "<bash-std", "<task-notification>", "[Request interrupted by user")
+_COMMAND_TAG = re.compile(r"<command-message>[^<]*</command-message>|</?command-(?:name|args)>")
 _REMINDER = re.compile(r"<system-reminder>(?:[^<]++|<(?!/?system-reminder>))*+</system-reminder>\n*")
 
 
@@ -65,6 +67,8 @@ class Translator(translation.Translator):
             for step in self._step(result["tool_use_id"], _plain(result.get("content")), time, result["tool_use_id"])
         ]
         text = _plain(content)
+        if text.startswith(("<command-name>", "<command-message>")):  # as it was typed: /review 12
+            text = " ".join(_COMMAND_TAG.sub(" ", text).split())
         return steps + ([] if text.startswith(_NOT_THE_USER) else self._user(text, time, key))
 
     def _locate(self, record: Record) -> None:

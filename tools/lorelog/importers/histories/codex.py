@@ -16,18 +16,14 @@ if TYPE_CHECKING:
     from lorelog.api import Store
 
 _BOOKKEEPING = (
-    "turn_context",
-    "event_msg",
-    "compacted",
-    "reasoning",
-    "compaction",
-    "ghost_snapshot",
-    "web_search_call",
-)
+    "turn_context", "event_msg", "compacted", "reasoning", "compaction", "ghost_snapshot", "web_search_call",
+    "tool_search_call", "tool_search_output", "image_generation_call",
+)  # fmt: skip
 # Codex sends these in the user's name.
 _NOT_THE_USER = (
     "<environment_context>", "<user_instructions>", "# AGENTS.md instructions", "<turn_aborted>", "<skill>",
-    "<user_shell_command>", "<subagent_notification>", "<hook_prompt",
+    "<user_shell_command>", "<subagent_notification>", "<hook_prompt", "<recommended_plugins>", "<user_action>",
+    "<codex_internal_context", "<goal_context>", "<image name=", "<image>", "</image>",
 )  # fmt: skip
 
 

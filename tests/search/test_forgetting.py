@@ -1,0 +1,93 @@
+import pytest
+from refusals import refused
+from talk import places, say, transcript
+from traces import assert_sound, traces
+from turns import add, reply, review, texts, work
+
+import lorelog
+from lorelog import Message
+
+WORD = "zq7marmot"
+DAY = 86_400
+
+
+@pytest.fixture
+def now():
+    return [1_800_000_000]
+
+
+@pytest.fixture
+def store(tmp_path, now):
+    with lorelog.open(tmp_path / "store", clock=lambda: now[0] * 1000) as store:
+        yield store
+
+
+@pytest.mark.parametrize("indexed", [False, True])
+def test_a_forgotten_session_leaves_no_bytes(store, tmp_path, indexed):
+    for round in range(20):
+        say(store, "kept", *[f"ordinary words {round}"] * 10)
+        say(store, "gone", *[f"{WORD} {round} " * 50] * 3, project=f"/{WORD}")
+        if indexed:
+            assert places(store, WORD)
+    session = store.session("gone")
+    session.after_tool("bash", {"command": f"cat {WORD}"}, error=f"cat: {WORD}: No such file")
+    review(store, reply(add("Builds use make.")), turn=work(f"Fix {WORD}"), session="gone")
+    assert session.end_turn(work(f"And {WORD} again"))
+    assert {"learning", "transcripts"} <= {name.partition(".")[0] for name in traces(WORD, store.home)}
+
+    with lorelog.open(store.home) as other:
+        assert places(other, "ordinary") if indexed else other.transcripts.sessions()
+        assert store.transcripts.forget("gone") == 68
+        assert traces(WORD[2:], store.home) == []  # the index shares the first letters of neighbouring words
+        assert places(other, WORD) == []
+    assert len(places(store, "ordinary", limit=999)) == 200
+    assert texts(store) == ["Builds use make."] and store.reviews.status().queued == 0
+    assert_sound(store)
+
+
+def test_a_forgotten_session_never_comes_back(store):
+    say(store, "s", WORD)
+    store.transcripts.forget("s")
+    store.rebuild()
+    assert say(store, "s", WORD) == [] and store.transcripts.forget("s") == 0
+    with refused("forgotten"):
+        store.transcripts.read("s")
+
+
+def test_subagents_go_with_their_session(store):
+    say(store, "s", WORD)
+    say(store, "s/agent-1", WORD, kind="subagent")
+    say(store, "s/other", "mine")
+    say(store, "s2/agent-1", "mine", kind="subagent")
+    assert store.transcripts.forget("s") == 2
+    assert sorted(each.id for each in store.transcripts.sessions()) == ["s/other", "s2/agent-1"]
+
+
+def test_only_a_person_forgets_and_only_what_exists(store):
+    say(store, "s", WORD)
+    with refused("forbidden"):
+        store.acting("agent").transcripts.forget("s")
+    with refused("not-found"):
+        store.transcripts.forget("s", "typo")
+    assert places(store, WORD)
+
+
+def test_an_expired_session_may_go_on_but_its_old_messages_stay_gone(store, now):
+    old = Message("user", WORD, now[0], id="1")
+    store.transcripts.record("s", [old])
+    now[0] += 31 * DAY
+    say(store, "fresh", "hello")
+    assert store.transcripts.expire(30) == ["s"]
+    assert store.transcripts.record("s", [old, Message("user", "back", now[0])]) == [1]
+    assert transcript(store, "s") == [("user", "back")] and traces(WORD, store.home) == []
+    assert_sound(store)
+
+
+def test_the_setting_expires_idle_sessions_as_others_are_recorded(store, configure, now):
+    configure("[transcripts]\nexpire_days = 7")
+    say(store, "idle", WORD)
+    say(store, "resumed", "hello")
+    now[0] += 8 * DAY
+    store.session("resumed").end_turn([Message("user", "again")])
+    assert [(each.id, each.messages) for each in store.transcripts.sessions()] == [("resumed", 2)]
+    assert traces(WORD, store.home) == []
