@@ -1,4 +1,4 @@
-"""A seeded history: Python's documentation as prose, its library as code, and made-up Chinese in a tenth of sessions."""
+"""A seeded history: Python's documentation as prose, its library as code, and made-up Chinese in a tenth of it."""
 
 import ast
 import math

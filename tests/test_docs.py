@@ -8,10 +8,10 @@ from pathlib import Path
 
 import attrs
 import pytest
-from peers import ROOT
 
 from lorelog.cli import build
 from lorelog.settings import Settings
+from peers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TEXT = {page: page.read_text(encoding="utf-8") for page in PAGES}
@@ -44,7 +44,7 @@ def test_the_session_in_the_readme_is_real(cli):
     for command, expected in re.findall(r"^\$ lorelog (.*)\n((?:[^$].*\n)*)", session, re.MULTILINE):
         printed = cli(*shlex.split(an_id.sub(lambda found: real[found[0]], command)))
         assert an_id.sub("ID", printed) == an_id.sub("ID", expected)
-        real |= dict(zip(an_id.findall(expected), an_id.findall(printed), strict=True))
+        real.update(zip(an_id.findall(expected), an_id.findall(printed), strict=True))
     assert real
 
 

@@ -14,7 +14,7 @@ TOKENIZER = "porter unicode61 remove_diacritics 2"
 
 # Thai, Lao, Myanmar, Khmer, kana, Han, and Hangul, whose particles are glued to their words.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
-_SYMBOLS = "\u20a0-\u2bff\U0001f000-\U0001faff"  # SQLite takes the newer of these, such as most emoji, for letters
+_SYMBOL = r"[^\w\x00-\x7f]"  # SQLite takes those that it does not know, such as most emoji, for letters
 
 _STOP_WORDS = """
 a about after again all also am an and any are aren as at be because been before being both but by can could couldn d
@@ -69,7 +69,7 @@ def words(text: str) -> list[str]:
 def indexable(text: str) -> str:
     """The text as SQLite's tokenizer must see it, with each character of an unspaced script as a word."""
     if not text.isascii():
-        parts = _pattern(f"([{UNSPACED}{_SYMBOLS}]+)").split(_normal(text))
+        parts = _pattern(f"([{UNSPACED}、。]+|{_SYMBOL}+)").split(_normal(text))
         parts[1::2] = map(" ".join, parts[1::2])
         text = " ".join(parts)
     return _with_sharps(text)

@@ -282,7 +282,12 @@ def test_in_a_chat_only_a_named_admin_may_use_it(hermes, store, tmp_path):
             return gateway(hermes, "evaluate", code=GATEWAY, text=text, user=user, chat=chat, extra=extra)
 
         undo = f"/lorelog undo {change.id[:8]}"
-        for reply, _ in (send(undo, "7", extra={}), send(undo, "8"), send(undo, "7", "group"), send("/lorelog log", "8")):
+        for reply, _ in (
+            send(undo, "7", extra={}),
+            send(undo, "8"),
+            send(undo, "7", "group"),
+            send("/lorelog log", "8"),
+        ):
             assert "only for admins" in reply
         assert texts(store)
         reply, attachments = send("/lorelog log", "7")

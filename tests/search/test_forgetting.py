@@ -1,11 +1,11 @@
 import pytest
+
+import lorelog
+from lorelog import Message
 from refusals import refused
 from talk import places, say, transcript
 from traces import assert_sound, traces
 from turns import add, reply, review, texts, work
-
-import lorelog
-from lorelog import Message
 
 WORD = "zq7marmot"
 DAY = 86_400

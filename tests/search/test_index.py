@@ -4,13 +4,15 @@ import shutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
+import lorelog
 from talk import places, say
 from traces import assert_sound, events_of, tamper
 
-import lorelog
-
 PHRASES = st.lists(
-    st.sampled_from("deploy deploys docs --force cache 缓存 机房 the a/b".split()), min_size=1, max_size=5
+    st.sampled_from(["deploy", "deploys", "docs", "--force", "cache", "缓存", "机房", "the", "a/b"]),
+    min_size=1,
+    max_size=5,
 )
 TEXTS = PHRASES.map(" ".join)
 STEPS = st.tuples(

@@ -3,11 +3,11 @@ from pathlib import Path
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
-from refusals import refused
-from talk import places, say
 
 import lorelog
 from lorelog import Message
+from refusals import refused
+from talk import places, say
 
 TEXTS = [
     "We moved to blue-green deploys.",
@@ -53,8 +53,35 @@ def mixed(tmp_path_factory):
 
 @pytest.mark.parametrize(
     "query",
-    "blue-green|FIXME: retry|lib/io.py|io.py|won't|#88|75%|C++|C#|half open|AND|a,b|--no-verify|get_user_name"
-    "|parseHTTPHeader|缓存|redis|redis缓存|新机房|猫|サーバー|서버|сервер|Café|🎉|=>|ＡＢＣ１２３".split("|"),
+    [
+        "blue-green",
+        "FIXME: retry",
+        "lib/io.py",
+        "io.py",
+        "won't",
+        "#88",
+        "75%",
+        "C++",
+        "C#",
+        "half open",
+        "AND",
+        "a,b",
+        "--no-verify",
+        "get_user_name",
+        "parseHTTPHeader",
+        "缓存",
+        "redis",
+        "redis缓存",
+        "新机房",
+        "猫",
+        "サーバー",
+        "서버",
+        "сервер",
+        "Café",
+        "🎉",
+        "=>",
+        "ＡＢＣ１２３",
+    ],
 )
 def test_text_is_found_as_it_was_written_and_marked(mixed, query):
     assert f"«{query}»" in mixed.transcripts.search(query)[0].snippet

@@ -3,12 +3,12 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from fake_secrets import fake
+from lorelog import Message
 from refusals import refused
 from talk import places, say, transcript
 from traces import assert_sound, traces
-
-from lorelog import Message
 
 RECORDER = """
 import sys, lorelog

@@ -1,10 +1,10 @@
 import json
 
 import pytest
-from talk import say
-from turns import add, reply, review, work
 
 from lorelog import Message
+from talk import say
+from turns import add, reply, review, work
 
 
 @pytest.fixture

@@ -2,10 +2,9 @@
 
 import time
 
-from turns import Scripted, add, replace, reply, skill
-
 import lorelog
 from lorelog import Message
+from turns import Scripted, add, replace, reply, skill
 
 MINUTE = 60_000
 HOUR = 60 * MINUTE

@@ -1,6 +1,7 @@
 """Finds a query's words in a text, and cuts out the part that shows them best."""
 
 import os
+import re
 import unicodedata
 from bisect import bisect_left
 
@@ -13,6 +14,7 @@ MAX_MARKS = 20  # of one word in one text
 
 Span = tuple[int, int]
 
+_SPACE = re.compile(r"\s")
 _LETTERS = frozenset(filter(str.isalnum, map(chr, range(0x530))))  # Latin, Greek and Cyrillic
 
 
@@ -20,8 +22,8 @@ class _Folding(dict[int, str]):
     """Each character's plain lower-case form, always one character long so that offsets carry over."""
 
     def __missing__(self, code: int) -> str:
-        form = "NFKC" if is_unspaced(chr(code)) else "NFKD"
-        return self.setdefault(code, unicodedata.normalize(form, chr(code)).lower()[0])
+        plain = unicodedata.normalize("NFKC" if is_unspaced(chr(code)) else "NFKD", chr(code))
+        return self.setdefault(code, plain.lower()[0])
 
 
 _FOLDING = _Folding()
@@ -79,8 +81,9 @@ def snippet(text: str, spans: list[Span]) -> str:
     first = 0
     if len(text) > WIDTH and spans:
         anchor = _anchor(text, spans)
-        if first := max(0, min(anchor - WIDTH // 4, len(text) - WIDTH)):
-            first = text.find(" ", first, anchor) + 1 or first
+        first = max(0, min(anchor - WIDTH // 4, len(text) - WIDTH))
+        if first and (gap := _SPACE.search(text, first, anchor)):
+            first = gap.end()
     last = min(first + WIDTH, len(text))
     parts, position = ["…" * bool(first)], first
     for start, end in spans:

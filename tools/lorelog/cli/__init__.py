@@ -82,8 +82,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         atexit.register(gc.freeze)  # the interpreter's last collection would add a tenth to a short command
     words = _options_last(list(sys.argv[1:] if arguments is None else arguments))
     try:
-        return int(build(words[0] if words else "")(words, exit_on_error=False) or 0)
-    except CycloptsError:
+        return int(build(words[0] if words else "")(words, exit_on_error=False, print_error=False) or 0)
+    except CycloptsError as misuse:
+        usage = " ".join(["lorelog", *(misuse.command_chain or ()), "--help"])
+        print_error(Error("usage", str(misuse), f"`{usage}` lists what it takes."), as_json="--json" in words)
         return 2
     except Error as error:
         print_error(error, as_json="--json" in words)

@@ -22,7 +22,10 @@ _HEADERS = {
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
 }
-_NO_TOKEN = "Open the link that `lorelog panel` printed. It is new at each start.\n请打开 `lorelog panel` 输出的链接，每次启动都会更换。"
+_NO_TOKEN = (
+    "Open the link that `lorelog panel` printed. It is new at each start.\n"
+    "请打开 `lorelog panel` 输出的链接，每次启动都会更换。"
+)
 
 
 class Guard:

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from tools import write_approval
+import tools.write_approval as write_approval
 
 from lorelog.adapters.hermes import host, results
 from lorelog.adapters.hermes.turns import hidden_by_hermes

@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
-from tools import write_approval
+import tools.write_approval as write_approval
 
 from lorelog.adapters.hermes import answers, host, results, skills
 from lorelog.adapters.hermes.link import NAME

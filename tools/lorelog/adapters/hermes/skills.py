@@ -4,9 +4,10 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import tools.skill_usage as skill_usage
+import tools.write_approval as write_approval
 from agent.prompt_builder import clear_skills_system_prompt_cache
 from hermes_constants import get_hermes_home
-from tools import skill_usage, write_approval
 from tools.fuzzy_match import fuzzy_find_and_replace
 from tools.skill_manager_tool import (
     _background_review_read_before_write_guard,

@@ -33,7 +33,7 @@ def begin(
     if not isinstance(user_message, str):  # Hermes appends nothing to a message with pictures
         return None
     learned = session.learning_record()
-    return "\n\n".join(filter(None, [learned and learned.row, session.unseen_context(user_message)])) or None
+    return "\n\n".join(filter(None, [learned.row if learned else "", session.unseen_context(user_message)])) or None
 
 
 def ask_model(

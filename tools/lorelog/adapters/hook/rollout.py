@@ -27,7 +27,8 @@ def settle(conversation: Conversation) -> None:
         return
     size, seen = path.stat().st_size, slips.read(conversation.home, _slip(path))
     if seen is None and conversation.subagent:  # it has no SessionStart, and may begin with its parent's history
-        return skip(conversation)
+        skip(conversation)
+        return
     start = max(size - _WINDOW, seen if isinstance(seen, int) and seen <= size else 0)
     data = _read(path, start, size)
     if not (end := data.rfind(b"\n") + 1):

@@ -50,6 +50,7 @@ def _setup(place: Place) -> Setup:
         ],
         memory_folders=[str(home / "memories")],
         skill_roots=[SkillRoot(str(home / "skills"), "hermes", adopt=True)],
+        settings=_limits(config),
         notes=notes,
     )
 

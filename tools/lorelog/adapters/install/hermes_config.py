@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 
 from lorelog.adapters.hermes.link import NAME
@@ -21,11 +22,11 @@ def enable(text: str, path: Path) -> str:
     plugins = _pair(root, "plugins")
     enabled = plugins and _pair(plugins[1], "enabled")
     if enabled:
-        edited = _prepend(text, *enabled, NAME)
+        edited = _prepend(text, enabled, NAME)
     elif plugins:
-        edited = _prepend(text, *plugins, f"enabled: [{NAME}]")
+        edited = _prepend(text, plugins, f"enabled: [{NAME}]")
     elif isinstance(root, MappingNode) and (root.flow_style or root.start_mark.column or "\n..." in text):
-        edited = _prepend(text, None, root, f"plugins: {{enabled: [{NAME}]}}")
+        edited = _prepend(text, (None, root), f"plugins: {{enabled: [{NAME}]}}")
     else:
         edited = text + "\n" * (text[-1:] not in ("", "\n")) + _BLOCK
     return _checked(text, edited, path, "enabled", [NAME, *_listed(text, path, "enabled")])
@@ -60,9 +61,9 @@ def _without(text: str, path: Path, key: str) -> str:
     return text
 
 
-def _prepend(text: str, key: Any, node: Any, item: str) -> str:
+def _prepend(text: str, pair: tuple[Any, Any], item: str) -> str:
     """Make `item` the first of a key's list or mapping, which may be null."""
-    is_list = item == NAME
+    (key, node), is_list = pair, item == NAME
     if _is_null(node):
         colon = text.index(":", key.end_mark.index) + 1
         rest = text[node.end_mark.index if node.value else colon :]

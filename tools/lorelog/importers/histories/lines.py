@@ -112,7 +112,7 @@ class _Reading:
         file.seek(0)
         frames = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True, closefd=False)
         try:
-            for _ in self._records(io.BufferedReader(frames), Place()):  # type: ignore[type-var]
+            for _ in self._records(io.BufferedReader(frames), Place()):
                 yield file.tell()
         except zstandard.ZstdError as failure:
             self._recorder.flush()
