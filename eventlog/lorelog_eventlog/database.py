@@ -11,6 +11,7 @@ import apsw
 from lorelog_eventlog.error import Error
 
 APPLICATION_ID = 0x4C4F5245  # "LORE"
+_SIGNS_OF_DAMAGE = ("no such column", "cannot join using column", "unsupported file format")
 RESCUE = "Nothing was written to it. Run `lorelog restore` on a backup, or `lorelog salvage NEW_FOLDER`."
 
 
@@ -134,7 +135,7 @@ class Database:
         match failure:
             case apsw.CorruptError() | apsw.NotADBError() | DecodeError() | UnicodeDecodeError():
                 return self._damaged(failure)
-            case apsw.SQLError() if str(failure).startswith(("no such column", "unsupported file format")):
+            case apsw.SQLError() if str(failure).startswith(_SIGNS_OF_DAMAGE):
                 return self._damaged(failure)
             case apsw.BusyError():
                 return busy_error(self.path, self._timeout)

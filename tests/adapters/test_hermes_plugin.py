@@ -129,10 +129,10 @@ def test_a_review_must_read_a_skill_and_may_only_propose_to_change_a_persons(her
     store.skills.write("ship-docs", {"SKILL.md": SKILL})
     patch = call("skill_manage", action="patch", name="ship-docs", old_string="make docs", new_string="make site")
     assert "has not been loaded" in hermes.review(patch)[0]["error"]
-    assert hermes.review(call("skill_view", name="ship-docs"), patch)[1].get("staged") or "not agent-created" in str(
-        hermes.server.requests[-1]
-    )
-    assert store.skills.get("ship-docs").text == SKILL
+    view = call("skill_view", name="ship-docs")
+    assert "not agent-created" in hermes.review(view, patch)[1]["error"]
+    hermes.evaluate("from tools.skill_usage import mark_agent_created; mark_agent_created('ship-docs')")
+    assert hermes.review(view, patch)[1]["staged"] and store.skills.get("ship-docs").text == SKILL
     configure("[review]\nenabled = false\n")
     assert hermes.review(add("The staging host is called osprey."))[0]["code"] == "forbidden"
 
@@ -254,7 +254,7 @@ def test_the_slash_command(hermes, store):
     assert texts(store) == ["Builds use pnpm."] and hermes.slash("pending") == "No proposals wait."
     assert "No pending proposal" in hermes.slash("approve zzzz") and "undo ID" in hermes.slash("undo")
     (hermes.path / "memories/USER.md").write_text("Likes \x1b[31mred.")
-    assert "Likes" not in hermes.slash("log") or "\x1b" not in hermes.slash("log")
+    assert "\x1b" not in (logged := hermes.slash("log 1")) and "external" in logged
 
 
 GATEWAY = """
@@ -392,8 +392,8 @@ def test_the_engine_recovers_from_an_overflow(hermes, store):
 
 
 COMPRESS = """
-agent, history = conversations[home, "s1"]
-conversations[home, "s1"] = agent, agent._compress_context(history, None, force=True)[0]
+agent, history = conversations[key, "s1"]
+conversations[key, "s1"] = agent, agent._compress_context(history, None, force=True)[0]
 """
 
 
@@ -401,7 +401,7 @@ def test_a_failed_summary_drops_nothing(hermes, store):
     hermes.configure(context={"engine": "lorelog"})
     fill(hermes, 2)
     hermes.server.otherwise = Reply("refused", status=400)
-    hermes.evaluate(COMPRESS, home=str(hermes.path))
+    hermes.evaluate(COMPRESS, key=str(hermes.path))
     assert is_summary(hermes.server.requests[-1])
     assert "quokka0" in text_of(hermes.turn("Go on.", "Done.")) and not compactions(store, "s1")
 
@@ -417,7 +417,7 @@ def test_hermess_compressor_still_serves_and_lessons_come_again(hermes, store, e
     hermes.breaks, settings = engine == "lorelog", (store.home / "config.toml").read_text()
     if hermes.breaks:
         misconfigure(store)
-    hermes.evaluate(COMPRESS, home=str(hermes.path))
+    hermes.evaluate(COMPRESS, key=str(hermes.path))
     (store.home / "config.toml").write_text(settings)
     text = text_of(hermes.turn("Do rebuild with turbo again."))
     assert "CONTEXT COMPACTION" in text and "Please rebuild" not in text.partition("CONTEXT COMPACTION")[0]

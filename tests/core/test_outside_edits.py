@@ -219,3 +219,21 @@ def test_edits_to_two_copies_at_once_move_nothing(store, configure, tmp_path):
     (tmp_path / "host/MEMORY.md").write_text("One\n§\nTwo\n§\nLate", encoding="utf-8")
     assert texts(store) == ["Early", "One", "Two", "Late"]
     assert {step.kind for change in store.log(actor="external") for step in change.steps} == {"memory.added"}
+
+
+def test_edits_to_a_file_that_crashes_keep_behind_the_log_take_back_nothing(store, monkeypatch):
+    def crash(*_):
+        raise SystemExit
+
+    def crashing(act):
+        with monkeypatch.context() as patch, pytest.raises(SystemExit):
+            patch.setattr(os, "replace", crash)
+            act()
+
+    store.memory.add("Old")
+    crashing(lambda: store.memory.batch([{"action": "remove", "old_text": "Old"}, {"action": "add", "content": "New"}]))
+    memory_path(store).write_text("Old\n§\nFirst by hand")
+    crashing(store.refresh)
+    memory_path(store).write_text("Old\n§\nFirst by hand\n§\nSecond by hand")
+    assert sorted(texts(store)) == ["First by hand", "New", "Second by hand"]
+    assert [kinds(change) for change in store.log(actor="external")] == [["memory.added"]] * 2

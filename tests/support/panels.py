@@ -3,6 +3,7 @@
 import shutil
 import threading
 from contextlib import contextmanager
+from urllib.parse import quote
 
 from lorelog.panel.server import Panel
 
@@ -40,5 +41,5 @@ def details(store):
         yield from (f"change?id={change.id}&spread=1", f"undo?change={change.id}", f"past?at={change.id}")
         yield from (f"history?id={step.item.id}" for step in change.steps)
     yield from (f"skill?name={skill.name}" for skill in store.skills.list())
-    for session in store.transcripts.sessions():
-        yield from (f"session?id={session.id}", f"timeline?session={session.id}", f"undo?session={session.id}")
+    for session in (quote(each.id) for each in store.transcripts.sessions()):
+        yield from (f"session?id={session}", f"timeline?session={session}", f"undo?session={session}")

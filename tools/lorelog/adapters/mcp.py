@@ -7,19 +7,19 @@ from importlib.metadata import version
 from typing import Any
 
 from lorelog.adapters.hook import slips
-from lorelog.adapters.hook.events import INSTALL_MCP, MCP_SERVER
+from lorelog.adapters.hook.events import MCP_SERVER
 from lorelog.agent.fail_open import fail_open
 from lorelog.agent.session import Session
 from lorelog.api import Store
+from lorelog.extras import missing_extra
 from lorelog_eventlog.envelope import new_id
-from lorelog_eventlog.error import Error
 
 try:
     from mcp import types
     from mcp.server.lowlevel import Server
     from mcp.server.stdio import stdio_server
 except ImportError:
-    raise Error("missing-extra", "The MCP server needs the mcp extra.", INSTALL_MCP) from None
+    raise missing_extra("mcp", "The MCP server") from None
 
 
 def serve(store: Store, memory: bool = True) -> None:

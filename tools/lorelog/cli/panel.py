@@ -11,7 +11,7 @@ from cyclopts import Parameter, validators
 
 from lorelog.cli.common import COMMON, Common
 from lorelog.cli.output import say
-from lorelog_eventlog.error import Error
+from lorelog.extras import missing_extra
 
 Port = Annotated[int, Parameter(help="The port; 0 picks a free one.", validator=validators.Number(gte=0, lte=65535))]
 Open = Annotated[bool | None, Parameter(negative="--no-open", help="Open a browser; by default, only on a terminal.")]
@@ -23,8 +23,7 @@ def panel(*, port: Port = 0, open: Open = None, common: Common = COMMON) -> None
     Example: `lorelog panel --port 8765 --no-open`
     """
     if not all(map(find_spec, ("jinja2", "starlette", "uvicorn"))):
-        hint = 'In a clone of lorelog, run: pip install ".[panel]"'
-        raise Error("missing-extra", "The panel needs starlette, uvicorn and jinja2.", hint)
+        raise missing_extra("panel", "The panel")
     from lorelog.panel.server import Panel
 
     with common.open() as store, Panel(store, port) as server, suppress(KeyboardInterrupt):

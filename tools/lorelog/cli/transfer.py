@@ -39,10 +39,12 @@ def import_hermes(home: Path, *, encoding: Encoding = "utf-8", common: Common = 
 def import_dsh(home: Path, *, encoding: Encoding = "utf-8", common: Common = COMMON) -> None:
     """Import a DSH home: what its self-evolution and error-improvement plugins learned, and its conversations.
 
+    One session's log may be given in place of the home.
+
     Example: `lorelog import dsh ~/.dsh`
     """
     with common.open() as store:
-        report = import_plugins(store, home, encoding)
+        report = Report() if home.is_file() else import_plugins(store, home, encoding)
         report.include(_conversations(store, dsh.import_history, home))
     common.emit(report, print_report)
 

@@ -24,7 +24,7 @@ from lorelog_eventlog.log import Log
 SCHEMA = """
 CREATE TABLE files (
     path TEXT PRIMARY KEY, root TEXT NOT NULL, owner TEXT NOT NULL, digest TEXT NOT NULL, pos INTEGER NOT NULL,
-    next_digest TEXT, next_pos INTEGER
+    entries TEXT, next_digest TEXT, next_pos INTEGER
 ) WITHOUT ROWID;
 CREATE INDEX files_of_owner ON files (owner);
 CREATE INDEX files_pending ON files (path) WHERE next_digest IS NOT NULL;
@@ -32,7 +32,7 @@ CREATE INDEX files_pending ON files (path) WHERE next_digest IS NOT NULL;
 
 _SETTLE = """
 DELETE FROM files WHERE next_digest = '';
-UPDATE files SET digest = next_digest, pos = next_pos, next_digest = NULL, next_pos = NULL
+UPDATE files SET digest = next_digest, pos = next_pos, entries = NULL, next_digest = NULL, next_pos = NULL
 WHERE next_digest IS NOT NULL;
 """
 _DELETION = b"to be deleted"
@@ -45,6 +45,7 @@ class Base:
     root: str
     digest: str
     pos: int  # where the log stood
+    entries: str | None  # of a memory file that someone else wrote, which may match no state that the log has had
 
 
 @attrs.frozen
@@ -64,7 +65,10 @@ class Bases:
 
     def of(self, db: apsw.Connection, owner: str) -> dict[str, Base]:
         """An owner's files by path, counting pending writes as done: `publish` withdraws those that are not."""
-        query = "SELECT path, root, coalesce(next_digest, digest), coalesce(next_pos, pos) FROM files WHERE owner = ?"
+        query = """
+        SELECT path, root, coalesce(next_digest, digest), coalesce(next_pos, pos), iif(next_pos IS NULL, entries, NULL)
+        FROM files WHERE owner = ?
+        """
         return {
             os.path.join(self._home, row[0]): Base(owner, *row[1:]) for row in db.execute(query, (owner,)) if row[2]
         }
@@ -76,12 +80,12 @@ class Bases:
         """Mark earlier writes as done. This rides in the next transaction, which saves each write a commit."""
         db.execute(_SETTLE)
 
-    def remember(self, db: apsw.Connection, files: Iterable[Sighting], pos: int) -> None:
+    def remember(self, db: apsw.Connection, files: Iterable[Sighting], pos: int, entries: str | None) -> None:
         for file in files:
             db.execute("DELETE FROM files WHERE path = ?", (self._key(file.path),))
             if file.digest != ABSENT:
-                row = self._key(file.path), file.root, file.owner, file.digest, pos
-                db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, NULL, NULL)", row)
+                row = self._key(file.path), file.root, file.owner, file.digest, pos, entries
+                db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, NULL, NULL)", row)
 
     def stage(self, db: apsw.Connection, write: Write, pos: int) -> None:
         file, target = write.file, real(write.file.path)
@@ -90,7 +94,7 @@ class Bases:
         except OSError as failure:
             raise disk_error(file.path, failure) from failure
         db.execute(
-            "INSERT INTO files VALUES (?1, ?2, ?3, ?4, ?6, ?5, ?6) ON CONFLICT DO UPDATE "
+            "INSERT INTO files VALUES (?1, ?2, ?3, ?4, ?6, NULL, ?5, ?6) ON CONFLICT DO UPDATE "
             "SET root = ?2, owner = ?3, digest = ?4, next_digest = ?5, next_pos = ?6",
             (self._key(file.path), file.root, file.owner, file.digest, digest(write.data), pos),
         )

@@ -50,6 +50,7 @@ class Outside:
     files: list[Sighting]
     reason: str = ""
     decide: Decide = lambda state, context: []
+    entries: Callable[[State], str | None] = lambda state: None  # for the base, once those events are recorded
 
 
 @attrs.frozen

@@ -70,7 +70,7 @@ class WorkingCopy:
                 break
             for edit in survey.outside:
                 record(edit.decide, edit.reason)
-                self.bases.remember(db, edit.files, head(db))
+                self.bases.remember(db, edit.files, head(db), edit.entries(State(db)))
             state = State(db)
             scope = attrs.evolve(scope, render=scope.watch)  # an edit to one copy must reach the others
         else:

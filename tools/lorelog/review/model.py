@@ -10,6 +10,7 @@ import attrs
 
 from lorelog.boundary import structure
 from lorelog.decide.text import brief
+from lorelog.extras import missing_extra
 from lorelog.settings.review import ReviewSettings
 from lorelog_eventlog.error import Error
 
@@ -101,8 +102,7 @@ def require_sdk() -> Any:
     try:
         import openai
     except ImportError:
-        hint = 'In a clone of lorelog, run: pip install ".[openai]"'
-        raise Error("missing-extra", "A configured model needs the openai extra.", hint) from None
+        raise missing_extra("openai", "A configured model") from None
     return openai
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 from msgspec import structs
 
+from lorelog.extras import missing_extra
 from lorelog.sync.chains import Tips
 from lorelog_eventlog import jsonl
 from lorelog_eventlog.envelope import Event
@@ -97,7 +98,7 @@ def turn(url: str, memory: str) -> Iterator[Hub]:
     try:
         import psycopg
     except ImportError:
-        raise Error("missing-extra", "Syncing needs psycopg.", "Run `pip install 'lorelog[postgres]'`.") from None
+        raise missing_extra("postgres", "Syncing") from None
     options = _parse(url)
     address = _address(options)
     try:

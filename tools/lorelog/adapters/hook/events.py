@@ -15,7 +15,6 @@ Answer = dict[str, Any]
 
 HANDSHAKE = "LorelogHandshake"  # sent by `lorelog install`, never by a client
 MCP_SERVER = "lorelog"
-INSTALL_MCP = 'In a clone of lorelog, run: pip install ".[mcp]"'
 # Characters of context in one answer. Past 10,000 UTF-16 units, Claude Code shows only a preview and a file's path.
 MAX_CONTEXT = 9500
 

@@ -14,11 +14,12 @@ from typing import Any
 import attrs
 
 from lorelog.adapters.hook import PATIENCE
-from lorelog.adapters.hook.events import HANDSHAKE, INSTALL_MCP, MAX_CONTEXT
+from lorelog.adapters.hook.events import HANDSHAKE, MAX_CONTEXT
 from lorelog.adapters.install import json_text
 from lorelog.adapters.install.harness import FileEdit, Place, no_handshake, run
 from lorelog.adapters.install.json_text import Members
 from lorelog.api import Store
+from lorelog.extras import missing_extra
 from lorelog.importers.report import Report
 from lorelog_eventlog.error import Error
 
@@ -104,7 +105,7 @@ def serves(entry: Any, place: Place) -> bool:
 def check_server(place: Place) -> None:
     """Only this interpreter can be asked without running anything."""
     if place.python == Path(sys.executable) and not find_spec("mcp"):
-        raise no_handshake("The agent has no tools, as the mcp extra is missing.", INSTALL_MCP)
+        raise missing_extra("mcp", "The server of the agent's tools")
 
 
 def adopt_skills(store: Store, root: Path) -> Report:

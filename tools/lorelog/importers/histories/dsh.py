@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 _LOG_NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")
 _BOOKKEEPING = re.compile(
-    r"(agent|approval|assistant|compaction|permission|request|sandbox|session|step|subagent|system|turn)/.*|.*-chunks"
+    "(agent|agent-preset|approval|assistant|command|compaction|deliverables|developer|feedback|goal|hook|image|job|llm"
+    "|model|permission|plan|request|sandbox|schedule|session|session-log-deepseek|step|subagent|system|team|todo"
+    "|tool-workflow|turn|web|working-directory|workspace)/.*|tool/ptc-dispatch.*|.*-chunks"
 )
 
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, NamedTuple
 
+from lorelog.extras import missing_extra
 from lorelog.importers.histories.recorder import Progress, Recorder
 from lorelog.importers.histories.translation import MALFORMED, Translator
 from lorelog.importers.report import Report
@@ -104,8 +105,7 @@ class _Reading:
         try:
             import zstandard
         except ImportError:
-            message = f"{self._path} is compressed, and zstandard is not installed."
-            raise Error("missing-extra", message, "Run `pip install 'lorelog[dsh]'`.") from None
+            raise missing_extra("dsh", f"The compressed log {self._path}") from None
         size = os.fstat(file.fileno()).st_size
         if self._bookmark(file).offset == size:
             return

@@ -1,0 +1,71 @@
+"""What each page holds, whatever the store holds."""
+
+import re
+from string import Formatter
+
+import pytest
+
+from lorelog import Message
+from lorelog.panel.app import VIEWS
+from lorelog.panel.views.settings import fields
+from lorelog.panel.wording import LANGUAGES, strings
+from lorelog.settings import Settings
+from panels import LISTS, details
+from turns import add, replace, reply, review, skill, work
+
+MARKUP = "<b x='1' y=\"2\">bold</b>"
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_every_view_is_drawn_and_none_writes(week, client, language):
+    before = list(week.log(routine=True))
+    for path in dict.fromkeys([*LISTS, *details(week)]):
+        page = client.get(path, headers={"Accept-Language": language})
+        assert page.status_code == 200 and f'<html lang="{language}"' in page.text, path
+        assert not re.search(r'(src|href)="(?![.?#])', page.text), "nothing is loaded from elsewhere"
+    assert list(week.log(routine=True)) == before
+
+
+def test_looking_at_an_empty_store_does_not_create_it(store, client):
+    assert {client.get(path).status_code for path in LISTS} == {200}
+    assert not store.home.exists()
+
+
+@pytest.mark.parametrize("value", ["", "zzzz", "-1", "9" * 40, "\0", "²", "0001-01-01", "9999-12-31", MARKUP])
+def test_no_address_breaks_a_page(week, client, value):
+    names = ["id", "at", "name", "change", "session", "before", "until", "from", "page", "offset", "q", "kind", "role"]
+    for path in VIEWS:
+        for name in names:
+            page = client.get(path, params={name: value})
+            assert page.status_code in (200, 400, 404, 409) and "<b x" not in page.text, (path, name)
+
+
+def test_stored_markup_is_text_on_every_page(store, client):
+    store.memory.add(f"One {MARKUP}", reason=MARKUP)
+    store.lessons.add(MARKUP, MARKUP, MARKUP, keywords=MARKUP, scope=MARKUP)
+    store.recipes.add(MARKUP, MARKUP, MARKUP)
+    store.rules.add(MARKUP, {MARKUP: MARKUP}, reason=MARKUP)
+    store.session(MARKUP).after_tool("bash", {"command": MARKUP}, error=MARKUP)
+    store.transcripts.record(MARKUP, [Message("tool", MARKUP, tool=MARKUP)], source=MARKUP, project=MARKUP)
+    learned = reply(add(MARKUP), replace("One", MARKUP * 2), skill=skill("a", MARKUP), reason=MARKUP)
+    review(store, learned, turn=work(MARKUP), session=MARKUP)
+    pages = {path: client.get(path).text for path in (*LISTS, *details(store), "search?q=bold")}
+    assert [path for path, page in pages.items() if "<b x" in page] == []
+    assert all("&lt;b x" in pages[path] for path in ("", "memory", "timeline", "lessons", "rules", "search"))
+
+
+def test_a_damaged_store_or_a_bad_config_is_named_on_every_page(store, client, configure):
+    configure("[memory")
+    assert "config.toml" in client.get("memory").text and 'name="text"' in client.get("settings").text
+    configure("")
+    (store.home / "learning.db").write_bytes(b"not a database" * 500)
+    assert all("damaged" in client.get(path).text for path in ("", "memory", "timeline", "skills", "rules"))
+
+
+def test_both_languages_have_every_string_and_setting():
+    def blanks(text):
+        return {name for _, name, _, _ in Formatter().parse(text) if name is not None}
+
+    assert [key for key, (english, chinese) in strings().items() if not blanks(chinese) <= blanks(english)] == []
+    names = [field.name for table in fields(Settings()).values() for field in table]
+    assert [name for name in names if f"setting.{name}" not in strings()] == []

@@ -1,0 +1,172 @@
+"""Histories in the JSON Lines formats. Claude Code's and Codex's records follow their published shapes."""
+
+import json
+
+import pytest
+import zstandard
+
+from lorelog.importers.histories import claude_code, codex, dsh, recorder
+from refusals import refused
+from talk import places, transcript
+
+TIME = "2026-11-02T09:30:00.000Z"
+TURN = [("user", "Why does 部署 fail?"), ("tool", "command: make site\nNo rule"), ("assistant", "A typo.")]
+
+
+def claude_records(session="s1", turn=0):
+    def line(number, kind, content, **more):
+        about = {"sessionId": session, "uuid": f"{turn}-{number}", "timestamp": TIME, "cwd": "/nowhere"}
+        return {"type": kind, "message": {"role": kind, "content": content}, **about, **more}
+
+    return [
+        {"type": "file-history-snapshot", "snapshot": {}},
+        line(0, "user", "Caveat: local commands follow.", isMeta=True),
+        line(1, "user", "<system-reminder>Be brief.</system-reminder>\nWhy does 部署 fail?"),
+        line(2, "assistant", [{"type": "thinking", "thinking": "Hmm."}]),
+        line(
+            3, "assistant", [{"type": "tool_use", "id": f"t{turn}", "name": "Bash", "input": {"command": "make site"}}]
+        ),
+        line(4, "user", [{"type": "tool_result", "tool_use_id": f"t{turn}", "content": "No rule", "is_error": True}]),
+        line(5, "assistant", [{"type": "text", "text": "A typo."}]),
+    ]
+
+
+def codex_records(session="s1", turn=0):
+    def item(kind, **payload):
+        return {"timestamp": TIME, "type": "response_item", "payload": {"type": kind, **payload}}
+
+    def message(role, text):
+        return item("message", role=role, content=[{"type": "input_text", "text": text}])
+
+    opening = [{"timestamp": TIME, "type": "session_meta", "payload": {"id": session, "cwd": "/nowhere"}}]
+    return opening * (turn == 0) + [
+        message("developer", "Sandbox rules."),
+        message("user", "<environment_context>bash</environment_context>"),
+        message("user", "Why does 部署 fail?"),
+        {"timestamp": TIME, "type": "event_msg", "payload": {"type": "user_message", "message": "Why does 部署 fail?"}},
+        item("function_call", name="shell", call_id=f"t{turn}", arguments='{"command": ["make", "site"]}'),
+        item("function_call_output", call_id=f"t{turn}", output="No rule"),
+        message("assistant", "A typo."),
+    ]
+
+
+def dsh_records(session="s1", turn=0):
+    def text(words):
+        return [{"type": "text", "text": words}]
+
+    events = [
+        ("turn/start", {}),
+        ("user/message", {"source": {"kind": "plugin"}, "content": text("Be brief.")}),
+        ("user/message", {"source": {"kind": "user"}, "content": text("Why does 部署 fail?")}),
+        ("tool/call", {"callId": f"t{turn}", "name": "bash", "arguments": '{"command": "make site"}'}),
+        ("tool/result", {"message": {"toolCallId": f"t{turn}", "content": text("No rule")}}),
+        ("assistant/message", {"message": {"content": text("A typo.")}}),
+    ]
+    return [{"type": "session", "id": session, "cwd": "/nowhere"}] * (turn == 0) + [
+        {"type": kind, "seq": turn * 10 + seq, "time": 1_793_611_800_000, "data": data}
+        for seq, (kind, data) in enumerate(events)
+    ]
+
+
+class History:
+    def __init__(self, importer, records, name, folder):
+        self.importer, self.records, self.home, self.file = importer, records, folder, folder / name
+        self.file.parent.mkdir(parents=True)
+
+    def turn(self, number=0):
+        return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in self.records(turn=number)).encode()
+
+    def append(self, data):
+        with open(self.file, "ab") as file:
+            file.write(zstandard.compress(data) if self.file.suffix == ".zstd" else data)
+
+    def into(self, store, *progress):
+        return self.importer.import_history(store, self.home, *progress)
+
+
+FORMATS = {
+    "claude-code": (claude_code, claude_records, "projects/-nowhere/s1.jsonl"),
+    "codex": (codex, codex_records, "sessions/2026/11/02/rollout-s1.jsonl"),
+    "dsh": (dsh, dsh_records, "sessions/nowhere/s1/session.v1.jsonl.zstd"),
+}
+
+
+@pytest.fixture(params=FORMATS)
+def history(request, tmp_path):
+    return History(*FORMATS[request.param], tmp_path / request.param)
+
+
+def test_what_was_said_comes_in_without_the_harnesss_own_words(store, history, cli):
+    history.append(history.turn())
+    before = history.file.read_bytes()
+    assert "1 session, 3 messages" in cli("import", history.home.name, history.home)
+    assert transcript(store, "s1") == TURN and places(store, "部署") == [("s1", 0)]
+    assert store.transcripts.read("s1")[0].time.isoformat() == "2026-11-02T09:30:00+00:00"
+    assert "nothing new" in cli("import", history.home.name, history.file)
+    assert history.file.read_bytes() == before
+
+
+@pytest.mark.parametrize("cut", [1, 20, 300])
+def test_a_cut_last_line_is_taken_once_it_is_whole(store, history, cut):
+    history.append(history.turn() + history.turn(1)[:-cut])
+    report = history.into(store)
+    assert cut == 1 or "cut short" in report.skipped[0]
+    history.append(history.turn(1)[-cut:] + history.turn(2))
+    assert not history.into(store).skipped and transcript(store, "s1") == TURN * 3
+
+
+def test_a_cut_zstd_frame_keeps_the_frames_before_it(store, tmp_path):
+    history = History(*FORMATS["dsh"], tmp_path / "dsh")
+    history.append(history.turn())
+    history.append(history.turn(1))
+    whole = history.file.read_bytes()
+    history.file.write_bytes(whole[:-30])
+    history.into(store)
+    assert transcript(store, "s1") == TURN
+    history.file.write_bytes(whole)
+    history.into(store)
+    assert transcript(store, "s1") == TURN * 2
+
+
+def test_unknown_and_broken_records_are_reported_and_passed_over(store, history):
+    history.append(history.turn() + b'{"type": "hologram"}\n[1]\n{"type": \xff}\n' + history.turn(1))
+    skipped = " ".join(history.into(store).skipped)
+    assert "unknown type 'hologram'" in skipped and skipped.count("not a valid record") == 2
+    assert transcript(store, "s1") == TURN * 2
+
+
+def test_a_bom_crlf_and_blank_lines_change_nothing(store, history):
+    history.append(b"\xef\xbb\xbf" + history.turn().replace(b"\n", b"\r\n\r\n"))
+    assert not history.into(store).skipped
+    history.append(history.turn(1))
+    assert not history.into(store).skipped and transcript(store, "s1") == TURN * 2
+
+
+def test_an_import_that_was_cut_off_resumes(store, history, monkeypatch):
+    def interrupt(done, total):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(recorder, "BATCH_MESSAGES", 5)
+    history.append(b"".join(map(history.turn, range(6))))
+    with pytest.raises(KeyboardInterrupt):
+        history.into(store, interrupt)
+    assert len(transcript(store, "s1")) == 5
+    assert history.into(store).counts["messages"] == 13 and transcript(store, "s1") == TURN * 6
+
+
+def test_a_forgotten_session_and_an_erased_text_do_not_come_back(store, history):
+    store.memory.add("It was A typo.")
+    store.erase("A typo.")
+    history.append(history.turn())
+    history.into(store)
+    assert transcript(store, "s1") == [*TURN[:2], ("assistant", "[erased]")]
+    store.transcripts.forget("s1")
+    history.append(history.turn(1))
+    assert "forgotten" in history.into(store).skipped[0] and not store.transcripts.sessions()
+
+
+def test_a_file_of_another_kind_is_refused(store, history):
+    history.append(b"name,value\na,1\n")
+    with refused("bad-format"):
+        history.importer.import_history(store, history.file)
+    assert "holds no" in history.into(store).skipped[0]
