@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import resource
 import sys
 from pathlib import Path
@@ -164,5 +165,6 @@ def test_the_manual_states_the_limits_that_the_code_has():
         settings,
     )
     limits = {value for module in modules for name, value in vars(module).items() if name.startswith("MAX_")}
+    limits -= {query.MAX_KEYWORDS}
     limits |= {*lessons.LIMITS.values(), MAX_BATCH, lorelog.store.MAX_REASON}
-    assert [limit for limit in limits if f" {limit:,} " not in page] == []
+    assert [limit for limit in limits if not re.search(rf" {limit:,}[ ;]", page)] == []

@@ -231,6 +231,7 @@ def test_edits_to_a_file_that_crashes_keep_behind_the_log_take_back_nothing(stor
             act()
 
     store.memory.add("Old")
+    store.refresh()
     crashing(lambda: store.memory.batch([{"action": "remove", "old_text": "Old"}, {"action": "add", "content": "New"}]))
     memory_path(store).write_text("Old\n§\nFirst by hand")
     crashing(store.refresh)

@@ -37,7 +37,7 @@ def read_files(folder: Path, encoding: str = "utf-8") -> dict[str, File]:
             raise too_large(folder.name)
         if name == SKILL_FILE and (File.of(data).binary or 0 in data):
             data = decode(data, Path(entry.path), encoding).encode()
-        files[name] = File.of(data, name != SKILL_FILE and bool(entry.stat().st_mode & stat.S_IXUSR))
+        files[name] = File.of(data, name != SKILL_FILE and _is_executable(entry))
     return dict(sorted(files.items()))
 
 
@@ -74,6 +74,13 @@ def bundled(top: Path) -> set[str]:
     return {line.partition(":")[0].strip() for line in lines}
 
 
+def _is_executable(entry: os.DirEntry[str]) -> bool:
+    try:
+        return bool(entry.stat().st_mode & stat.S_IXUSR)
+    except FileNotFoundError:  # a look that takes no lock can meet another process's removal
+        return False
+
+
 def _walk(folder: Path, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
     for entry in _entries(folder):
         name = prefix + entry.name
@@ -87,5 +94,7 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as entries:
             return sorted((e for e in entries if not NOT_PART_OF_A_SKILL.fullmatch(e.name)), key=lambda e: e.name)
+    except FileNotFoundError:
+        return []
     except OSError as failure:
         raise disk_error(folder, failure) from failure
