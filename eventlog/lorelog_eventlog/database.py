@@ -8,10 +8,11 @@ from pathlib import Path
 
 import apsw
 
+from lorelog_eventlog import progress
 from lorelog_eventlog.error import Error
 
 APPLICATION_ID = 0x4C4F5245  # "LORE"
-_SIGNS_OF_DAMAGE = ("no such column", "cannot join using column", "unsupported file format")
+_SIGNS_OF_DAMAGE = ("no such column", "cannot join using column", "unsupported file format", "image is malformed")
 RESCUE = "Nothing was written to it. Run `lorelog restore` on a backup, or `lorelog salvage NEW_FOLDER`."
 
 
@@ -77,6 +78,13 @@ class Database:
             finally:
                 db.execute(f"PRAGMA synchronous = {self._synchronous}")
 
+    def check_pages(self) -> None:
+        """Refuse a file whose pages or indexes SQLite finds unsound."""
+        progress.report(0, 0, f"Checking the pages of {self.path.name}")
+        with self.reading() as db:
+            if (report := db.execute("PRAGMA integrity_check(1)").get) != "ok":
+                raise self._damaged(" ".join(report.split()))
+
     def close(self) -> None:
         with self._lock:
             if self._connection:
@@ -135,7 +143,7 @@ class Database:
         match failure:
             case apsw.CorruptError() | apsw.NotADBError() | DecodeError() | UnicodeDecodeError():
                 return self._damaged(failure)
-            case apsw.SQLError() if str(failure).startswith(_SIGNS_OF_DAMAGE):
+            case apsw.SQLError() if any(sign in str(failure) for sign in _SIGNS_OF_DAMAGE):
                 return self._damaged(failure)
             case apsw.BusyError():
                 return busy_error(self.path, self._timeout)

@@ -135,6 +135,8 @@ def audited(db: apsw.Connection, name: object) -> Iterator[Event]:
             yield cast(Event, event)
     if faults := auditor.faults():
         raise Error("damaged", f"{name} is damaged: {faults[0]}.", RESCUE)
+    if auditor.count != db.execute("SELECT count(*) FROM events").get:
+        raise Error("damaged", f"{name} is damaged: some of its events cannot be reached.", RESCUE)
 
 
 def rows(db: apsw.Connection) -> Iterator[Event | Fault]:

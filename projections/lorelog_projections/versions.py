@@ -6,7 +6,6 @@ its `node`, the roundest binary number inside it, and only one node of each roun
 
 from collections.abc import Iterable
 from hashlib import sha256
-from typing import cast
 
 import apsw
 
@@ -67,9 +66,15 @@ def live_at(pos: int | None) -> str:
 
 def select(db: apsw.Connection, where: str, *values: str | int) -> list[Item]:
     return [
-        cast(Item, join(kind, facts, text)).but(id=item, change=change, actor=actor, session=session, at=at)
+        _item(kind, facts, text).but(id=item, change=change, actor=actor, session=session, at=at)
         for kind, facts, text, item, change, actor, session, at in db.execute(f"{_SELECT} WHERE {where}", values)
     ]
+
+
+def _item(kind: str, facts: str, text: str) -> Item:
+    if not isinstance(item := join(kind, facts, text), Item):
+        raise apsw.CorruptError(f"an item's version leads to an event of kind {kind}")
+    return item
 
 
 def ended_by(db: apsw.Connection, event: Event) -> Item | None:
@@ -91,6 +96,4 @@ def replay(db: apsw.Connection) -> dict[str, Item]:
 
 def _fold(rows: Iterable[tuple[str, str, str, str]]) -> dict[str, Item]:
     latest = {row[0]: row for row in rows if row[1] in ITEM_KINDS}
-    return {
-        item: cast(Item, join(kind, facts, text)) for item, kind, facts, text in latest.values() if kind not in ENDINGS
-    }
+    return {item: _item(kind, facts, text) for item, kind, facts, text in latest.values() if kind not in ENDINGS}

@@ -12,7 +12,7 @@ import apsw
 import attrs
 
 from lorelog.care import erase, places
-from lorelog.care.rebuild import check_log, project, rebuild_index, restore_files
+from lorelog.care.rebuild import check_logs, project, rebuild_index, restore_files
 from lorelog.care.verify import verify
 from lorelog.files.disk import locked, make_folder, write_durably
 from lorelog.settings import CONFIG_FILE, MAX_BYTES
@@ -43,9 +43,11 @@ def backup(store: "Store", path: str | os.PathLike[str]) -> Copied:
     target = Path(path).expanduser().absolute()
     _require_store(store)
     erase.require_finished(store)
-    with suppress(Error):  # a store that cannot be written can still be copied
-        store.refresh()
     with new_store(store, target) as draft:
+        check_logs(store)
+        store.events.check_pages()
+        with suppress(Error):  # a store that cannot be written can still be copied
+            store.refresh()
         events = _copy(store, draft)
         restore_files(draft)
         keep_settings(store.home, draft.home)
@@ -66,6 +68,7 @@ def restore(store: "Store", path: str | os.PathLike[str], *, replace: bool = Fal
     store.close()
     with _opened(store, source) as saved, _draft(store, store.home) as draft:
         _require_store(saved)
+        check_logs(saved)
         events = _copy(saved, draft)
         project(draft)
         rebuild_index(draft)
@@ -138,7 +141,7 @@ def _require_store(store: "Store") -> None:
 
 
 def _copy(source: "Store", target: "Store") -> int:
-    """SQLite makes each copy from one snapshot. Damage is named in the source, where it is."""
+    """SQLite makes each copy from one snapshot. Returns how many events they hold."""
     count = 0
     for old, new in ((source.events, target.events), (source.transcripts.log, target.transcripts.log)):
         if old.exists:
@@ -148,7 +151,7 @@ def _copy(source: "Store", target: "Store") -> int:
                 with copy.backup("main", db, "main") as job:
                     job.step()
                 copy.pragma("journal_mode", "WAL")
-            count += check_log(new, old.path)
+                count += copy.execute("SELECT count(*) FROM events").get
     with target.events.writing() as db:
         db.execute("DELETE FROM files")  # they describe the source's files
     return count

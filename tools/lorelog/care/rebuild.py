@@ -1,5 +1,6 @@
 """Computes every projection again from the logs."""
 
+from collections import deque
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from lorelog.files.working_copy import EVERYTHING
 from lorelog_eventlog import progress
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Fact
-from lorelog_eventlog.log import Log, head
+from lorelog_eventlog.log import head
 from lorelog_eventlog.verify import audited
 from lorelog_projections import tables
 
@@ -29,8 +30,7 @@ class Rebuilt:
 def rebuild(store: "Store") -> Rebuilt:
     """Outside edits are recorded first, so none is lost. Missing files come back."""
     problems = []
-    check_log(store.events)
-    check_log(store.transcripts.log)
+    check_logs(store)
     if store.events.exists:
         with store.exclusive():
             problems = project(store)
@@ -44,10 +44,11 @@ def rebuild(store: "Store") -> Rebuilt:
         return Rebuilt(head(db), problems)
 
 
-def check_log(log: Log, name: object = "") -> int:
-    """Refuse a damaged log, since the files may be the better copy. Returns how many events it holds."""
-    with log.reading() as db:
-        return sum(1 for _ in audited(db, name or log.path))
+def check_logs(store: "Store") -> None:
+    """Refuse a damaged log before any file is written from it, since the files may be the better copy."""
+    for log in (store.events, store.transcripts.log):
+        with log.reading() as db:
+            deque(audited(db, log.path), maxlen=0)
 
 
 def rebuild_index(store: "Store") -> None:

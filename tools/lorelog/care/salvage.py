@@ -68,7 +68,7 @@ def _rescue(damaged: Path, log: Log, result: Salvaged) -> None:
     attempts = [(_audit(damaged, scratch, page), page) for page in (b"", *_first_pages(log))]
     (auditor, _), page = max(attempts, key=lambda attempt: attempt[0][1])
     _lay_out(damaged, scratch, page)
-    events = _mended(_read(scratch), auditor, result)
+    events = _mended(_read(scratch), _unvouched(scratch, auditor), auditor.count, result)
     while batch := list(islice(events, 1000)):
         log.insert(batch)
     for leftover in scratch.parent.glob(f"{scratch.name}*"):
@@ -108,9 +108,18 @@ def _read(path: Path) -> Iterator[Event]:
         yield from (event for event in rows(db) if isinstance(event, Event))
 
 
-def _mended(events: Iterator[Event], auditor: Auditor, result: Salvaged) -> Iterator[Event]:
+def _unvouched(path: Path, auditor: Auditor) -> set[int]:
+    """The positions of altered texts, and of those that only an erasure among them accounts for."""
+    altered, rest = auditor.altered(), Auditor()
+    for event in _read(path) if altered else ():
+        if event.pos not in altered:
+            rest.add(event)
+    return {*altered, *rest.altered()}
+
+
+def _mended(events: Iterator[Event], altered: set[int], seen: int, result: Salvaged) -> Iterator[Event]:
     """Events stay as they are up to the first break in their chain. Those after it go on a new chain."""
-    altered, origin = auditor.altered(), new_id()
+    origin = new_id()
     tips: dict[tuple[str, str], tuple[int, str]] = {}
     counters: dict[tuple[str, str], int] = {}
     kept = 0
@@ -131,4 +140,4 @@ def _mended(events: Iterator[Event], auditor: Auditor, result: Salvaged) -> Iter
         kept += 1
         yield event
     result.kept += kept
-    result.lost += max(sum(counters.values()), auditor.count) - kept
+    result.lost += max(sum(counters.values()), seen) - kept

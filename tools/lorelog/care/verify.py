@@ -143,9 +143,8 @@ def _check_log(log: Log, db: apsw.Connection, verdict: Verdict, known: str | Non
         verdict.add(log.path, f"In {log.path.name}, {fault}.", RESCUE, fault.event)
     if not faults and (pos := db.execute("SELECT min(pos) FROM texts WHERE pos NOT IN (SELECT pos FROM events)").get):
         verdict.add(log.path, f"In {log.path.name}, {Fault(pos, '', '', 'is missing, but its text is there')}.", RESCUE)
-    progress.report(0, 0, f"Checking the pages of {log.path.name}")
-    if (report := db.execute("PRAGMA integrity_check(1)").get) != "ok":
-        verdict.add(log.path, f"{log.path} is damaged: {' '.join(report.split())}.", RESCUE)
+    with verdict.catching(log.path):
+        log.check_pages()
     return auditor.head, found
 
 
