@@ -3,14 +3,12 @@
 import itertools
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from stores import fill_everything, sentence
-from timing import Row, Size, medians, ms, report
-
 import lorelog
+from stores import new_and_large, sentence
+from timing import Row, Size, medians, ms
 
 LIBRARIES = "import apsw, attrs, cyclopts, msgspec, rich.console"
 INSTANT = ("status", "log")
@@ -18,14 +16,8 @@ _numbers = itertools.count()
 
 
 def rows(size: Size) -> Iterable[Row]:
-    with tempfile.TemporaryDirectory() as scratch:
-        small = fill_everything(Path(scratch, "small"), changes=100, errors=10, skills=3, messages=100)
-        scale = 1000 if size == "full" else 20
-        large = fill_everything(Path(scratch, "large"), 100 * scale, 1000 * scale, scale, 1000 * scale)
-        yield from compare(small, large, rounds=9 if size == "full" else 3)
+    (small, large), rounds = new_and_large(size), 9 if size == "full" else 3
 
-
-def compare(small: Path, large: Path, rounds: int) -> Iterable[Row]:
     def floor() -> None:
         subprocess.run([sys.executable, "-c", LIBRARIES], check=True)
 
@@ -35,7 +27,7 @@ def compare(small: Path, large: Path, rounds: int) -> Iterable[Row]:
             yield Row(f"`lorelog {name}`, {which} store", ms(time), f"its imports, {ms(bare)}", time / bare, at_most=2)
     for name in _COMMANDS:
         new, old = medians(_command(small, name), _command(large, name), rounds=rounds)
-        yield Row(f"`lorelog {name}`, large store", ms(old), f"new store, {ms(new)}", old / new, at_most=2)
+        yield Row(f"`lorelog {name}`", ms(old), f"new store, {ms(new)}", old / new, at_most=2)
 
 
 def _command(home: Path, name: str) -> Callable[[], object]:
@@ -80,7 +72,3 @@ _COMMANDS: dict[str, Callable[[lorelog.Store], list[str]]] = {
     "sessions": lambda _: [],
     "read": lambda store: [store.transcripts.sessions(limit=1)[0].id],
 }
-
-
-if __name__ == "__main__":
-    report(rows("quick"))

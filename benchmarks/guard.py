@@ -1,19 +1,17 @@
 """`before_tool` and `context` against our own memory write, in a store with a long history of errors."""
 
-import argparse
 import itertools
 import random
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from stores import fill_errors, sentence
-from timing import Row, Size, medians, ms, report
-
 import lorelog
 from lorelog_eventlog.envelope import new_id
 from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.lessons import Lesson
+from stores import fill_errors, sentence
+from timing import Row, Size, medians, ms
 
 _TOOLS = "docker git npm cargo pytest make postgres redis nginx terraform helm gradle webpack celery kafka ansible"
 _THINGS = "cache lockfile branch schema image volume token port index queue bundle secret migration fixture manifest"
@@ -88,10 +86,3 @@ def _fill(store: lorelog.Store, errors: int, rules: int, lessons: int) -> None:
     assert len(store.rules.list()) == min(rules, 100)
     for text in (*map(sentence, range(20)), "The counter stands at 0."):
         store.memory.add(text)
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in (("errors", 1_000_000), ("rules", 100), ("lessons", 400), ("rounds", 500)):
-        parser.add_argument(f"--{name}", type=int, default=default)
-    report(measure(**vars(parser.parse_args())))

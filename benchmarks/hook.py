@@ -5,14 +5,12 @@ import json
 import subprocess
 import sys
 import sysconfig
-import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from stores import fill_everything, sentence
-from timing import Row, Size, medians, ms, report
-
 import lorelog
+from stores import new_and_large, sentence
+from timing import Row, Size, medians, ms
 
 FLOOR = "import apsw, msgspec"
 HOOK = Path(sysconfig.get_path("scripts"), "lorelog-hook")
@@ -22,17 +20,8 @@ Work = Callable[[], object]
 
 
 def rows(size: Size) -> Iterable[Row]:
-    with tempfile.TemporaryDirectory() as scratch:
-        yield from compare(*two_stores(Path(scratch), size), rounds=15 if size == "full" else 3)
+    (small, large), rounds = new_and_large(size), 15 if size == "full" else 3
 
-
-def two_stores(scratch: Path, size: Size) -> tuple[Path, Path]:
-    scale = 1000 if size == "full" else 10
-    small = fill_everything(scratch / "small", changes=100, errors=10, skills=3, messages=100)
-    return small, fill_everything(scratch / "large", 100 * scale, 1000 * scale, scale, 100 * scale)
-
-
-def compare(small: Path, large: Path, rounds: int) -> Iterable[Row]:
     def floor() -> None:
         subprocess.run([sys.executable, "-c", FLOOR], check=True)
 
@@ -48,9 +37,8 @@ def compare(small: Path, large: Path, rounds: int) -> Iterable[Row]:
         ("at the end of a turn", _Session.stop, False),
     ):
         bare, new, old = medians(floor, *(work.__get__(session) for session in sessions), rounds=rounds)
-        for which, time in (("new", new), ("large", old)):
-            against, limit = f"`{FLOOR}`, {ms(bare)}", 1.5 if per_call else None
-            yield Row(f"hook {name}, {which} store", ms(time), against, time / bare, at_most=limit)
+        against, note = f"`{FLOOR}`, {ms(bare)}", f"new store, {ms(new)}"
+        yield Row(f"hook {name}", ms(old), against, old / bare, at_most=1.5 if per_call else None, note=note)
 
 
 def _as_installed(home: Path) -> Path:
@@ -59,7 +47,9 @@ def _as_installed(home: Path) -> Path:
     with lorelog.open(home) as store:
         for number in range(20):
             store.rules.add("Bash", {"command": f"make job-{number}"}, mode="deny", reason="It is gone.")
-            store.lessons.add(title=f"Lesson {number}", mistake=sentence(number), prevention="Check the build first.")
+            store.lessons.add(
+                title=f"Build step {number}", mistake=sentence(number), prevention="Check the build first."
+            )
     return home
 
 
@@ -120,7 +110,3 @@ def _call(command: str) -> dict[str, object]:
 def _append(path: Path, record: object) -> None:
     with path.open("a") as file:
         print(json.dumps(record), file=file)
-
-
-if __name__ == "__main__":
-    report(rows("quick"))

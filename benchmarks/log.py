@@ -1,4 +1,4 @@
-"""The log: a durable write, bulk append, replay, and commands as history grows. Needs the `hermes` peer."""
+"""The log: a durable write, bulk append, replay, and commands as history grows."""
 
 import itertools
 import os
@@ -9,8 +9,6 @@ from pathlib import Path
 
 from eventsourcing.application import Application
 from eventsourcing.domain import Aggregate, event
-from stores import fill_changes, sentence
-from timing import Row, Size, medians, ms, rate, report
 
 import lorelog
 from lorelog_eventlog.envelope import Stamp, new_id
@@ -18,6 +16,8 @@ from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.memory import Entry
 from lorelog_eventlog.log import Log
 from lorelog_projections.versions import replay
+from stores import fill_changes, sentence
+from timing import Row, Size, medians, ms, rate
 
 ENTRIES = 20  # about 1,400 characters
 
@@ -141,7 +141,3 @@ def _growth(scratch: Path, count: int) -> Iterable[Row]:
         yield Row(
             f"open and {name}, time at {count:,} changes over 1,000", ms(large), ms(small), large / small, at_most=2
         )
-
-
-if __name__ == "__main__":
-    report(rows("quick"))

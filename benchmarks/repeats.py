@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 import attrs
-from timing import Row, Size, report
 
 import lorelog
+from timing import Row, Size
 
 ERRORS = Path(__file__).parents[1] / "tests" / "data" / "errors.jsonl"
 HOUR = 3_600_000
@@ -259,7 +259,3 @@ def rows(size: Size) -> Iterable[Row]:
     yield row("repeated mistakes stopped", "repeat", "a generated, model-labelled stream", at_least=95)
     yield row("good calls wrongly stopped", "good", "corrected calls, other calls, retests after a fix", at_most=0)
     yield row("calls warned after an outage ended", "healed", "nothing shows that it ended; the retry runs")
-
-
-if __name__ == "__main__":
-    report(rows("full"))

@@ -1,6 +1,4 @@
-"""Recording and search beside Hermes's own SessionDB. Run it with the Python that .ci/peers gives Hermes.
-
-    .peers/hermes/bin/python benchmarks/search.py [quick|full]
+"""Recording and search beside Hermes's own SessionDB.
 
 Recording is timed until the last message is indexed. Searches ask for 20 hits with their snippets.
 """
@@ -18,9 +16,8 @@ from pathlib import Path
 from typing import Any
 
 import corpus
-from timing import Row, Size, medians, ms, rate, report, seconds
-
 import lorelog
+from timing import Row, Size, medians, ms, rate, seconds
 
 MESSAGES = {"quick": 5000, "full": 100_000}
 LONG_HISTORY = 10  # times as many messages
@@ -100,7 +97,7 @@ def _long_history(short: Path, long: Path, count: int) -> Iterator[Row]:
     with lorelog.open(long) as store:
         for session, turns in corpus.sessions(many):
             _record(store, session, turns)
-    child = subprocess.run([sys.executable, __file__, "rebuild", long], input=json.dumps(queries()), text=True,
+    child = subprocess.run([sys.executable, __file__, long], input=json.dumps(queries()), text=True,
                            stdout=subprocess.PIPE, check=True)  # fmt: skip
     duration, megabytes = json.loads(child.stdout)
     note = f"one process that rebuilds the index ({ms(duration)}) and runs every query"
@@ -158,7 +155,4 @@ def _bytes(folder: Path, pattern: str) -> int:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["rebuild"]:
-        _rebuild_and_search(sys.argv[2])
-    else:
-        report(rows("full" if sys.argv[1:] == ["full"] else "quick"))
+    _rebuild_and_search(sys.argv[1])

@@ -1,15 +1,19 @@
 """Seeded stores with a long history."""
 
+import atexit
 import random
+import shutil
+import tempfile
+from functools import cache
 from pathlib import Path
 
 import corpus
-
 import lorelog
 from lorelog_eventlog.envelope import Stamp, new_id
 from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.memory import Entry
 from lorelog_eventlog.events.rules import Call, Occurred
+from timing import Size
 
 START = 1_577_836_800_000  # 2020-01-01; the changes are a second apart
 _SUBJECTS = ["The build", "Staging", "The docs site", "Each release", "The test suite", "The billing job"]
@@ -70,3 +74,12 @@ def fill_everything(home: Path, changes: int, errors: int, skills: int, messages
         store.transcripts.search("warm")
         store.refresh()
     return home
+
+
+@cache
+def new_and_large(size: Size) -> tuple[Path, Path]:
+    """The two stores on which each interface is timed. They are made once a run, as the large one takes minutes."""
+    folder, scale = Path(tempfile.mkdtemp()), 1000 if size == "full" else 20
+    atexit.register(shutil.rmtree, folder)
+    new = fill_everything(folder / "new", changes=100, errors=10, skills=3, messages=100)
+    return new, fill_everything(folder / "large", 100 * scale, 1000 * scale, scale, 1000 * scale)

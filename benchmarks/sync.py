@@ -1,6 +1,5 @@
 """Many stores through one real PostgreSQL hub, and the cost of a sync that finds nothing new."""
 
-import sys
 import tempfile
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -8,13 +7,10 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from timing import Row, Size, medians, ms, rate, report, seconds
-
 import lorelog
-from lorelog.sync.exchange import sync
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 import postgres
+from lorelog.sync.exchange import sync
+from timing import Row, Size, medians, ms, rate, seconds
 
 WRITES = 3  # by each of the many stores
 
@@ -78,7 +74,3 @@ def _with_history(store: lorelog.Store, events: int) -> lorelog.Store:
         steps = range(start, min(start + 90, events))
         store.memory.batch([lorelog.Operation("replace", f"Entry {n}.", ids[n % 10]) for n in steps])
     return store
-
-
-if __name__ == "__main__":
-    report(rows("full" if "--full" in sys.argv else "quick"))

@@ -58,7 +58,7 @@ def rate(count: int, duration: float) -> str:
     return f"{count / duration:,.0f}/s"
 
 
-def report(rows: Iterable[Row]) -> None:
-    print("| Work | lorelog | Against | Result | Target | | Note |\n|---|---|---|---|---|---|---|")
+def report(name: str, rows: Iterable[Row]) -> None:
+    print(f"\n### {name}\n\n| Work | lorelog | Against | Result | Target | | Note |\n|---|---|---|---|---|---|---|")
     for row in rows:
         print(row, flush=True)

@@ -61,9 +61,9 @@ def _converter(extra: bool) -> "cattrs.Converter":
         return only("a list", list, tuple, then=factory(kind, converter))
 
     def choice(value: object, kind: object) -> object:
-        if value not in typing.get_args(kind):
+        if (plain := value.strip().lower() if isinstance(value, str) else value) not in typing.get_args(kind):
             raise ValueError(f"expected one of {', '.join(map(str, typing.get_args(kind)))}")
-        return value
+        return plain
 
     converter.register_structure_hook(str, only("text", str))
     converter.register_structure_hook(int, only("a whole number", int))

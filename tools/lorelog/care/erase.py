@@ -4,7 +4,6 @@ The job is noted in a file before it starts, and that file is emptied once no li
 one is, so whoever opens the store next can finish it.
 """
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
@@ -21,14 +20,13 @@ from lorelog.care.sweep import Sweep
 from lorelog.decide import bars, erasure
 from lorelog.decide.needle import Needle
 from lorelog.decide.text import checked
-from lorelog.files.disk import write_durably
+from lorelog.files.disk import replace_file
 from lorelog.files.working_copy import EVERYTHING
 from lorelog.home import ERASING
 from lorelog.subjects import audit
 from lorelog.subjects.erasure import rewrite
 from lorelog.textfile import read_bytes
 from lorelog_eventlog import erase as texts
-from lorelog_eventlog.database import disk_error
 from lorelog_eventlog.envelope import Event, Stamp, new_id
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import ERASED, Fact
@@ -215,7 +213,7 @@ def _erase(store: "Store", job: Job) -> Erased:
         search = _Search(store, job)
         report = search.report(dry_run=False)
         job.folders = [str(folder) for folder in places.skill_folders(store)]
-        _note(store, msgspec.json.encode(job))
+        replace_file(store.home / ERASING, msgspec.json.encode(job))
         if remaining := _finish(search):
             message = "The erasure is incomplete. The text is still in:\n" + "\n".join(f"  {r}" for r in remaining)
             hint = "It is gone from everywhere else. Edit or delete those files, then erase again to check."
@@ -251,7 +249,7 @@ def _finish(search: _Search) -> list[str]:
             if needle.spans(str(path)) and root not in [kept.path for kept in store.settings.skills.roots]:
                 db.execute("DELETE FROM files WHERE path = ?", (path,))
     remaining = [*map(search.shown, sweep.copies()), *_in_ids(store, needle)]
-    _note(store, b"")
+    replace_file(store.home / ERASING, b"")
     _close(store)
     return remaining
 
@@ -284,13 +282,3 @@ def _close(store: "Store") -> None:
     rebuild_index(store)
     scrub(store)
     (store.home / ERASING).unlink()
-
-
-def _note(store: "Store", data: bytes) -> None:
-    path = store.home / ERASING
-    draft = path.with_name(f"{path.name}.new")
-    try:
-        write_durably(draft, data, like=path)
-        os.replace(draft, path)
-    except OSError as failure:
-        raise disk_error(path, failure) from failure

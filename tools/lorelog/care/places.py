@@ -16,7 +16,6 @@ from lorelog_eventlog.events.skills import Skill
 DATABASES = (LEARNING_DB, TRANSCRIPTS_DB, INDEX_DB)
 RULES_FILE = "RULES.md"
 PROJECTED = ("memories", "skills", RULES_FILE)
-TEMPORARY = ".lorelog-tmp"
 
 
 def is_machinery(name: str) -> bool:

@@ -8,7 +8,7 @@ import attrs
 
 from lorelog.care import places
 from lorelog.decide.skill_edits import missing_proposals
-from lorelog.files.disk import real
+from lorelog.files.disk import TEMPORARY, real
 from lorelog.files.working_copy import EVERYTHING
 from lorelog_eventlog import progress
 from lorelog_eventlog.error import Error
@@ -72,7 +72,7 @@ def _remove_leftovers(store: "Store") -> None:
     """Of writes that never committed. The caller holds the lock and has published those that did."""
     beside = [store.home, *(real(file).parent for file in places.memory_files(store))]
     within = [store.home / "skills", *places.skill_roots(store), *places.skill_folders(store)]
-    found = [path for folder in beside for path in folder.glob(f".*{places.TEMPORARY}")]
-    for path in found + [path for top in within for path in places.walk(top) if path.name.endswith(places.TEMPORARY)]:
+    found = [path for folder in beside for path in folder.glob(f".*{TEMPORARY}")]
+    for path in found + [path for top in within for path in places.walk(top) if path.name.endswith(TEMPORARY)]:
         with suppress(OSError):
             path.unlink()

@@ -1,7 +1,6 @@
 """Erasing a text from the files that no projection rewrites: held skills, backups, leftovers and records."""
 
 import glob
-import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,9 +13,10 @@ from lorelog.care import places
 from lorelog.care.places import walk
 from lorelog.decide.erasure import BARE, file_text
 from lorelog.decide.needle import Needle
-from lorelog.files.disk import real, write_durably
+from lorelog.files.disk import real, replace_file
 from lorelog.settings import CONFIG_FILE
 from lorelog.store import Writer
+from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.skills import SKILL_FILE, File
 from lorelog_projections import rules_file
 
@@ -46,9 +46,9 @@ class Sweep:
     def run(self) -> None:
         """What cannot be rewritten is left for `copies` to find."""
         for path, name in list(self._ours()):
-            with suppress(OSError):
+            with suppress(OSError, Error):
                 if self._holds(path) and path.stat().st_size <= _CHUNK:
-                    self._rewrite(real(path))
+                    self._rewrite(path)
                 if self._is_named(name):
                     self._rename(path, name)
 
@@ -105,9 +105,7 @@ class Sweep:
     def _rewrite(self, path: Path) -> None:
         file = File.of(path.read_bytes())
         data = File(text=file_text(path.name, file.text, self.needle), binary=file.binary).data
-        draft = path.with_name(f".{path.name}.erasing{places.TEMPORARY}")
-        write_durably(draft, data, like=path)
-        os.replace(draft, path)
+        replace_file(path, data)
 
     def _rename(self, path: Path, name: str) -> None:
         parts = name.split("/")

@@ -153,6 +153,10 @@ def _check(file: IO[bytes], name: str) -> Counter[str]:
                 raise newer_error(f"events of kind {line.kind!r}, version {line.v}")
             _check_body(line.body())
     counts = Counter({log: auditor.count for log, auditor in auditors.items()})
+    if not totals:
+        raise Error(
+            "bad-export", f"{name} holds no events.", "Check that its export worked, and named the right store."
+        )
     if totals - {counts.total()}:
         raise Error("bad-export", f"{name} has {counts.total():,} events, but was written with {max(totals):,}.", hint)
     for auditor in auditors.values():

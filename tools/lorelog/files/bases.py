@@ -12,7 +12,7 @@ from pathlib import Path
 import apsw
 import attrs
 
-from lorelog.files.disk import delete, hermes_lock, prune, real, write_durably
+from lorelog.files.disk import TEMPORARY, delete, hermes_lock, prune, real, write_durably
 from lorelog.files.survey import ABSENT, Sighting, Write, digest
 from lorelog.textfile import read_bytes
 from lorelog_eventlog.database import disk_error
@@ -151,4 +151,4 @@ class Bases:
 
 
 def temp_for(target: Path) -> Path:
-    return target.with_name(f".{target.name}.lorelog-tmp")
+    return target.with_name(f".{target.name}{TEMPORARY}")

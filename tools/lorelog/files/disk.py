@@ -11,6 +11,8 @@ from pathlib import Path
 from lorelog_eventlog.database import busy_error, disk_error
 from lorelog_eventlog.events.skills import SKILL_FILE
 
+TEMPORARY = ".lorelog-tmp"  # ends the name of a file that is not yet in place
+
 _HERMES_TIMEOUT = 10
 _holders: set[tuple[Path, int]] = set()
 
@@ -62,6 +64,17 @@ def write_durably(path: Path, data: bytes, like: Path, executable: bool = False)
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+def replace_file(path: Path, data: bytes, executable: bool = False) -> None:
+    """Atomically, keeping the file's mode and any link to it."""
+    target = real(path)
+    draft = target.with_name(f".{target.name}.new{TEMPORARY}")
+    try:
+        write_durably(draft, data, target, executable)
+        os.replace(draft, target)
+    except OSError as failure:
+        raise disk_error(path, failure) from failure
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Writing memories and skills into a Hermes home, without destroying anything there that the log has not seen."""
 
-import os
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -9,8 +8,7 @@ import attrs
 from lorelog.decide.imports import has_seen
 from lorelog.decide.text import brief
 from lorelog.files import memory, skill_folders
-from lorelog.files.bases import temp_for
-from lorelog.files.disk import delete, hermes_lock, make_folder, prune, real, write_durably
+from lorelog.files.disk import delete, hermes_lock, make_folder, prune, replace_file
 from lorelog.files.working_copy import EVERYTHING
 from lorelog.importers.report import Report
 from lorelog.store import Writer
@@ -111,6 +109,4 @@ def _write(path: Path, file: File | None, skills: Path) -> None:
         delete(path)
         prune(path.parent, skills)
     else:
-        target = real(path)
-        write_durably(temp_for(target), file.data, target, file.executable)
-        os.replace(temp_for(target), target)
+        replace_file(path, file.data, file.executable)

@@ -1,13 +1,11 @@
 """How far the person has read. It is kept beside the log, so it outlasts a restart and holds for every browser."""
 
-import os
 from pathlib import Path
 from typing import get_args
 
 from lorelog.api import Store
-from lorelog.files.disk import write_durably
+from lorelog.files.disk import replace_file
 from lorelog.textfile import read_bytes
-from lorelog_eventlog.database import disk_error
 from lorelog_eventlog.envelope import Actor
 from lorelog_projections import history
 from lorelog_projections.history import Filter
@@ -38,8 +36,4 @@ def mark(store: Store, change_id: str) -> None:
         with store.read() as state:
             if history.start_of(state.db, change.id) <= position(store.home, state):
                 return
-        try:
-            write_durably(draft := path.with_name(f".{_FILE}.new"), change.id.encode(), like=path)
-            os.replace(draft, path)
-        except OSError as failure:
-            raise disk_error(path, failure) from failure
+        replace_file(path, change.id.encode())

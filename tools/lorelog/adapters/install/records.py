@@ -6,7 +6,7 @@ from pathlib import Path
 import attrs
 import msgspec
 
-from lorelog.adapters.install.rewrites import replace
+from lorelog.files.disk import replace_file
 from lorelog.textfile import read_text
 from lorelog_eventlog.error import Error
 
@@ -35,4 +35,4 @@ def load(store_home: Path) -> list[Record]:
 
 
 def save(store_home: Path, records: Sequence[Record]) -> None:
-    replace(store_home / INSTALLS_FILE, msgspec.json.format(msgspec.json.encode(records)) + b"\n")
+    replace_file(store_home / INSTALLS_FILE, msgspec.json.format(msgspec.json.encode(records)) + b"\n")

@@ -1,6 +1,5 @@
 """Rewriting someone's settings file: planned first, backed up, and only if it has not changed meanwhile."""
 
-import os
 import time
 from codecs import BOM_UTF8
 from collections.abc import Callable
@@ -12,7 +11,7 @@ import attrs
 
 from lorelog.adapters.install.json_text import outline
 from lorelog.decide.secrets import redact
-from lorelog.files.disk import real, write_durably
+from lorelog.files.disk import replace_file, write_durably
 from lorelog.textfile import decode, read_bytes
 from lorelog_eventlog.database import disk_error
 from lorelog_eventlog.error import Error
@@ -58,7 +57,7 @@ class Rewrite:
         if self.after is None and not self.path.is_symlink():
             self.path.unlink()
         else:
-            replace(self.path, self.after or b"")
+            replace_file(self.path, self.after or b"")
 
     def reversed(self) -> "Rewrite":
         return Rewrite(self.path, self.after, self.before)
@@ -83,17 +82,6 @@ def restoring(removal: Rewrite, add: Callable[[str], str], remove: Callable[[str
         except Error:
             continue
     return removal
-
-
-def replace(path: Path, data: bytes) -> None:
-    """Atomically, keeping the file's mode and any link to it."""
-    target = real(path)
-    draft = target.with_name(f".{target.name}.lorelog")
-    try:
-        write_durably(draft, data, like=target)
-        os.replace(draft, target)
-    except OSError as failure:
-        raise disk_error(path, failure) from failure
 
 
 def _edited(data: bytes | None, path: Path, edit: Callable[[str], str]) -> bytes | None:

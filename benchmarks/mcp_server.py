@@ -1,21 +1,17 @@
-"""`lorelog mcp` over stdio: its start, and each tool's call, on a new store and on a very large one.
-
-This module's name hides the SDK's from its neighbours, so it speaks the protocol itself.
-"""
+"""`lorelog mcp` over stdio: its start, and each tool's call, on a new store and on a very large one."""
 
 import itertools
 import json
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from hook import two_stores
-from timing import Row, Size, medians, ms, report
+from stores import new_and_large
+from timing import Row, Size, medians, ms
 
 FLOOR = "import mcp.server.lowlevel, mcp.server.stdio"
 _HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "benchmark", "version": "0"}}
@@ -35,11 +31,8 @@ _CALLS: dict[str, Callable[[int], dict[str, object]]] = {
 
 
 def rows(size: Size) -> Iterable[Row]:
-    with tempfile.TemporaryDirectory() as scratch:
-        yield from compare(*two_stores(Path(scratch), size), rounds=15 if size == "full" else 3)
+    (small, large), rounds = new_and_large(size), 15 if size == "full" else 3
 
-
-def compare(small: Path, large: Path, rounds: int) -> Iterable[Row]:
     def floor() -> None:
         subprocess.run([sys.executable, "-P", "-c", FLOOR], check=True)
 
@@ -48,7 +41,7 @@ def compare(small: Path, large: Path, rounds: int) -> Iterable[Row]:
             pass
 
     bare, ours = medians(floor, start, rounds=min(rounds, 5))
-    yield Row("MCP server's start and exit, large store", ms(ours), f"importing the SDK, {ms(bare)}", ours / bare)
+    yield Row("MCP server's start and exit", ms(ours), f"importing the SDK, {ms(bare)}", ours / bare)
     with _server(small) as new, _server(large) as old:
         for ask in (new, old):
             ask("tools/call", name="memory", arguments={"action": "add", "target": "user", "content": "Reworded."})
@@ -56,7 +49,7 @@ def compare(small: Path, large: Path, rounds: int) -> Iterable[Row]:
             first, second = medians(partial(_call, new, tool), partial(_call, old, tool), rounds=rounds)
             note = _NOTES.get(tool, "")
             against, limit = f"new store, {ms(first)}", None if note else 2
-            yield Row(f"MCP `{tool}`, large store", ms(second), against, second / first, at_most=limit, note=note)
+            yield Row(f"MCP `{tool}`", ms(second), against, second / first, at_most=limit, note=note)
 
 
 _NOTES = {"skill_doctor": "It reads every skill.", "session_search": "It has far more messages to rank."}
@@ -81,7 +74,3 @@ def _server(home: Path) -> Iterator[Ask]:
 
         ask("initialize", **_HELLO)
         yield ask
-
-
-if __name__ == "__main__":
-    report(rows("quick"))

@@ -1,4 +1,4 @@
-"""What the relay costs DSH: the child's work for a step as history grows, and a whole turn of the real DSH."""
+"""What lorelog costs a harness: the DSH child's work for a step as history grows, and whole turns of the real ones."""
 
 import itertools
 import json
@@ -9,34 +9,29 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from stores import fill_everything
-from timing import Row, Size, medians, ms, report
-
 import lorelog
+from dsh_driver import Dsh
+from hermes_home import HermesHome, call, long_lived
 from lorelog.adapters import install
 from lorelog.adapters.dsh import child_command
 from lorelog.agent.fail_open import recorded_failures
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
-from dsh_driver import Dsh
 from model_server import ModelServer, Reply
+from stores import fill_changes, new_and_large
+from timing import Row, Size, medians, ms
 
 _STEPS = 8
 _CALL = {"name": "bash", "arguments": {"command": "make test", "description": "Run the tests"}}
 
 
 def rows(size: Size) -> Iterable[Row]:
-    with tempfile.TemporaryDirectory() as scratch:
-        yield from _steps(Path(scratch), 50_000 if size == "full" else 5000, 500 if size == "full" else 100)
-        yield _turn(Path(scratch), 15 if size == "full" else 5)
-
-
-def _steps(scratch: Path, count: int, rounds: int) -> Iterable[Row]:
-    homes = [fill_everything(scratch / str(n), n, n, 10, n) for n in (count, 1000)]
-    with _stepper(homes[0]) as large, _stepper(homes[1]) as small:
-        long, short = medians(large, small, rounds=rounds)
-    work = f"the child's four answers for a DSH step, time at {count:,} changes, errors and messages over 1,000"
-    yield Row(work, ms(long), ms(short), long / short, at_most=2, note="prompt, transcript, lessons, guard; over pipes")
+    small, large = new_and_large(size)
+    with _stepper(small) as new, _stepper(large) as old:
+        short, long = medians(new, old, rounds=500 if size == "full" else 100)
+    note = "prompt, transcript, lessons and guard, over pipes"
+    yield Row("DSH relay, one step", ms(long), f"new store, {ms(short)}", long / short, at_most=2, note=note)
+    for turn in (_dsh_turn, _hermes_turn):
+        with tempfile.TemporaryDirectory() as folder:
+            yield turn(Path(folder), 15 if size == "full" else 3)
 
 
 @contextmanager
@@ -63,10 +58,13 @@ def _stepper(home: Path) -> Iterator[Callable[[], None]]:
     assert not recorded_failures(home)
 
 
-def _turn(scratch: Path, rounds: int) -> Row:
+def _dsh_turn(scratch: Path, rounds: int) -> Row:
     sessions = map(str, itertools.count())
     with ExitStack() as stack:
-        server, store = stack.enter_context(ModelServer()), stack.enter_context(lorelog.open(scratch / "1000"))
+        server, store = (
+            stack.enter_context(ModelServer()),
+            stack.enter_context(lorelog.open(fill_changes(scratch / "store", 1000))),
+        )
         (store.home / "config.toml").write_text("[review]\nenabled = false\n")
         attached, bare = (Dsh(scratch / name, server, user_home=scratch / "user") for name in ("attached", "bare"))
         for rewrite in install.plan_install(store, "dsh", attached.home).rewrites:
@@ -88,5 +86,23 @@ def _turn(scratch: Path, rounds: int) -> Row:
     return Row(f"a DSH turn of {_STEPS} shell calls", ms(ours), f"DSH alone, {ms(theirs)}", ours / theirs, note=note)
 
 
-if __name__ == "__main__":
-    report(rows("full" if "full" in sys.argv else "quick"))
+def _hermes_turn(scratch: Path, rounds: int) -> Row:
+    with ExitStack() as stack:
+        server, store = stack.enter_context(ModelServer()), fill_changes(scratch / "store", 1000)
+        quiet = {"memory": {"nudge_interval": 0}, "skills": {"creation_nudge_interval": 0}}
+        attached, bare = (HermesHome(scratch / name, server, store, **quiet) for name in ("attached", "bare"))
+        attached.install()
+
+        def turn(home: HermesHome) -> Callable[[], None]:
+            def run() -> None:
+                server.script += [call("terminal", command=f"echo {n}") for n in range(_STEPS)]
+                assert hermes(home, "turn", session="one", text="Count the zeppelins.")["reply"] and not server.script
+
+            hermes = stack.enter_context(long_lived(home))
+            run()
+            return run
+
+        ours, theirs = medians(turn(attached), turn(bare), rounds=rounds)
+        assert stack.enter_context(lorelog.open(store)).transcripts.search("zeppelins") and not recorded_failures(store)
+    against = f"Hermes alone, {ms(theirs)}"
+    return Row(f"a Hermes turn of {_STEPS} shell calls", ms(ours), against, ours / theirs, note="the same")
