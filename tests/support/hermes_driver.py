@@ -1,12 +1,13 @@
 """Run by Hermes's own Python: answers JSON lines by calling the real Hermes code on the home that each names."""
 
+import io
 import json
 import os
 import sys
 import threading
 from pathlib import Path
 
-protocol, sys.stdout = sys.stdout, sys.stderr
+protocol, sys.stdout = sys.stdout, io.StringIO()
 
 
 def memory(arguments):

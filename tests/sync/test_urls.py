@@ -43,4 +43,4 @@ def test_a_bad_name_is_refused(store, closed_port):
 
 def test_a_missing_extra_names_the_install_command(cli, closed_port, monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
-    assert "lorelog[postgres]" in cli("sync", f"postgresql://127.0.0.1:{closed_port}/db", code=1)
+    assert ".[postgres]" in cli("sync", f"postgresql://127.0.0.1:{closed_port}/db", code=1)
