@@ -17,6 +17,7 @@ def test_learn_guard_review_undo_search_and_leave(store, tmp_path):
         home = HermesHome(tmp_path / "hermes", server, store.home)
         config = (home.path / "config.yaml").read_bytes()
         assert "handshake passed" in home.install()
+        assert "Turns in Hermes are reviewed" in home.lorelog("status")
 
         failing = call("terminal", command="echo ran >> runs; cat missing-chart.txt")
         server.script += [call("memory", action="add", target="memory", content=NOTE), *[failing] * 4, "Noted."]

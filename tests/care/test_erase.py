@@ -285,3 +285,8 @@ def test_a_bar_recognises_its_text_and_no_other(text, glued):
     joint = "" if glued else " "
     assert bars.found([bar], f"Before{joint}{text.upper()}{joint}after") == {text}
     assert bars.found([bar], f"Before {text[:-1]}x after") == set()
+
+
+def test_a_text_given_as_an_argument_is_refused_and_not_echoed(cli):
+    printed = cli("erase", "7731-zebra", "--yes", code=1)
+    assert "standard input" in printed and "zebra" not in printed

@@ -139,3 +139,8 @@ def test_a_long_line_is_read_whole(store, other, tmp_path):
     export_events(store, tmp_path / "log.jsonl")
     import_events(other, tmp_path / "log.jsonl")
     assert events_of(other.events) == events_of(store.events)
+
+
+def test_an_empty_file_is_not_taken_for_an_export(cli, tmp_path):
+    (tmp_path / "log.jsonl").touch()
+    assert "holds no events" in cli("import", "events", tmp_path / "log.jsonl", code=1)

@@ -207,3 +207,8 @@ def test_rules_md_shows_the_tables_and_keeps_text_in_its_cell(store, session):
     assert "| Cache |" in text and '| bash {"command":"make"} |' in text
     store.undo(*store.log())
     assert not (store.home / "RULES.md").exists()
+
+
+def test_a_choice_in_the_settings_may_be_in_any_letter_case(store, configure):
+    configure('[lessons]\nmode = "Strict"\n')
+    assert store.settings.lessons.mode == "strict"

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Group, Parameter
 
 from lorelog.cli.output import print_error
 from lorelog_eventlog.error import Error
@@ -67,7 +67,8 @@ def build(only: str = "") -> App:
         version=_version,
         result_action="return_value",
     )
-    verbs = {verb: (heading, source) for heading, group in COMMANDS.items() for verb, source in group.items()}
+    headings = {name: Group(name, sort_key=place) for place, name in enumerate(COMMANDS)}
+    verbs = {verb: (headings[name], source) for name, group in COMMANDS.items() for verb, source in group.items()}
     for verb in [only] if only in verbs else verbs:
         heading, source = verbs[verb]
         module, name = source.split(":")

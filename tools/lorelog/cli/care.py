@@ -125,7 +125,7 @@ def salvage(folder: Path, *, common: Common = COMMON) -> None:
 
 
 def erase(
-    *,
+    *misplaced: Annotated[str, Parameter(show=False)],
     entry: Annotated[str, Parameter(help="Erase every text that this entry, or other item, has had.")] = "",
     change: Annotated[str, Parameter(help="Erase what this change wrote, and its reason.")] = "",
     yes: Annotated[bool, Parameter(help="Do it. Without this, only show where the text is.")] = False,
@@ -136,6 +136,9 @@ def erase(
 
     Example: `lorelog erase --yes < leaked.txt`
     """
+    if misplaced:
+        hint = "Run `lorelog erase --yes` and paste it. Your shell's history may now hold it too."
+        raise Error("bad-argument", "The text to erase is read from standard input, never from an argument.", hint)
     text = "" if entry or change else _read_text()
     with _at_work(common) as store:
         erased = store.erase(text, entry=entry, change=change, dry_run=dry_run or not yes)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
+import attrs
 from cyclopts import Parameter
 
 from lorelog.adapters import install as installer
@@ -42,7 +43,7 @@ def install(
         plan = installer.plan_install(store, harness, home, profile)
         outcome = _proceed(installer.install, store, plan, dry_run, yes, common)
     if outcome and not common.json:
-        print_report(outcome.adopted, "Adopted")
+        print_report(attrs.evolve(outcome.adopted, changes=[]), "Adopted")  # undoing would empty its files
         _print_outcome(outcome)
         if outcome.failure:
             print_error(outcome.failure)

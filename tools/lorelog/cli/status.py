@@ -62,9 +62,10 @@ def _gather(store: lorelog.Store) -> Status:
         usages = {target: usage(state, store.settings, target) for target in TARGETS}
     counts = {noun: sum(noun == item.NOUN for item in items) for noun in ("memory", *_COUNTED)}
     held = [item for item in items if item.held]
-    review = store.reviews.status()
+    harnesses = attached(store)
+    review = store.reviews.status(lenders=[each.title for each in harnesses if each.own_model])
     return Status(
-        store.home, usages, counts, len(proposals), oldest, held, review, attached(store), standing(store), problems
+        store.home, usages, counts, len(proposals), oldest, held, review, harnesses, standing(store), problems
     )
 
 
@@ -101,4 +102,6 @@ def _review(review: ReviewStatus) -> list[Part]:
 def _harness(attachment: Attachment) -> list[Part]:
     profile = f", profile {attachment.profile}" if attachment.profile else ""
     health: list[Part] = [(f"\n{problem}", "red") for problem in attachment.problems] or [(" healthy", "green")]
+    if attachment.needs_model:
+        health.append((", but its turns need a review model", "yellow"))
     return [f"{attachment.title} at {attachment.home}{profile}:", *health]

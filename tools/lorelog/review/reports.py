@@ -1,6 +1,6 @@
 """What a person asks about reviews: whether they work, what one was based on, and how far a bad entry got."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 import attrs
@@ -61,7 +61,7 @@ class Exposure:
     learned: tuple[Change, ...]  # by its agent and its reviews since then, and not undone; oldest first
 
 
-def status(store: Writer) -> Status:
+def status(store: Writer, lenders: Sequence[str] = ()) -> Status:
     since = store.clock() - _RECENT
     recorded = [Problem(moment(r[0]), *r[1:]) for r in reversed(recorded_failures(store.home)) if r[0] >= since]
     failed_open = tuple(recorded[:_MOST_LISTED])
@@ -79,6 +79,8 @@ def status(store: Writer) -> Status:
         notice = "Nothing is being reviewed: the review is switched off."
     elif settings.model:
         notice = f"Turns are reviewed by {settings.model}."
+    elif lenders:
+        notice = f"Turns in {' and '.join(dict.fromkeys(lenders))} are reviewed by the harness's own model."
     elif last and last.time >= moment(since) and not (waiting and context.now - waiting[0].at > queue.DAY):
         notice = "No review model is configured; turns are reviewed only where a harness lends its own."
     else:

@@ -1,5 +1,6 @@
 """`store.reviews`."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 
 import attrs
@@ -49,9 +50,9 @@ class Reviews:
         """Whether a turn waits."""
         return self._next(set()) is not None
 
-    def status(self) -> Status:
-        """What waits and what has gone wrong. It answers even if the database is damaged."""
-        return reports.status(self._store)
+    def status(self, lenders: Sequence[str] = ()) -> Status:
+        """What waits and what has gone wrong, even in a damaged store. `lenders` are harnesses with their own model."""
+        return reports.status(self._store, lenders)
 
     def evidence(self, change: Change | str) -> Evidence | None:
         """The messages behind a review's change, or behind the approval of its proposal; else None."""

@@ -33,6 +33,7 @@ class Attachment:
     title: str
     home: Path
     profile: str
+    own_model: bool
     needs_model: bool
     problems: list[str]
 
@@ -83,7 +84,9 @@ def _examine(store: Store, record: Record) -> Attachment:
     except Error as problem:
         problems.append(f"{problem.message} {problem.hint}")
     needs_model = _needs_model(store, harness.own_model)
-    return Attachment(record.harness, harness.title, place.home, place.profile, needs_model, problems)
+    return Attachment(
+        record.harness, harness.title, place.home, place.profile, harness.own_model, needs_model, problems
+    )
 
 
 def _needs_model(store: Store, own_model: bool) -> bool:
