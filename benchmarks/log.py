@@ -134,10 +134,11 @@ def _growth(scratch: Path, count: int) -> Iterable[Row]:
         "write": lambda store: store.memory.replace(store.memory.entries()[0].id, f"Reworded {next(numbers)} times."),
         "undo": lambda store: store.undo(next(store.log())),
         "blame": lambda store: store.blame(),
-        "read the past": lambda store: store.at(next(store.log(until="2020-01-01T00:05Z"))).memory.entries(),
+        "read the past": lambda store: store.at("2020-01-01T00:05Z").memory.entries(),
+        "list old changes": lambda store: next(store.log(until="2020-01-01T00:05Z")),
     }
     for name, work in works.items():
         large, small = medians(*(opened(home, work) for home in homes), rounds=30)
-        yield Row(
-            f"open and {name}, time at {count:,} changes over 1,000", ms(large), ms(small), large / small, at_most=2
-        )
+        note = "a filter on time walks back through the changes" if name == "list old changes" else ""
+        label, limit = f"open and {name}, {count:,} changes", None if note else 2
+        yield Row(label, ms(large), f"1,000, {ms(small)}", large / small, at_most=limit, note=note)

@@ -79,16 +79,13 @@ class Log(Database):
                 event.id = event.hash()
                 tips[stream] = event.n, event.id
                 events.append(event)
-            self.insert(events)
+            _insert(db, events)
         return events
 
     def insert(self, events: Sequence[Event]) -> None:
         """Store sealed events as they are, each at its `pos`."""
         with self.writing() as db:
-            if refusal := too_new(db):
-                raise refusal
-            db.executemany(_INSERT, map(_envelope, events))
-            db.executemany("INSERT INTO texts VALUES (?, unhex(?), ?, ?)", [_text(e) for e in events if e.salt])
+            _insert(db, events)
 
     def drop(self, stream: str) -> None:
         """Delete a whole chain, which only an expiring log allows. Append first, so that no `pos` is used twice."""
@@ -126,6 +123,13 @@ class Log(Database):
         origin = new_id()  # not remembered yet: this transaction may still fail
         db.execute("REPLACE INTO meta VALUES ('origin', ?), ('place', ?)", (origin, place.hexdigest()))
         return origin
+
+
+def _insert(db: apsw.Connection, events: Sequence[Event]) -> None:
+    if refusal := too_new(db):
+        raise refusal
+    db.executemany(_INSERT, map(_envelope, events))
+    db.executemany("INSERT INTO texts VALUES (?, unhex(?), ?, ?)", [_text(e) for e in events if e.salt])
 
 
 def select(db: apsw.Connection, where: str, *values: str | int) -> list[Event]:
