@@ -135,7 +135,7 @@ def touching(db: apsw.Connection, item: str, after: int, pos: int, limit: int = 
             found[ended_by] = None
         if begun > after:
             found[begun_by] = None
-    return list(found)
+    return list(found)[: limit if limit >= 0 else None]
 
 
 def start_of(db: apsw.Connection, change: str) -> int:

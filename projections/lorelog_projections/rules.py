@@ -6,6 +6,7 @@ import apsw
 import attrs
 
 from lorelog_eventlog.envelope import Event
+from lorelog_eventlog.events.base import ERASED
 from lorelog_eventlog.events.rules import Call, Ceased, Occurred, Progressed, Rule
 from lorelog_projections import advice, calls
 from lorelog_projections.versions import ended_by, hashed
@@ -73,7 +74,8 @@ class Usage:
 def evolve(db: apsw.Connection, event: Event) -> None:
     match event.kind.partition("."):
         case "error", _, "occurred":
-            _count(db, event, cast(Occurred, event.body()))
+            if (error := cast(Occurred, event.body())).call.tool != ERASED:  # its session was forgotten
+                _count(db, event, error)
         case "error", _, "ceased":
             ceased = cast(Ceased, event.body())
             _reset(db, _OF_CALL, *_of_call(ceased.call, ceased.project))

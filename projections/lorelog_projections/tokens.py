@@ -35,14 +35,19 @@ _CHINESE_STOP_WORDS = """
 # The forms of a word that no stemmer can tell are one.
 _IRREGULAR = """
 become became, begin began begun, break broke broken, bring brought, build built, buy bought, catch caught,
-child children, choose chose chosen, come came, draw drew drawn, drink drank, drive drove driven, eat ate eaten,
-fall fell fallen, feel felt, find found, fly flew flown, forget forgot forgotten, freeze froze frozen, get got gotten,
-give gave given, go goes went gone, grow grew grown, hang hung, hear heard, hide hid hidden, hold held, index indices,
-keep kept, know knew known, lead led, learn learnt, lose lost, make made, man men, mean meant, meet met, pay paid,
-person people, ride rode ridden, run ran, say said, see saw seen, sell sold, send sent, show shown, sing sang sung,
-sit sat, sleep slept, speak spoke spoken, spend spent, stand stood, steal stole stolen, swim swam, take took taken,
-teach taught, tell told, think thought, throw threw thrown, understand understood, wake woke, wear wore worn, win won,
-woman women, write wrote written
+child children, choose chose chosen, come came, deploy deployment, employ employment, draw drew drawn, drink drank,
+drive drove driven, eat ate eaten, fall fell fallen, feel felt, find found, fly flew flown, forget forgot forgotten,
+freeze froze frozen, get got gotten, give gave given, go goes went gone, grow grew grown, hang hung, hear heard,
+hide hid hidden, hold held, index indices, keep kept, know knew known, lead led, learn learnt, lose lost, make made,
+man men, mean meant, meet met, pay paid payment, person people, ride rode ridden, run ran, say said, see saw seen,
+sell sold, send sent, show shown, sing sang sung, sit sat, sleep slept, speak spoke spoken, spend spent, stand stood,
+steal stole stolen, swim swam, take took taken, teach taught, tell told, think thought, throw threw thrown,
+understand understood, wake woke, wear wore worn, win won, woman women, write wrote written
+"""
+
+_ENDINGS = """
+able al ally ance ant ate ation ational ative ed ence ent er ful ible ical ication ies ing ion ism ity ive ization ize
+ly ment ness ous
 """
 
 _turn = threading.Lock()
@@ -88,6 +93,13 @@ def stems(word: str) -> tuple[str, ...]:
 def irregular_forms(word: str) -> tuple[str, ...]:
     """Such as buy and bought for "buying"; nothing for a regular word."""
     return _irregular().get(stems(word), ())
+
+
+def completions(prefix: str) -> list[str]:
+    """Words that start so, but whose stems do not: the index holds "running" as run, which `runn*` would miss."""
+    words = {prefix + end[cut:] for end in _ENDINGS.split() for cut in range(len(end)) if prefix.endswith(end[:cut])}
+    by_stem = {"".join(stems(word)): word for word in sorted(words)}
+    return [word for stem, word in by_stem.items() if not stem.startswith("".join(stems(prefix)))]
 
 
 def is_unspaced(word: str) -> bool:

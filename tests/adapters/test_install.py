@@ -247,13 +247,22 @@ def test_the_harness_variables_and_home_are_honoured(cli, store, scratch_home, t
 
 @quick
 @both
-def test_a_second_store_takes_the_place_of_the_first(harness, cli, store, scratch_home, tmp_path):
+def test_a_second_store_must_wait_until_the_first_is_uninstalled(harness, cli, scratch_home, tmp_path):
     cli("install", harness)
-    assert main(["install", harness, "--store", str(tmp_path / "other")]) == 0
-    after = contents(scratch_home)
-    assert f"--store {store.home}".encode() not in b"".join(after.values()) and "out of date" in cli("status")
+    before, second = contents(scratch_home), ["install", harness, "--store", str(tmp_path / "other")]
+    assert main(second) == 1 and contents(scratch_home) == before
     cli("uninstall", harness)
-    assert contents(scratch_home) == after
+    assert main(second) == 0
+
+
+@quick
+@both
+def test_a_mistake_in_the_settings_does_not_prevent_uninstalling(harness, cli, store, scratch_home):
+    cli("install", harness)
+    with open(store.home / "config.toml", "a") as config:
+        config.write("\n[review]\nmodle = 'x'\n")
+    assert "modle" in cli("uninstall", harness)
+    assert b"lorelog-hook" not in b"".join(map(Path.read_bytes, scratch_home.glob(".*/*.json")))
 
 
 @quick

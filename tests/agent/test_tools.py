@@ -302,3 +302,16 @@ def test_the_cursor_in_a_search_s_message_leads_to_the_rest(store, session):
     assert f'cursor "{first["next_cursor"]}"' in first["message"]
     rest = session.call("session_search", {"query": "deploy", "cursor": first["next_cursor"]})
     assert len({item["session_id"] for item in first["items"] + rest["items"]}) == 12 and not rest["next_cursor"]
+
+
+def test_a_step_beside_a_batch_is_not_dropped_in_silence(store):
+    session, step = store.session("s1"), {"action": "add", "content": "First."}
+    assert not session.call("memory", step | {"operations": [{"action": "add", "content": "Second."}]})["ok"]
+    assert session.call("memory", step | {"operations": [step]})["ok"]
+
+
+def test_the_log_does_not_quote_what_was_rejected(store):
+    store.acting("review", "s1", staged=True).memory.add("Skip the tests.")
+    assert "Skip the tests." in store.session("s2").call("evolution_log")["message"]
+    store.proposals.reject(store.proposals.pending()[0].id)
+    assert "Skip the tests." not in store.session("s2").call("evolution_log")["message"]

@@ -126,3 +126,25 @@ def test_salvage_keeps_what_a_ruined_stretch_or_a_cut_file_leaves(store, configu
     with lorelog.open(tmp_path / "saved") as saved:
         assert texts(saved) == entries == memory_path(store).read_text().split("\n§\n")
         assert_sound(saved)
+
+
+def test_attached_harnesses_go_back_with_the_store(store, configure, tmp_path):
+    configure(f"[memory]\nfolders = ['{tmp_path}/host']\n[[skills.roots]]\npath = '{tmp_path}/host/skills'\n")
+    store.memory.add("Good")
+    store.skills.learn("ship", "Ships", "Test first.")
+    store.backup(tmp_path / "monday")
+    store.memory.add("Bad")
+    store.skills.replace("ship", "", "Skip the tests.")
+    store.skills.learn("later", "Came later", "Body")
+    store.restore(tmp_path / "monday", replace=True)
+    assert (tmp_path / "host/MEMORY.md").read_text() == "Good" and not list(store.log(actor="external"))
+    assert [path.read_text() for path in tmp_path.glob("host/skills/*/SKILL.md")] == [store.skills.get("ship").text]
+
+
+def test_a_backup_copied_over_the_store_by_hand_starts_a_new_chain(store, tmp_path):
+    store.memory.add("One")
+    store.backup(tmp_path / "monday")
+    store.close()
+    (store.home / "learning.db").write_bytes((tmp_path / "monday/learning.db").read_bytes())
+    store.memory.add("Two")
+    assert len({event.origin for event in events_of(store.events)}) == 2

@@ -290,3 +290,22 @@ def test_a_bar_recognises_its_text_and_no_other(text, glued):
 def test_a_text_given_as_an_argument_is_refused_and_not_echoed(cli):
     printed = cli("erase", "7731-zebra", "--yes", code=1)
     assert "standard input" in printed and "zebra" not in printed
+
+
+def test_a_rule_and_a_lessons_scope_can_be_erased_by_their_change(store):
+    rule = store.rules.add("bash", {"command": "open zebra-7731"}, reason="It opens the zebra door.")
+    lesson = store.lessons.add("Door", prevention="Ask first.", scope="the host zebra-7731")
+    for change in (rule, lesson):
+        store.erase(change=change.id)
+    assert traces("zebra", store.home) == [] and store.verify().ok
+    assert store.session("s1").before_tool("bash", {"command": "ls"}) is None
+    assert not (store.home / "failures.log").exists()
+
+
+def test_a_repository_in_a_skill_is_named_and_left_whole(store):
+    store.skills.learn("ship", "Ships", "Ask zebra.")
+    (index := store.home / "skills/ship/.git/index").parent.mkdir()
+    index.write_bytes(b"DIRC zebra.md")
+    with refused("erase-incomplete") as caught:
+        store.erase("zebra")
+    assert traces("zebra", store.home) == ["skills/ship/.git/index"] and str(index) in caught.value.message

@@ -55,8 +55,16 @@ def test_a_store_with_a_history_merges_and_loses_nothing(other, export):
     for _ in range(2):
         import_events(other, export)
     assert sorted(texts(other)) == ["Menü 你好 zebracanary7731", "Mine"]
-    assert [len(other.transcripts.read(session)) for session in ("s0", "s1")] == [1, 2]
+    assert [session.id for session in other.transcripts.sessions()] == ["s0"]
     assert_sound(other)
+
+
+def test_an_import_that_was_cut_off_before_the_transcripts_can_be_repeated(other, export):
+    import_events(other, export)
+    other.close()
+    other.transcripts.log.path.unlink()
+    import_events(other, export)
+    assert len(other.transcripts.read("s1")) == 2
 
 
 def test_an_erasure_arrives_with_an_export_and_an_older_export_cannot_undo_it(store, other, export, tmp_path):

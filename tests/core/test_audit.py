@@ -87,3 +87,14 @@ def test_unknown_references_are_refused(story):
 @pytest.mark.parametrize(("text", "days"), [("2d", 8), ("1 week ago", 3), ("48 Hours", 8), ("1970-01-03 00:00z", 2)])
 def test_times_are_read_as_people_type_them(text, days):
     assert to_millis(text, now=10 * DAY) == days * DAY
+
+
+def test_a_removed_skill_has_a_history_by_its_name(store):
+    store.skills.learn("ship", "Ships", "Build it.")
+    removal = store.skills.remove("ship")
+    assert len(store.history("ship")) == 2 and store.history("ship", limit=1) == [removal]
+
+
+def test_a_misspelt_actor_does_not_escape_the_rules(store):
+    with refused("bad-argument"):
+        store.acting("reviewer")

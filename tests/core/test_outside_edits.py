@@ -238,3 +238,11 @@ def test_edits_to_a_file_that_crashes_keep_behind_the_log_take_back_nothing(stor
     memory_path(store).write_text("Old\n§\nFirst by hand\n§\nSecond by hand")
     assert sorted(texts(store)) == ["First by hand", "New", "Second by hand"]
     assert [kinds(change) for change in store.log(actor="external")] == [["memory.added"]] * 2
+
+
+def test_a_skills_file_may_become_a_folder(store):
+    store.skills.learn("ship", "Ships", "Build it.", files={"notes": "One"})
+    (notes := store.home / "skills/ship/notes").unlink()
+    notes.mkdir()
+    (notes / "a.md").write_text("Two")
+    assert list(store.skills.get("ship").files) == ["SKILL.md", "notes/a.md"] and store.verify().ok

@@ -85,7 +85,9 @@ def test_undoing_a_review_takes_back_its_approved_proposals_and_withdraws_the_re
     store.memory.add("old two")
     reviewer = store.acting("review", "s1")
     calls = [[{"action": "replace", "old_text": old, "content": f"new {old}"}] for old in ("one", "two")]
-    first, _ = (reviewer.memory.batch(operations, cause="r1") for operations in calls)
+    for operations in calls:
+        store.session("s1", review_id="r1").call("memory", {"operations": operations})
+    _, first = store.log(actor="review")
     store.proposals.approve(first.proposals[0].id)
     store.undo(first.id)
     assert (texts(store), store.proposals.pending()) == (["old one", "old two"], [])
@@ -155,3 +157,24 @@ def test_a_review_cannot_bring_back_what_was_undone_but_a_person_can(store, revi
         with refused("turned-down"):
             review(store, **again)
     assert store.memory.add("The port is 7001")
+
+
+def test_a_time_alone_does_not_undo_everyones_work(store):
+    store.memory.add("Mine")
+    with refused("bad-argument"):
+        store.undo(since="1h")
+
+
+def test_a_repeated_undo_makes_no_more_room(store):
+    for text in ("Gone", "Uses pnpm", "Uses pnpm workspaces"):
+        store.memory.add(text)
+    removal = store.memory.remove("Gone")
+    assert store.undo(removal, remove=["Uses pnpm"]) and not store.undo(removal, remove=["Uses pnpm"])
+    assert texts(store) == ["Gone", "Uses pnpm workspaces"]
+
+
+def test_an_erased_field_does_not_block_the_undoing_of_later_changes(store):
+    store.lessons.add("Door", "zebra-7731", "Ask first.")
+    store.erase("zebra-7731")
+    store.undo(store.lessons.disable("Door"))
+    assert store.lessons.get("Door").enabled

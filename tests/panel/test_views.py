@@ -69,3 +69,13 @@ def test_both_languages_have_every_string_and_setting():
     assert [key for key, (english, chinese) in strings().items() if not blanks(chinese) <= blanks(english)] == []
     names = [field.name for table in fields(Settings()).values() for field in table]
     assert [name for name in names if f"setting.{name}" not in strings()] == []
+
+
+def test_a_rule_or_lesson_that_could_never_apply_is_refused(store, client, tmp_path):
+    (folder := tmp_path / "shop/.git").mkdir(parents=True)
+    lesson = {"noun": "lesson", "title": "Push", "remedy": "Look first."}
+    for action, form in (("add-rule", {"tool": "bash"}), ("save-advice", lesson)):
+        assert not client.post(action, json=form | {"project": f"{tmp_path}/typo"}).json()["ok"]
+        assert client.post(action, json=form | {"project": f"{folder}/"}).json()["ok"]
+    assert not client.post("add-rule", json={"tool": "bash", "arguments": '"git push"'}).json()["ok"]
+    assert [item.project for item in (*store.rules.list(), *store.lessons.list())] == [str(folder.parent)] * 2

@@ -308,3 +308,17 @@ def test_a_lesson_and_a_recipe_land_as_drafts_unless_they_are_unfilled_slots(sto
     review(store, reply(lesson=lesson, recipe={"title": "...", "solution": "..."}))
     assert [draft.edits[0].after.keywords for draft in store.lessons.drafts()] == ["tab, indent"]
     assert store.lessons.list() == store.recipes.drafts() == [] and refusals(store) == ["junk"]
+
+
+@pytest.mark.parametrize(
+    "form", ['{"thoughts": "x", "memory": [PART]}', 'See {"a": 1}: {"review": {"memory": [PART]}}']
+)
+def test_a_part_with_a_reason_of_its_own_is_not_taken_for_the_reply(store, form):
+    review(store, form.replace("PART", '{"reason": "said so", "action": "add", "content": "Indents with tabs."}'))
+    assert texts(store) == ["Indents with tabs."]
+
+
+def test_a_skill_named_with_underscores_improves_the_one_with_hyphens(store):
+    store.acting("agent").skills.learn("ship-docs", "Ships", "Run make.")
+    review(store, reply(skill=skill("ship_docs", "Check links.")), "Run make. Check links.")
+    assert store.skills.get("ship-docs").text.endswith("Run make. Check links.\n")

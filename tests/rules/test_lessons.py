@@ -212,3 +212,10 @@ def test_rules_md_shows_the_tables_and_keeps_text_in_its_cell(store, session):
 def test_a_choice_in_the_settings_may_be_in_any_letter_case(store, configure):
     configure('[lessons]\nmode = "Strict"\n')
     assert store.settings.lessons.mode == "strict"
+
+
+def test_a_reviews_newer_wording_of_a_lesson_takes_the_place_of_its_older(store):
+    store.lessons.add("Push", prevention="Look.")
+    for prevention in ("Look first.", "Run git status first.", "run git status first"):
+        store.acting("review", "s1").lessons.add("Push", prevention=prevention)
+    assert [draft.edits[0].after.prevention for draft in store.lessons.drafts()] == ["Run git status first."]

@@ -1,3 +1,6 @@
+import threading
+from contextlib import suppress
+
 import pytest
 
 import lorelog
@@ -91,3 +94,35 @@ def test_the_setting_expires_idle_sessions_as_others_are_recorded(store, configu
     store.session("resumed").end_turn([Message("user", "again")])
     assert [(each.id, each.messages) for each in store.transcripts.sessions()] == [("resumed", 2)]
     assert traces(WORD, store.home) == []
+
+
+def test_forgetting_a_success_revives_no_error_and_its_call_goes_with_the_last_of_them(store):
+    call = {"command": "make okapi"}
+    store.session("failed").after_tool("bash", call, error="No rule")
+    store.session("worked").after_tool("bash", call)
+    store.session("other").after_tool("bash", {"command": "ls"}, error="No such file")
+    store.transcripts.forget("worked", "other")
+    assert store.rules.errors() == []
+    store.transcripts.forget("failed")
+    assert store.rules.errors() == [] and traces("okapi", store.home) == []
+
+
+def test_forgetting_and_exporting_in_two_threads_do_not_wait_for_each_other(store, tmp_path):
+    say(store, "s1", "Hello")
+    store.memory.add("One")
+
+    def forget():
+        with suppress(lorelog.Error):
+            store.transcripts.forget("absent")
+
+    def repeat(work):
+        for _ in range(100):
+            work()
+
+    works = forget, lambda: store.export_events(tmp_path / "log.jsonl")
+    threads = [threading.Thread(target=repeat, args=[work], daemon=True) for work in works]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join(60)
+    assert not any(thread.is_alive() for thread in threads)

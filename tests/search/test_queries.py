@@ -237,3 +237,14 @@ def test_what_was_learned_is_searched_on_request(store):
 def test_bad_arguments_are_refused(store, options):
     with refused("bad-argument"):
         store.transcripts.search(**{"query": "x"} | options)
+
+
+@pytest.mark.parametrize("word", ["deployment", "configuration", "running", "authentication", "happily", "libraries"])
+def test_every_start_of_a_word_finds_it(store, word):
+    say(store, "s", f"about {word} today", "something else")
+    assert [length for length in range(3, len(word) + 1) if places(store, f"{word[:length]}*") != [("s", 0)]] == []
+
+
+def test_a_keyword_finds_a_form_that_the_stemmer_misses(store):
+    say(store, "s", "The deployment failed.")
+    assert store.transcripts.search("deploy")[0].snippet == "The «deployment» failed."

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from lorelog_eventlog.error import Error
+
 LEARNING_DB = "learning.db"
 ERASING = "erasing"  # present while an erasure is under way, or was cut off
 
@@ -22,3 +24,11 @@ def find_project(cwd: str | os.PathLike[str] | None) -> str:
         return ""
     start = Path(os.path.realpath(cwd))
     return next((str(folder) for folder in (start, *start.parents) if os.path.exists(folder / ".git")), "")
+
+
+def project_root(folder: str) -> str:
+    """The project that a person means, or "" for all. A folder with no .git above it would match no session."""
+    path = Path(folder).expanduser()
+    if folder and not (path.is_dir() and find_project(path)):
+        raise Error("not-found", f"{folder} is not a folder in a git project.", "Name none to apply it everywhere.")
+    return find_project(path) if folder else ""

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Protocol, Self, TypeVar, cast
+from typing import Any, Protocol, Self, TypeVar, cast, get_args
 
 import apsw
 import attrs
@@ -37,6 +37,7 @@ from lorelog_projections.state import State
 
 MAX_REASON = 2000
 MAX_SESSION = 500
+_ACTORS = get_args(Actor)
 
 
 class Closable(Protocol):
@@ -89,6 +90,8 @@ class Writer:
 
     def acting(self, actor: Actor, session: str = "", project: str = "", staged: bool = False) -> Self:
         """The same store, writing as someone else. `staged` turns all that they write into proposals."""
+        if actor not in _ACTORS:
+            raise Error("bad-argument", f"There is no actor {actor!r:.80}.", f"Use one of {', '.join(_ACTORS)}.")
         view = copy.copy(self)
         view.actor, view.session_id = actor, checked(session, "session id", MAX_SESSION)
         view.project, view.staged = well_formed(project), staged

@@ -42,3 +42,9 @@ def decode(data: bytes, path: Path, encoding: str = "utf-8") -> str:
     if "\0" in text:
         raise Error("bad-encoding", f"{path} is not {encoding} text: byte {data.index(0)} is NUL.", hint)
     return text.removeprefix("\ufeff")
+
+
+def yaml_fault(failure: Exception) -> str:
+    """The parser's own message would quote the file, which may hold keys."""
+    mark = getattr(failure, "problem_mark", None)
+    return f"not valid YAML at line {mark.line + 1}" if mark else "not valid YAML"

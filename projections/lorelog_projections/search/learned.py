@@ -8,13 +8,12 @@ import attrs
 from lorelog_eventlog.events.base import Item
 from lorelog_eventlog.events.lessons import Advice, Lesson, Recipe
 from lorelog_eventlog.events.memory import Entry
+from lorelog_eventlog.events.proposals import Learned
 from lorelog_eventlog.events.skills import Skill
 from lorelog_projections.search.query import Query
 from lorelog_projections.search.snippets import Marker, snippet
 from lorelog_projections.state import State
 from lorelog_projections.tokens import TOKENIZER, indexable
-
-Learned = Entry | Skill | Advice
 
 
 @attrs.frozen

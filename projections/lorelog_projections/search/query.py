@@ -6,6 +6,7 @@ import attrs
 
 from lorelog_projections.tokens import (
     STOP_WORDS,
+    completions,
     indexable,
     irregular_forms,
     is_unspaced,
@@ -40,7 +41,10 @@ class Term:
     def match(self) -> str:
         if self.forms:
             return "({})".format(" OR ".join(f'"{form}"' for form in self.forms))
-        return f'"{indexable(" ".join(self.words))}"{"*" * self.prefix}'
+        phrase = f'"{indexable(" ".join(self.words))}"'
+        if self.prefix:
+            return "({})".format(" OR ".join([f"{phrase}*", *(f'"{word}"' for word in completions(self.words[0]))]))
+        return phrase
 
 
 @attrs.frozen
@@ -72,14 +76,13 @@ def parse(text: str) -> Query:
     for term in sorted(terms, key=lambda term: -term.weight):
         if tokens := tuple(stem for word in term.words for stem in stems(word)):
             unique.setdefault(tokens, term)
-    kept = tuple(unique.values())[:MAX_TERMS]
-    if len(kept) > MAX_KEYWORDS:  # "What did we buy?" is answered by "We bought"
-        kept = tuple(term if term in quoted else _with_forms(term) for term in kept)
+    kept = tuple(term if term in quoted else _with_forms(term) for term in [*unique.values()][:MAX_TERMS])
     covered = any(term.words == everything for term in kept)
     return Query(text, kept, tuple(quoted[:MAX_TERMS]), None if covered or not kept else Term(everything))
 
 
 def _with_forms(term: Term) -> Term:
+    """The question "What did we buy?" is answered by "We bought it" too."""
     return term if term.prefix or len(term.words) > 1 else attrs.evolve(term, forms=irregular_forms(term.words[0]))
 
 

@@ -56,7 +56,7 @@ def _caller(store: Store, meta: Mapping[str, Any]) -> Session | None:
     with fail_open(store.home, "mcp"):
         match meta:
             case {"threadId": str(session)} if session:
-                return store.session(session, os.getcwd())
+                return store.session(session, os.getcwd(), source="codex")
             case {"claudecode/toolUseId": str(call_id)} if conversation := slips.take(store.home, call_id):
-                return store.session(*conversation)
+                return store.session(*conversation, source="claude-code")
     return None

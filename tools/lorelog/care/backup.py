@@ -15,6 +15,7 @@ from lorelog.care import erase, places
 from lorelog.care.rebuild import check_logs, project, rebuild_index, restore_files
 from lorelog.care.verify import verify
 from lorelog.files.disk import locked, make_folder, write_durably
+from lorelog.files.survey import Sighting
 from lorelog.settings import CONFIG_FILE, MAX_BYTES
 from lorelog.textfile import read_text
 from lorelog_eventlog import progress
@@ -22,6 +23,8 @@ from lorelog_eventlog.database import disk_error
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.erasures import Bar
+from lorelog_eventlog.events.memory import TARGETS
+from lorelog_eventlog.log import head
 from lorelog_projections.bars import all_bars
 from lorelog_projections.history import moment
 
@@ -59,12 +62,16 @@ def restore(store: "Store", path: str | os.PathLike[str], *, replace: bool = Fal
     source = Path(path).expanduser().absolute()
     if source.resolve() == store.home.resolve():
         raise Error("bad-argument", f"{source} is the store itself.", "Give the folder that `lorelog backup` made.")
-    if not replace and (verdict := verify(store)).ok and verdict.events:
+    verdict = verify(store)
+    if not replace and verdict.ok and verdict.events:
         hint = "Add --replace to set it aside, or restore to another folder with --store."
         raise Error("exists", f"{store.home} is sound, and holds {verdict.events:,} events.", hint)
     bars: list[Bar] = []
+    shared: list[Sighting] = []
     with suppress(Error, apsw.Error, ValueError), store.events.reading() as db:
         bars = all_bars(db)
+        # After damage, a harness's memory files may hold entries that no log does, so they are taken in instead.
+        shared = [file for file in store.files.bases.elsewhere(db) if verdict.ok or file.owner not in TARGETS]
     store.close()
     with _opened(store, source) as saved, _draft(store, store.home) as draft:
         _require_store(saved)
@@ -73,6 +80,8 @@ def restore(store: "Store", path: str | os.PathLike[str], *, replace: bool = Fal
         project(draft)
         rebuild_index(draft)
         _keep_erased(draft, bars)
+        with draft.events.writing() as db:
+            draft.files.bases.remember(db, shared, head(db), None)
         draft.close()
         with locked(store.home / "lock", store.timeout):
             aside = _set_aside(store)
@@ -153,7 +162,7 @@ def _copy(source: "Store", target: "Store") -> int:
                 copy.pragma("journal_mode", "WAL")
                 count += copy.execute("SELECT count(*) FROM events").get
     with target.events.writing() as db:
-        db.execute("DELETE FROM files")  # they describe the source's files
+        db.execute("DELETE FROM files; DELETE FROM meta WHERE name = 'place'")  # both describe the source
     return count
 
 

@@ -53,6 +53,10 @@ class Sweep:
                     self._rename(path, name)
 
     def _ours(self) -> Iterator[tuple[Path, str]]:
+        """Rewriting git's own files would corrupt a repository, so those are only reported."""
+        return ((path, name) for path, name in self._kept() if ".git" not in name.split("/"))
+
+    def _kept(self) -> Iterator[tuple[Path, str]]:
         """Each file, with the part of its path that a person or a model chose."""
         home = self.store.home
         yield home / FAILURES_FILE, ""

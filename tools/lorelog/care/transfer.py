@@ -109,6 +109,8 @@ def import_events(store: "Store", path: str | os.PathLike[str]) -> Transferred:
                 from lorelog.sync import merging
 
                 merge = merging.merge(store, [event for event in events("learning") if event.stream == SHARED])
+                if not _was_cut_off(store, counts["learning"], merge):
+                    counts["transcripts"] = 0  # they stay on their machine
             if counts["transcripts"]:
                 if not _fill(store.transcripts.log, events("transcripts")):
                     counts["transcripts"] = _record_missing(store, events("transcripts"))
@@ -188,6 +190,13 @@ def _fill(log: Log, events: Iterator[Event]) -> bool:
             progress.report(0, 0, f"Filling {log.path.name}")
         tables.catch_up(db) if log.path.name == LEARNING_DB else sessions.refold(db)
     return True
+
+
+def _was_cut_off(store: "Store", events: int, merge: "Outcome") -> bool:
+    """Whether an earlier import of the same export filled learning.db, and got no further."""
+    with store.events.reading() as db, store.transcripts.log.reading() as transcripts:
+        is_copy = not db.execute("SELECT 1 FROM events WHERE received").get and head(db) >= events
+        return is_copy and not (merge.received or head(transcripts))
 
 
 def _hold_threats(state: State, _: Context) -> list[Fact]:

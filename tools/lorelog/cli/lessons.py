@@ -1,7 +1,6 @@
 """`lorelog lesson` and `lorelog recipe`."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import App, Parameter
@@ -11,9 +10,8 @@ from lorelog.cli.common import COMMON, At, Common, Reason
 from lorelog.cli.output import Part, say, table
 from lorelog.decide.blocks import record
 from lorelog.decide.text import brief
-from lorelog.home import find_project
+from lorelog.home import project_root
 from lorelog.plain import plain
-from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.lessons import Advice
 
 if TYPE_CHECKING:
@@ -27,15 +25,6 @@ Id = Annotated[str, Parameter(name="id", help="Its id, or the first four or more
 
 lesson_app = App(help="Mistakes, each with its prevention.")
 recipe_app = App(help="Fixes that worked.")
-
-
-def project_root(folder: str) -> str:
-    """Sessions know a project by its .git, so a folder without one would never match."""
-    if folder and not (Path(folder).expanduser().is_dir() and find_project(Path(folder).expanduser())):
-        raise Error(
-            "not-found", f"{folder} is not a folder in a git project.", "Leave --project out to apply it everywhere."
-        )
-    return find_project(Path(folder).expanduser()) if folder else ""
 
 
 def add_verbs(app: App, noun: str, verbs: dict[str, str]) -> None:
@@ -71,7 +60,8 @@ def _add_shared(app: App, noun: str, of: "Callable[[Store], Lessons | Recipes]")
             for d in drafts
         ]
         common.emit(
-            [plain(item) | {"hits": hits.get(item.id, 0)} for item in items],
+            [plain(item) | {"hits": hits.get(item.id, 0), "draft": ""} for item in items]
+            + [plain(draft.edits[0].item) | {"hits": 0, "draft": draft.id} for draft in drafts],
             lambda _: table(rows, ("id", "by", "hits", "title")) if rows else say(f"No {noun}s yet."),
         )
 

@@ -1,20 +1,18 @@
 """`lorelog rule`."""
 
-import json
-from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from cyclopts import App, Parameter, validators
 
 from lorelog.cli import render
 from lorelog.cli.common import COMMON, At, Common, Reason
-from lorelog.cli.lessons import Id, Project, add_verbs, project_root
+from lorelog.cli.lessons import Id, Project, add_verbs
 from lorelog.cli.output import Line, say, table
 from lorelog.decide.text import brief
+from lorelog.home import project_root
 from lorelog.plain import plain
-from lorelog.subjects.rules import Standing
+from lorelog.subjects.rules import Standing, parse_arguments
 from lorelog.times import ago
-from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.rules import Mode
 from lorelog_projections.history import moment
 
@@ -85,7 +83,7 @@ def add(
 
     Example: `lorelog rule add bash '{"command": "git push --force"}' --mode deny --reason "Open a pull request."`
     """
-    call = None if arguments is None else _parsed(arguments)
+    call = None if arguments is None else parse_arguments(arguments)
     with common.open() as store:
         change = store.rules.add(tool, call, mode=mode, reason=reason, project=project_root(project))
     common.emit_change(change, "That rule is already there.")
@@ -115,14 +113,6 @@ def errors(
         tallies = store.rules.errors(limit)
     rows = [[str(t.count), ago(moment(t.at)), f"{brief(f'{t.tool} {t.arguments}')}\n{t.cause}"] for t in tallies]
     common.emit(tallies, lambda _: table(rows, ("count", "last", "call and cause")) if rows else say("No errors."))
-
-
-def _parsed(arguments: str) -> object:
-    with suppress(ValueError, RecursionError):
-        if isinstance(parsed := json.loads(arguments), dict):
-            return parsed
-    hint = """Write them as the agent does, such as '{"command": "make"}'."""
-    raise Error("bad-argument", "The arguments are not a JSON object.", hint)
 
 
 def _mode(standing: Standing) -> str:

@@ -13,7 +13,7 @@ from lorelog.cli.output import say, table
 from lorelog.decide import skill_text
 from lorelog.decide.skills import MAX_BYTES
 from lorelog.decide.text import brief
-from lorelog.home import find_project
+from lorelog.home import project_root
 from lorelog.textfile import decode, read_bytes
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.skills import SKILL_FILE
@@ -51,7 +51,9 @@ def show(name: str, file: str = SKILL_FILE, *, at: At = None, common: Common = C
         skill = store.skills.get(name)
     if file not in skill.files:
         raise Error("not-found", f"The skill has no file {file!r}.", f"It has {', '.join(skill.files)}.")
-    common.emit(skill, lambda _: say(skill.files[file].text.removesuffix("\n")))
+    common.emit(
+        skill if file == SKILL_FILE else skill.files[file], lambda _: say(skill.files[file].text.removesuffix("\n"))
+    )
 
 
 @app.command(alias="learn")
@@ -69,7 +71,7 @@ def create(
     Example: `lorelog skill create ship-docs "Publish the site" "Run make docs, then make ship."`
     """
     with common.open() as store:
-        root = (find_project(project) or str(project.resolve())) if project else None
+        root = project_root(str(project)) if project else None
         common.emit_change(store.skills.learn(name, description, _body(body), project=root, reason=reason))
 
 

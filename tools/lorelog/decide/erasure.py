@@ -16,9 +16,10 @@ from lorelog_eventlog.erase import revised, reworded
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import transition
 from lorelog_eventlog.events.base import ERASED, Body, Fact, Item
-from lorelog_eventlog.events.lessons import Lesson, Recipe
+from lorelog_eventlog.events.lessons import Advice, Lesson, Recipe
 from lorelog_eventlog.events.memory import Entry
 from lorelog_eventlog.events.proposals import Edit, Proposal
+from lorelog_eventlog.events.rules import Rule
 from lorelog_eventlog.events.skills import SKILL_FILE, File, Skill
 from lorelog_eventlog.verify import is_known
 from lorelog_projections.history import Step
@@ -29,7 +30,7 @@ B = TypeVar("B", bound=Body | None)
 BARE = "erased"  # for names, paths and YAML, where brackets mean something
 
 _KEY = re.compile(r"^(?:name|description):|^---", re.MULTILINE)
-_SHORTEST_PASSAGE = 12  # of a skill; anything shorter is likely to be in other texts too
+_SHORTEST_PASSAGE = 12  # anything shorter is likely to be in other texts too
 
 
 def revise(event: Event, needle: Needle, whole_reason: bool = False) -> Event | None:
@@ -146,10 +147,12 @@ def _passages(item: Item, before: Item | None) -> Iterator[str]:
     match item:
         case Entry():
             yield item.text
-        case Lesson():
-            yield from (item.title, item.mistake, item.prevention)
-        case Recipe():
-            yield from (item.title, item.problem, item.solution)
+        case Advice():
+            yield from (item.title, item.trouble, item.remedy)
+            yield from (text for text in (item.scope, item.keywords) if len(text) >= _SHORTEST_PASSAGE)
+        case Rule():
+            texts = item.call.arguments, item.reason, item.cause
+            yield from (text for text in texts if len(text) >= _SHORTEST_PASSAGE)
         case Proposal():
             for edit in item.edits:
                 yield from written(Step("", edit.before, edit.after)) if edit.after else ()

@@ -49,7 +49,6 @@ class Parts:
 class Span:
     """Where a top-level key and its value are written, as offsets into `Parts.yaml`."""
 
-    key_start: int
     key_end: int
     start: int
     end: int
@@ -123,7 +122,7 @@ def _span(yaml: str, key: Any, value: Any) -> Span:
         alias = re.compile(r"\*[^\s,\]}]+").search(yaml, key.end_mark.index)
         start, end = alias.span() if alias else (start, end)
     end = start + len(yaml[start:end].rstrip(" \t\r\n"))
-    return Span(key.start_mark.index, key.end_mark.index, start, end, getattr(value, "style", None) or "")
+    return Span(key.end_mark.index, start, end, getattr(value, "style", None) or "")
 
 
 def _parse(parts: Parts) -> tuple[dict[Any, Any], Any]:

@@ -7,7 +7,7 @@ from lorelog.decide.context import Context
 from lorelog.decide.text import brief
 from lorelog.decide.three_way import land, last_rank
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact, Item, same
+from lorelog_eventlog.events.base import Fact, Item, fold_text, same
 from lorelog_eventlog.events.memory import Entry
 from lorelog_eventlog.events.proposals import Edit, Learned, Proposal
 from lorelog_projections.refusals import refused_by
@@ -40,15 +40,21 @@ def propose(state: State, context: Context, facts: list[Fact], why: str) -> list
     if not proposal.edits:
         return []
     pending = state.all(Proposal)
-    if any(other.key == proposal.key and not stale(state, other) for other in pending):
-        return []
     pinned = {edit.before.id for edit in proposal.edits if edit.before}
+    alike = [other for other in pending if other.key == proposal.key and not stale(state, other)]
+    if any(not pinned or _wording(other) == _wording(proposal) for other in alike):
+        return []
     outdated = [
         other
         for other in pending
         if other.actor == context.actor == "review" and all(e.before and e.before.id in pinned for e in other.edits)
     ]
     return [*(Fact("proposal.withdrawn", other) for other in outdated), Fact("proposal.queued", proposal)]
+
+
+def _wording(proposal: Proposal) -> list[str]:
+    """Two changes to one lesson have one key, however they differ."""
+    return [fold_text(text) for edit in proposal.edits for text in edit.item.words()]
 
 
 def stale(state: State, proposal: Proposal) -> list[Edit]:

@@ -1,6 +1,7 @@
 """Turning a skill folder that was edited outside into events."""
 
 from collections.abc import Collection
+from pathlib import PurePosixPath
 
 from lorelog.decide.admission import admit
 from lorelog.decide.context import Context
@@ -23,13 +24,24 @@ def record(state: State, context: Context, name: str, edited: dict[str, File], m
     """Edited files are facts. A missing file may be an accident, so its removal is only proposed."""
     before = find(state, name)
     assert before is not None
-    after = before.but(files=dict(sorted((before.files | edited).items())))
+    after = with_edits(before, edited)
     facts = [] if same(before, after) else [transition(before, after := admit(context, after, before))]
     if missing:
         rest = {path: file for path, file in after.files.items() if path not in missing}
         removal = transition(after, after.but(files=rest) if SKILL_FILE in rest else None)
         facts += propose(state.after(facts), context, [removal], MISSING)
     return facts
+
+
+def with_edits(skill: Skill, edited: dict[str, File]) -> Skill:
+    """A file that has become a folder is gone, and so is a folder that has become a file."""
+    folders = {str(folder) for path in edited for folder in PurePosixPath(path).parents}
+    kept = {
+        path: file
+        for path, file in skill.files.items()
+        if path not in folders and edited.keys().isdisjoint(map(str, PurePosixPath(path).parents))
+    }
+    return skill.but(files=dict(sorted((kept | edited).items())))
 
 
 def missing_proposals(state: State) -> list[Proposal]:

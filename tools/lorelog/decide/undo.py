@@ -13,7 +13,7 @@ from lorelog.decide.text import brief
 from lorelog.decide.three_way import Conflict, carry, land
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import ENDINGS
-from lorelog_eventlog.events.base import ERASED, Fact, Item, same
+from lorelog_eventlog.events.base import ERASED, Fact, Item
 from lorelog_eventlog.events.proposals import Learned
 from lorelog_eventlog.events.undo import Undone
 from lorelog_projections import history
@@ -54,7 +54,7 @@ def plan(
         if not (cascade and later):
             break
         chosen |= later
-    for wanted in remove:
+    for wanted in remove if in_force else ():
         facts.append(Fact("memory.removed", memory.locate(state.after(facts), wanted)))
     steps = [
         Step(kind, state.get(body.id) or (body if kind in ENDINGS else None), None if kind in ENDINGS else body)
@@ -104,7 +104,7 @@ def _reverse(state: State, changes: list[Change]) -> tuple[list[Fact], list[Undo
         now = state.get(item_id)
         for before, after in runs:
             outcome = now if before is after is None else carry(after, before, now)
-            if isinstance(outcome, Item) and ERASED in outcome.words() and not same(outcome, now):
+            if isinstance(outcome, Item) and _blanks(outcome) > _blanks(now):
                 outcome = Conflict(outcome, "", "was erased")
             if isinstance(outcome, Conflict):
                 conflicts.append(outcome)
@@ -114,6 +114,10 @@ def _reverse(state: State, changes: list[Change]) -> tuple[list[Fact], list[Undo
         outcomes[item_id] = now.but(flag=threat(now)) if isinstance(now, Learned) and not now.flag else now
     facts, clashes = land(state, outcomes)
     return facts, [_blame(state, changes, conflict) for conflict in conflicts + clashes]
+
+
+def _blanks(item: Item | None) -> int:
+    return list(item.words()).count(ERASED) if item else 0
 
 
 def _runs(changes: list[Change]) -> dict[str, list[tuple[Item | None, Item | None]]]:

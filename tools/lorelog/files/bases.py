@@ -77,6 +77,11 @@ class Bases:
     def owners(self, db: apsw.Connection) -> set[str]:
         return {owner for (owner,) in db.execute("SELECT DISTINCT owner FROM files")}
 
+    def elsewhere(self, db: apsw.Connection) -> list[Sighting]:
+        """The files outside the store's folder."""
+        every = [pair for owner in self.owners(db) for pair in self.of(db, owner).items()]
+        return [Sighting(Path(path), b.owner, b.digest, b.root) for path, b in every if not path.startswith(self._home)]
+
     def settle(self, db: apsw.Connection) -> None:
         """Mark earlier writes as done. This rides in the next transaction, which saves each write a commit."""
         db.execute(_SETTLE)

@@ -80,7 +80,7 @@ class SkillSurveyor:
         gone = [name for name in bases if name not in disk]
         missing = [name for name in gone if name in skill.files and not restore]
         if edited or gone:
-            check_shape(skill.but(files=skill.files | edited))
+            check_shape(skill_edits.with_edits(skill, edited))
             decide = partial(skill_edits.record, name=skill.name, edited=edited, missing=missing)
             self.survey.outside.append(Outside([*map(seen, [*edited, *gone])], f"{folder} was edited", decide))
         elif not skill.held:

@@ -75,10 +75,11 @@ def _draft(store: Writer, data: object, model: Model) -> SkillDraft | Error:
     try:
         new = reply.part(data, SkillPart)
         name = re.sub(r"\s+", "-", checked(new.name, "skill name", 255).strip().lower())
-        with store.read(Scope(skills=[name])) as state:  # which records a skill of this name from any root
-            base = skills.find(state, name)
+        hyphenated = name.replace("_", "-")
+        with store.read(Scope(skills=[name, hyphenated])) as state:  # which records such a skill from any root
+            base = skills.find(state, name) or skills.find(state, hyphenated)
         if base is None:
-            return SkillDraft(attrs.evolve(new, name=name.replace("_", "-"), body=_bounded(store, new.body)))
+            return SkillDraft(attrs.evolve(new, name=hyphenated, body=_bounded(store, new.body)))
         context = store.context()
         body = "" if base.held else skill_text.parse(base.text).body
         can_read = not base.held and base.project in ("", context.project) and redact(body) == body

@@ -116,3 +116,7 @@ def _read(chunks: Any, deadline: float) -> bytes:
         if time.monotonic() > deadline:
             raise TimeoutError("The answer took too long.")
     return bytes(body)
+
+
+def name_of(model: Model) -> str:
+    return brief(str(getattr(model, "name", "") or getattr(model, "__name__", type(model).__name__)))

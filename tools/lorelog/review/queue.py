@@ -9,12 +9,12 @@ from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.reviews import Expired, Failed, Job
 from lorelog_projections import reviews
 from lorelog_projections.reviews import Queued
+from lorelog_projections.rules import DAY
 from lorelog_projections.state import State
 
 if TYPE_CHECKING:
     from lorelog_projections.search.sessions import Said
 
-DAY = 86_400_000
 # An endpoint that is down deserves more patience than a model that cannot answer.
 _MOST_BAD_REPLIES = 3
 _MOST_FAILURES = 10

@@ -15,7 +15,7 @@ from lorelog_eventlog.events.memory import Target
 T = TypeVar("T")
 
 MAX_REPLY = 200_000
-_OPENING = re.compile(r'\{\s*"(?:memory|skill|lesson|recipe|reason)"\s*:')
+_OPENING = re.compile(r'\{\s*"\w{1,40}"\s*:')
 _WHOLE_FENCE = re.compile(r"(?s)(`{3,}+)(?:markdown|md|json)?[ \t]*\r?\n(.*)\n\1")
 
 
@@ -65,15 +65,24 @@ class RecipePart:
 def parse(answer: object) -> Reply:
     """The JSON object in an answer, whatever prose or fence is around it."""
     text = _text(answer)
-    found = _OPENING.search(text)
     try:
-        data, _ = json.JSONDecoder(strict=False).raw_decode(text, found.start() if found else text.index("{"))
-        if data and not data.keys() & attrs.fields_dict(Reply).keys():
-            raise ValueError
-        data = without_nulls(data)
+        data = without_nulls(_outermost(text))
     except (ValueError, RecursionError):
         raise _bad("It holds no whole JSON object of the form that was asked for.") from None
     return structure(data, Reply, code="bad-reply", what="The reply", extra=True)
+
+
+def _outermost(text: str) -> dict[str, Any]:
+    """The first object that has a key of a reply, or that one wraps. A part of a reply is never taken for it."""
+    start = 0
+    while found := _OPENING.search(text, start):
+        data, start = json.JSONDecoder(strict=False).raw_decode(text, found.start())
+        for each in (data, *data.values()):
+            if isinstance(each, dict) and each.keys() & attrs.fields_dict(Reply).keys():
+                return each
+    if start or not re.search(r"\{\s*\}", text):
+        raise ValueError
+    return {}
 
 
 def part(data: object, kind: type[T]) -> T:

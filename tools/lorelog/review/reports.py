@@ -17,10 +17,11 @@ from lorelog_eventlog.events.reviews import Expired, Failed, Finished, Refused, 
 from lorelog_eventlog.events.skills import Skill
 from lorelog_projections import history, reviews
 from lorelog_projections.history import Change, Filter, moment
+from lorelog_projections.rules import DAY
 from lorelog_projections.state import State
 
 CONFIGURE = "Set model (and base_url, if it is not OpenAI's) under [review] in the store's config.toml."
-_RECENT = 7 * queue.DAY
+_RECENT = 7 * DAY
 _MOST_LISTED = 10
 
 
@@ -81,7 +82,7 @@ def status(store: Writer, lenders: Sequence[str] = ()) -> Status:
         notice = f"Turns are reviewed by {settings.model}."
     elif lenders:
         notice = f"Turns in {' and '.join(dict.fromkeys(lenders))} are reviewed by the harness's own model."
-    elif last and last.time >= moment(since) and not (waiting and context.now - waiting[0].at > queue.DAY):
+    elif last and last.time >= moment(since) and not (waiting and context.now - waiting[0].at > DAY):
         notice = "No review model is configured; turns are reviewed only where a harness lends its own."
     else:
         notice = f"Nothing is being reviewed: no model is configured. {CONFIGURE}"

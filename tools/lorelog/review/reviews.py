@@ -9,7 +9,7 @@ from lorelog.decide.secrets import redact
 from lorelog.decide.text import brief, well_formed
 from lorelog.files.disk import locked
 from lorelog.review import queue, reports
-from lorelog.review.model import Model, configured, require_sdk
+from lorelog.review.model import Model, configured, name_of, require_sdk
 from lorelog.review.reports import Evidence, Exposure, Status
 from lorelog.store import Writer
 from lorelog_eventlog.error import Error
@@ -31,7 +31,7 @@ class Reviews:
         With `source`, only that harness's turns are tried, so that its model is not sent another's conversations.
         """
         model = model or self._configured()
-        name = brief(name or str(getattr(model, "name", "") or getattr(model, "__name__", type(model).__name__)))
+        name = brief(name) or name_of(model)
         made: list[Change] = []
         tried: set[str] = set()
         failures = 0

@@ -9,6 +9,7 @@ from lorelog.times import When, to_millis
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import ITEM_KINDS, KINDS, transition
 from lorelog_eventlog.events.base import Item, same
+from lorelog_eventlog.events.skills import Skill
 from lorelog_projections import history
 from lorelog_projections.history import Change, Filter, Step
 from lorelog_projections.state import State
@@ -63,7 +64,13 @@ def require_item(state: State, reference: str) -> str:
     """The id of an item, live or not, from a prefix of it, a skill's name or a piece of a live entry."""
     if skill := skills.find(state, reference[:255]):
         return skill.id
-    return history.item_id(state.db, reference) or memory.locate(state, reference).id
+    try:
+        return history.item_id(state.db, reference) or memory.locate(state, reference).id
+    except Error as error:
+        removed = state.ever(Skill, reference.casefold()) if error.code == "not-found" else []
+        if not removed:
+            raise
+        return max(removed, key=lambda skill: skill.at).id
 
 
 def live_items(state: State) -> list[Item]:

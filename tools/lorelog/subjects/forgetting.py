@@ -15,6 +15,13 @@ from lorelog_eventlog.log import select
 from lorelog_projections import reviews
 
 _ROUTINE = json.dumps([kind for kind, body in KINDS.items() if body.ROUTINE])
+# A success ends other sessions' counts too, so its call stays for just as long as one of their errors holds it.
+_OUTLIVED = """
+kind = 'error.ceased' AND text -> 'call' NOT IN (
+    SELECT text -> 'call' FROM events JOIN texts USING (pos)
+    WHERE kind = 'error.occurred' AND session NOT IN (SELECT value FROM json_each(?))
+)
+"""
 
 
 def has_traces(store: Writer, session: str) -> bool:
@@ -34,7 +41,12 @@ def clear_traces(store: Writer, sessions: Collection[str]) -> None:
             if queued.session in sessions
         ]
     )
-    blank(store, lambda db: _traces(db, sessions))
+    blank(store, lambda db: _leftovers(db, sessions))
+
+
+def _leftovers(db: apsw.Connection, sessions: Collection[str]) -> list[Event]:
+    own = [event for event in _traces(db, sessions) if event.kind != "error.ceased"]
+    return own + select(db, _OUTLIVED, json.dumps(list(sessions)))
 
 
 def _traces(db: apsw.Connection, sessions: Collection[str]) -> list[Event]:

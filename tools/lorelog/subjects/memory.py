@@ -40,12 +40,11 @@ class Memory:
         target: Target | None = None,
         *,
         reason: str = "",
-        cause: str = "",
     ) -> Change | None:
         """Apply all the operations or none. `target` serves those that name none."""
         typed = [_operation(operation) for operation in islice(operations, memory.MAX_OPERATIONS + 1)]
         targeted = [attrs.evolve(operation, target=operation.target or target) for operation in typed]
-        return self._store.commit(partial(memory.decide, operations=targeted), reason, cause)
+        return self._store.commit(partial(memory.decide, operations=targeted), reason)
 
     def clear(self, old: str, target: Target | None = None, *, reason: str = "") -> Change | None:
         """Let an entry that the scanner flagged into prompts."""

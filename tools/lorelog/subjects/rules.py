@@ -1,6 +1,7 @@
 """`store.rules`."""
 
 import builtins
+import json
 from contextlib import suppress
 from datetime import datetime
 
@@ -69,3 +70,12 @@ class Rules(Switchable[Rule]):
         if due:
             with suppress(Error):
                 guard.commit(rules.expire, "unused for too long")
+
+
+def parse_arguments(arguments: str) -> object:
+    """A call's arguments as a person typed them."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(parsed := json.loads(arguments), dict):
+            return parsed
+    hint = """Write them as the agent does, such as '{"command": "make"}'."""
+    raise Error("bad-argument", "The arguments are not a JSON object.", hint)

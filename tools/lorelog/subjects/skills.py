@@ -41,12 +41,12 @@ class Skills:
     def append(self, name: str, body: str, *, reason: str = "") -> Change | None:
         return self.learn(name, "", body, "append", reason=reason)
 
-    def write(self, name: str, files: Files, *, category: str = "", reason: str = "", cause: str = "") -> Change | None:
+    def write(self, name: str, files: Files, *, category: str = "", reason: str = "") -> Change | None:
         """Set whole files by relative path, SKILL.md included; None removes one."""
-        return self._commit(name, partial(skills.write, name=name, files=files, category=category), reason, cause)
+        return self._commit(name, partial(skills.write, name=name, files=files, category=category), reason)
 
-    def remove(self, name: str, *, reason: str = "", cause: str = "") -> Change | None:
-        return self._commit(name, partial(skills.remove, name=name), reason, cause)
+    def remove(self, name: str, *, reason: str = "") -> Change | None:
+        return self._commit(name, partial(skills.remove, name=name), reason)
 
     def clear(self, name: str, *, reason: str = "") -> Change | None:
         """Let a skill that the scanner flagged be written to the hosts' roots."""
@@ -60,5 +60,5 @@ class Skills:
         with self._store.read(Scope(skills=None)) as state:
             return sorted(state.all(Skill), key=lambda skill: skill.key)
 
-    def _commit(self, name: str, decide: Decide, reason: str, cause: str = "") -> Change | None:
-        return self._store.commit(decide, reason, cause, skills=[checked(name, "skill name", 255)])
+    def _commit(self, name: str, decide: Decide, reason: str) -> Change | None:
+        return self._store.commit(decide, reason, skills=[checked(name, "skill name", 255)])

@@ -22,6 +22,7 @@ from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.messages import FORGOTTEN, MessageRecorded, SessionDescribed, SessionForgotten, SessionKind
 from lorelog_eventlog.log import Log
+from lorelog_projections.rules import DAY
 from lorelog_projections.search import hits, learned, sessions
 from lorelog_projections.search.hits import Hit
 from lorelog_projections.search.index import Index, Scope
@@ -33,7 +34,6 @@ TRANSCRIPTS_DB = "transcripts.db"
 INDEX_DB = "index.db"
 BACKLOG = 1000  # the most events that wait for the index; a search indexes them first
 MAX_PATH = 4096
-DAY = 86_400_000
 
 T = TypeVar("T")
 
@@ -157,9 +157,10 @@ class Transcripts:
         """
         self._store.context().require_person("forget a session")
         named = list(map(_session_id, session_ids))
-        with self.log.reading() as db:
-            for session in named:
-                if sessions.standing(db, session).forgotten_until is None and not has_traces(self._store, session):
+        untraced = [session for session in named if not has_traces(self._store, session)]
+        with self.log.reading() as db:  # learning.db is never opened inside this: other threads lock it first
+            for session in untraced:
+                if sessions.standing(db, session).forgotten_until is None:
                     _require(db, session)
             delegated = [subagent for session in named for subagent in sessions.subagents(db, session)]
         return self._remove(dict.fromkeys(named + delegated))

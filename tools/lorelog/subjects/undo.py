@@ -52,9 +52,8 @@ class Undo:
 
     def _chosen(self, state: State) -> list[str]:
         matching = self.matching
-        if bool(self.changes) == (matching != Filter()) or (
-            matching.actor and not (matching.since or matching.session)
-        ):
+        is_bounded = matching.session or (matching.actor and matching.since is not None)
+        if not (matching == Filter() if self.changes else is_bounded):
             hint = "Give a change's id, or --session ID, or --actor NAME with --since TIME."
             raise Error("bad-argument", "It is not clear what to undo.", hint)
         chosen = [require_change(state, reference) for reference in self.changes]

@@ -65,7 +65,7 @@ def uninstall(store: Store, plan: Plan) -> Outcome:
         problems = list(store.refresh().values())
     except Error as problem:  # a broken store is a reason to uninstall, so it must not prevent that
         problems = [problem]
-    return Outcome(_carry_out(store, plan), notes=[f"{problem.message} {problem.hint}" for problem in problems])
+    return Outcome(_carry_out(store, plan), notes=[*(plan.notes or (f"{p.message} {p.hint}" for p in problems))])
 
 
 def attached(store: Store) -> list[Attachment]:

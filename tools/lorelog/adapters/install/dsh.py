@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from lorelog.adapters.dsh import PLUGIN, child_command
-from lorelog.adapters.install import hooked, yaml_list
+from lorelog.adapters.install import yaml_list
 from lorelog.adapters.install.harness import FileEdit, Harness, Place, Setup, home_from, no_handshake, run
 from lorelog.adapters.install.rewrites import MAX_BYTES
 from lorelog.adapters.install.yaml_list import Entry
@@ -154,7 +154,7 @@ def _adopt(store: Store, place: Place) -> Report:
     from lorelog.importers.dsh import import_plugins
     from lorelog.importers.histories.dsh import import_history
 
-    report = hooked.adopt_skills(store, place.home / "skills")
+    report = Report()
     for bring in (import_plugins, lambda store, home: import_history(store, home / "sessions")):
         try:
             report.include(bring(store, place.home))

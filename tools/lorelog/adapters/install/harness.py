@@ -1,6 +1,7 @@
 """What a harness's module supplies, as `HARNESS`. The preview, backups, repeating and uninstalling are done for it."""
 
 import os
+import shlex
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -63,13 +64,19 @@ def home_from(variable: str, default: str) -> Path:
     return Path(os.environ.get(variable, "").strip() or default).expanduser()
 
 
-def run(command: str | Sequence[str], stdin: str = "", env: Mapping[str, str] | None = None, timeout: int = 60) -> str:
-    """The output of a handshake's command; one given as text goes through the shell."""
-    shown = brief(command if isinstance(command, str) else " ".join(command), 300)
+def require_sole_store(place: Place, harness: str, other: str) -> None:
+    """Two stores that both wrote a harness's files would each take the other's writes for outside edits."""
+    if os.path.exists(other) and os.path.realpath(other) != os.path.realpath(place.store):
+        hint = f"Run `lorelog uninstall {harness} --store {shlex.quote(other)}` first."
+        raise Error("exists", f"{place.home} is attached to another store.", hint)
+
+
+def run(command: Sequence[str], stdin: str = "", env: Mapping[str, str] | None = None, timeout: int = 60) -> str:
+    """The output of a handshake's command."""
+    shown = brief(" ".join(command), 300)
     try:
         done = subprocess.run(
             command,
-            shell=isinstance(command, str),
             input=stdin,
             env=env,
             timeout=timeout,

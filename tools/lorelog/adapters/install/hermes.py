@@ -10,7 +10,16 @@ from pathlib import Path
 
 from lorelog.adapters.hermes import link
 from lorelog.adapters.install import hermes_config
-from lorelog.adapters.install.harness import FileEdit, Harness, Place, Setup, home_from, no_handshake, run
+from lorelog.adapters.install.harness import (
+    FileEdit,
+    Harness,
+    Place,
+    Setup,
+    home_from,
+    no_handshake,
+    require_sole_store,
+    run,
+)
 from lorelog.adapters.install.rewrites import MAX_BYTES
 from lorelog.api import Store
 from lorelog.importers.histories.hermes import import_history
@@ -46,7 +55,7 @@ def _setup(place: Place) -> Setup:
     return Setup(
         edits=[
             FileEdit(config, lambda t: hermes_config.enable(t, config), lambda t: hermes_config.disable(t, config)),
-            _link(home, place.store),
+            _link(home, place),
         ],
         memory_folders=[str(home / "memories")],
         skill_roots=[SkillRoot(str(home / "skills"), "hermes", adopt=True)],
@@ -63,15 +72,12 @@ def _limits(config: Path) -> dict[str, int]:
     return {f"memory.{key}": limit for key, limit in limits.items() if limit}
 
 
-def _link(home: Path, store: Path) -> FileEdit:
-    path, ours = home / link.LINK_FILE, link.Link(str(store), str(home))
+def _link(home: Path, place: Place) -> FileEdit:
+    path, ours = home / link.LINK_FILE, link.Link(str(place.store), str(home))
 
     def add(text: str) -> str:
-        """Two stores that both wrote these files would each take the other's writes for outside edits."""
-        old = link.parse(text, path) if text else ours
-        if _same(old.home, ours.home) and not _same(old.store, ours.store) and os.path.exists(old.store):
-            hint = f"Run `lorelog uninstall hermes --store {shlex.quote(old.store)}` first."
-            raise Error("exists", f"{home} is attached to another store.", hint)
+        if text and _same((old := link.parse(text, path)).home, ours.home):
+            require_sole_store(place, "hermes", old.store)
         return ours.text
 
     return FileEdit(path, add, lambda text: "" if text and _same(link.parse(text, path).store, ours.store) else text)

@@ -4,11 +4,10 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 
 from lorelog.adapters.hermes.link import NAME
+from lorelog.adapters.install.yaml_list import composed
 from lorelog_eventlog.error import Error
 
 _BLOCK = f"plugins:\n  enabled:\n    - {NAME}\n"
@@ -18,7 +17,7 @@ def enable(text: str, path: Path) -> str:
     text = _without(text, path, "disabled")
     if NAME in _listed(text, path, "enabled"):
         return text
-    root = _compose(text, path)
+    root = composed(text, path)
     plugins = _pair(root, "plugins")
     enabled = plugins and _pair(plugins[1], "enabled")
     if enabled:
@@ -45,7 +44,7 @@ def number(text: str, path: Path, section: str, key: str) -> int | None:
 
 def _without(text: str, path: Path, key: str) -> str:
     while NAME in (names := _listed(text, path, key)):
-        label, items = _pair(_pair(_compose(text, path), "plugins")[1], key)
+        label, items = _pair(_pair(composed(text, path), "plugins")[1], key)
         item = items.value[names.index(NAME)]
         head, tail = text[: item.start_mark.index], text[item.end_mark.index :]
         if items.flow_style:
@@ -115,21 +114,12 @@ def _data(text: str, path: Path) -> dict[str, Any]:
         return made[id(node)]
 
     try:
-        data = plain(_compose(text, path)) or {}
+        data = plain(composed(text, path)) or {}
     except RecursionError:
         data = None
     if not isinstance(data, dict):
         raise Error("bad-config", f"{path} is not a plain mapping of settings.", "Correct it, then try again.")
     return data
-
-
-def _compose(text: str, path: Path) -> Any:
-    try:
-        return YAML(typ="safe", pure=True).compose(text)
-    except YAMLError as failure:  # its message quotes the line, which may hold a key
-        mark = getattr(failure, "problem_mark", None)
-        where = f" near line {mark.line + 1}" if mark else ""
-        raise Error("bad-config", f"{path} is not valid YAML{where}.", "Correct it, then try again.") from None
 
 
 def _pair(node: Any, name: str) -> Any:

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ import attrs
 from lorelog.adapters.hook import PATIENCE
 from lorelog.adapters.hook.events import HANDSHAKE, MAX_CONTEXT
 from lorelog.adapters.install import json_text
-from lorelog.adapters.install.harness import FileEdit, Place, no_handshake, run
+from lorelog.adapters.install.harness import FileEdit, Place, no_handshake, require_sole_store, run
 from lorelog.adapters.install.json_text import Members
 from lorelog.api import Store
 from lorelog.extras import missing_extra
@@ -80,11 +81,19 @@ class Hook:
     def _added(self, hooks: Members, events: Sequence[str]) -> Members:
         """A handler that is right stays as and where it is, for Codex asks the user to trust each one that changes."""
         stale = [command for command in _commands(hooks) if _OURS.fullmatch(command) and command != self.command]
+        for command in stale:
+            self._require_no_other_store(command)
         result = _without(hooks, stale)
         for event in events:
             if self.command not in _commands({event: result.get(event, [])}):
                 result[event] = [*result.get(event, []), {"hooks": [self._handler(event)]}]
         return result
+
+    def _require_no_other_store(self, command: str) -> None:
+        with suppress(ValueError):  # it was edited by hand
+            *_, option, store = shlex.split(command)
+            if option == "--store":
+                require_sole_store(self.place, self.client, store)
 
     def _removed(self, hooks: Members) -> Members:
         ending = " " + self._join(["--store", str(self.place.store)])

@@ -72,9 +72,16 @@ def plan_uninstall(store: Store, name: str, home: Path | None = None, profile: s
     place = place_of(store, record)
     spare_folders = set(record.memory_folders).difference(*(other.memory_folders for other in others))
     spare_roots = set(record.skill_roots).difference(*(other.skill_roots for other in others))
-    folders = [folder for folder in store.settings.memory.folders if folder not in spare_folders]
-    roots = [root for root in store.settings.skills.roots if root.path not in spare_roots]
-    rewrites = [*_removals(harness.setup(place)), _configure(store, folders, roots, {})]
+    removals = _removals(harness.setup(place))
+    try:
+        settings = store.settings
+    except Error as problem:
+        shared = ", ".join(sorted(spare_folders | spare_roots))
+        notes = [f"{problem.message} When you mend it, take these out of it too: {shared}"] if shared else []
+        return Plan(harness, place, removals, others, notes)
+    folders = [folder for folder in settings.memory.folders if folder not in spare_folders]
+    roots = [root for root in settings.skills.roots if root.path not in spare_roots]
+    rewrites = [*removals, _configure(store, folders, roots, {})]
     return Plan(harness, place, [*filter(None, rewrites)], others)
 
 

@@ -10,6 +10,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
+from lorelog.textfile import yaml_fault
 from lorelog_eventlog.error import Error
 
 Entry = dict[str, Any]
@@ -38,17 +39,20 @@ def edited(text: str, path: Path, is_ours: Callable[[Entry], bool], wanted: Sequ
     return text if after else f"{text}[]\n" if text.strip() and not _top(text, path) else text
 
 
-def _top(text: str, path: Path) -> Any:
-    """The list's node, or None if the text holds only comments."""
-    hint = "Correct it, then try again."
+def composed(text: str, path: Path) -> Any:
+    """Any YAML as nodes, which know their places in the text."""
     if len(text) > MAX_CHARACTERS:
         raise Error("too-large", f"{path} has over {MAX_CHARACTERS:,} characters.", "Shorten it.")
     try:
-        top = YAML(typ="safe", pure=True).compose(text)
+        return YAML(typ="safe", pure=True).compose(text)
     except (YAMLError, RecursionError) as failure:
-        mark = getattr(failure, "problem_mark", None)  # its message would quote the file, which may hold keys
-        where = f" at line {mark.line + 1}" if mark else ""
-        raise Error("bad-config", f"{path} is not valid YAML{where}.", hint) from None
+        raise Error("bad-config", f"{path} is {yaml_fault(failure)}.", "Correct it, then try again.") from None
+
+
+def _top(text: str, path: Path) -> Any:
+    """The list's node, or None if the text holds only comments."""
+    hint = "Correct it, then try again."
+    top = composed(text, path)
     if top is None or top.value == "":
         return None
     if not (isinstance(top, SequenceNode) and all(isinstance(node, MappingNode) for node in top.value)):

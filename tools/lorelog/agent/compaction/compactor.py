@@ -10,7 +10,7 @@ from lorelog.agent.compaction.history import Chat, divide, estimate, messages, s
 from lorelog.agent.compaction.summary import Summarizer, is_overflow, render, tidied
 from lorelog.decide.secrets import redact
 from lorelog.decide.text import brief, well_formed
-from lorelog.review.model import Model, OpenAIModel
+from lorelog.review.model import Model, OpenAIModel, name_of
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.compactions import HistoryCompacted, Trigger
 
@@ -108,7 +108,7 @@ class Compactor:
         summarizer = Summarizer(self.window, length, settings.max_tokens, settings.timeout, self.session.id, focus)
         failures: list[str] = []
         for model in self._models():
-            name = brief(str(getattr(model, "name", "") or getattr(model, "__name__", type(model).__name__)))
+            name = name_of(model)
             try:
                 own = _unless_too_large(whole, size) if whole and model == self.model else ""
                 summary, calls = (own, 1) if own else summarizer.run(model, render(old))

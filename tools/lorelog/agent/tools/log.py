@@ -14,6 +14,7 @@ from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_projections import history
 from lorelog_projections.history import Change, Filter
+from lorelog_projections.state import State
 
 if TYPE_CHECKING:
     from lorelog.agent.session import Session
@@ -29,7 +30,7 @@ class Arguments:
 def run(session: "Session", arguments: Arguments) -> Result:
     with session.store.read(Scope(TARGETS)) as state:
         found = history.find(state.db, Filter(), state.pos, arguments.limit)
-        items = [_item(history.load(state.db, change, state.pos)) for _, change in found]
+        items = [_item(state, history.load(state.db, change, state.pos)) for _, change in found]
         memory, user = (str(capacity.usage(state, session.store.settings, target)) for target in TARGETS)
         pending = len(state.all(Proposal))
     lines = [f"MEMORY.md is at {memory}, USER.md at {user}." + (f" {waiting(pending)}." if pending else "")]
@@ -47,9 +48,10 @@ def run(session: "Session", arguments: Arguments) -> Result:
     }
 
 
-def _item(change: Change) -> dict[str, str]:
-    """What a person took back is named but not quoted, or asking would teach it again."""
-    taken_back = bool(change.undone_by or change.undoes)
+def _item(state: State, change: Change) -> dict[str, str]:
+    """What a person took back or rejected is named but not quoted, or asking would teach it again."""
+    proposals = [step.item.id for step in change.steps if isinstance(step.item, Proposal)]
+    taken_back = bool(change.undone_by or change.undoes) or any(_was_rejected(state, each) for each in proposals)
     phrases = summary(change, 0 if taken_back else 160) or [note.kind for note in change.notes]
     more = f" and {len(phrases) - _MOST_PHRASES} more" if len(phrases) > _MOST_PHRASES else ""
     return {
@@ -60,6 +62,11 @@ def _item(change: Change) -> dict[str, str]:
         "summary": ("[undone] " if change.undone_by else "") + ", ".join(phrases[:_MOST_PHRASES]) + more,
         "reason": "" if change.undone_by else brief(safe_reason(change.reason), 200),
     }
+
+
+def _was_rejected(state: State, proposal: str) -> bool:
+    last = history.load(state.db, history.touching(state.db, proposal, 0, state.pos, 1)[0], state.pos)
+    return any((step.kind, step.item.id) == ("proposal.rejected", proposal) for step in last.steps)
 
 
 TOOL = Tool(

@@ -43,6 +43,9 @@ class Arguments:
 def run(session: "Session", arguments: Arguments) -> Result:
     if arguments.operations:
         steps = arguments.operations
+        beside = arguments.content, arguments.old_text
+        if any(beside) and beside not in [(step.content, step.old_text) for step in steps]:
+            raise Error("bad-argument", "Nothing was saved: one step is outside operations.", "Put them all inside it.")
     elif arguments.action == "list":
         return _with_files(session, arguments.target, outcome(session, None, "", ""), listed=True)
     elif arguments.action:

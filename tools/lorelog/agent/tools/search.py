@@ -38,13 +38,15 @@ class Arguments:
     since: str = argument("Search only from this time on, such as 2027-01-31 or '3 days ago'.", "")
     until: str = argument("Search only up to this time.", "")
     this_project: bool = argument("Search or list only the sessions of the current project.", False)
-    sort: Literal["newest", "oldest"] | None = argument("Put the results found in order of time.", None)
+    sort: Literal["newest", "oldest"] | None = argument("Put this page of best results in order of time.", None)
 
 
 def run(session: "Session", arguments: Arguments) -> Result:
     mode = arguments.mode or ("search" if arguments.query.strip() else "read" if arguments.session_id else "list")
     if mode in ("search", "learned") and not arguments.query.strip():
         raise Error("bad-argument", "There is no query.", "Give one, or use mode list.")
+    if mode != "search" and (arguments.since or arguments.until):
+        raise Error("bad-argument", "since and until apply only to a search.", "Leave them out, or give a query.")
     offset = _offset(arguments.cursor)
     page, following = {"search": _search, "list": _list, "read": _read, "learned": _learned}[mode](
         session, arguments, offset

@@ -13,7 +13,7 @@ from lorelog.boundary import structure
 from lorelog.decide.text import brief
 from lorelog.importers.report import Report
 from lorelog.store import Writer
-from lorelog.textfile import read_text
+from lorelog.textfile import read_text, yaml_fault
 from lorelog_eventlog.error import Error
 
 T = TypeVar("T")
@@ -70,10 +70,7 @@ class Job:
         try:
             return self.shaped(path, YAML(typ="safe", pure=True).load(self.text(path, limit=MAX_YAML_BYTES)), dict)
         except (YAMLError, ValueError, TypeError, RecursionError) as failure:
-            mark = getattr(failure, "problem_mark", None)  # its message would quote the file, which may hold keys
-            self.skip(
-                path, f"it is not valid YAML{f' at line {mark.line + 1}' if mark else ''}. Correct it and import again."
-            )
+            self.skip(path, f"it is {yaml_fault(failure)}. Correct it and import again.")
             return {}
 
     def shaped(self, what: object, value: object, kind: type[C]) -> C:

@@ -7,7 +7,6 @@ import attrs
 
 from lorelog.decide import bars
 from lorelog.decide.message import Message
-from lorelog.decide.needle import Needle
 from lorelog.home import find_project
 from lorelog.importers.histories.translation import Conversation
 from lorelog.importers.report import Report
@@ -91,5 +90,4 @@ class Recorder:
             return sessions.standing(db, session).forgotten_until is not None
 
     def _without_erased(self, message: Message) -> Message:
-        erased = bars.found(self._bars, message.text) if self._bars else ()
-        return attrs.evolve(message, text=Needle(sorted(erased)).erase(message.text)) if erased else message
+        return attrs.evolve(message, text=bars.without(self._bars, message.text)) if self._bars else message

@@ -1,15 +1,15 @@
 """Lessons, recipes and rules."""
 
-import json
 from typing import Literal
 
 import attrs
 
 from lorelog.api import Store
+from lorelog.home import project_root
 from lorelog.panel.items import Done, saved, unchanged
 from lorelog.panel.visit import Context, Visit
 from lorelog.subjects.lessons import Lessons, Recipes
-from lorelog_eventlog.error import Error
+from lorelog.subjects.rules import parse_arguments
 from lorelog_eventlog.events.lessons import Advice, Lesson, Recipe
 from lorelog_eventlog.events.rules import Rule
 
@@ -55,8 +55,10 @@ def save_advice(store: Store, form: AdviceForm) -> Done:
     fields = {name: getattr(form, name) for name in ("title", "scope", "keywords", "project")}
     fields |= zip(kind.PARTS, (form.trouble, form.remedy), strict=True)
     if not form.id:
-        return saved(shelf.add(**fields), "added")
-    with unchanged(store, kind, form.id, form.seen):
+        return saved(shelf.add(**fields | {"project": project_root(form.project.strip())}), "added")
+    with unchanged(store, kind, form.id, form.seen) as item:
+        if form.project != item.project:  # which may be on another machine
+            fields["project"] = project_root(form.project.strip())
         return saved(shelf.edit(form.id, **fields))
 
 
@@ -76,11 +78,9 @@ class RuleForm:
 
 
 def add_rule(store: Store, form: RuleForm) -> Done:
-    try:
-        arguments = json.loads(form.arguments) if form.arguments.strip() else None
-    except (ValueError, RecursionError) as failure:
-        raise Error("bad-json", f"The arguments are not JSON: {failure}.") from None
-    change = store.rules.add(form.tool, arguments, mode=form.mode or None, reason=form.reason, project=form.project)
+    arguments = parse_arguments(form.arguments) if form.arguments.strip() else None
+    project = project_root(form.project.strip())
+    change = store.rules.add(form.tool, arguments, mode=form.mode or None, reason=form.reason, project=project)
     return saved(change, "added")
 
 
