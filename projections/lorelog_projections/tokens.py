@@ -50,6 +50,8 @@ able al ally ance ant ate ation ational ative ed ence ent er ful ible ical icati
 ly ment ness ous
 """
 
+SYMBOLIC = {"cplusplus": "c++", "gplusplus": "g++", "csharp": "c#", "fsharp": "f#"}  # as `words` spells them
+
 _turn = threading.Lock()
 
 

@@ -93,6 +93,7 @@ def test_text_is_found_as_it_was_written_and_marked(mixed, query):
         ('"half open', "«half open»"),
         ("缓存 OR 机房", "«缓存»迁到新«机房»"),
         ("deploying", "«deploys»"),
+        ("C++17", "«C++»"),
         ("upload retry", "«retry» the «upload»"),
         ("cafe zurich", "«Café Zürich»"),
         ("ПРИВЕТ", "«Привет»"),

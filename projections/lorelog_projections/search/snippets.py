@@ -6,7 +6,7 @@ import unicodedata
 from bisect import bisect_left
 
 from lorelog_projections.search.query import Query
-from lorelog_projections.tokens import is_unspaced, stems
+from lorelog_projections.tokens import SYMBOLIC, is_unspaced, stems
 
 OPEN, CLOSE = "«", "»"
 WIDTH = 200
@@ -39,6 +39,8 @@ class Marker:
         # What every form of each word starts with, and the stems that tell its forms from other words.
         self._needles: dict[str, tuple[str, ...] | None] = {}
         for word in (fold(word) for term in query.terms for word in term.forms or term.words):
+            if word in SYMBOLIC:
+                self._needles[SYMBOLIC[word]] = None
             if is_unspaced(word) or any(term.prefix for term in query.terms):
                 self._needles[word] = None
             else:
