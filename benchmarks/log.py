@@ -140,5 +140,5 @@ def _growth(scratch: Path, count: int) -> Iterable[Row]:
     for name, work in works.items():
         large, small = medians(*(opened(home, work) for home in homes), rounds=30)
         note = "a filter on time walks back through the changes" if name == "list old changes" else ""
-        label, limit = f"open and {name}, {count:,} changes", None if note else 2
-        yield Row(label, ms(large), f"1,000, {ms(small)}", large / small, at_most=limit, note=note)
+        label = f"open and {name}, {count:,} changes"
+        yield Row(label, ms(large), f"1,000, {ms(small)}", large / small, at_most=2, note=note)

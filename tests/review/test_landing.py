@@ -322,3 +322,8 @@ def test_a_skill_named_with_underscores_improves_the_one_with_hyphens(store):
     store.acting("agent").skills.learn("ship-docs", "Ships", "Run make.")
     review(store, reply(skill=skill("ship_docs", "Check links.")), "Run make. Check links.")
     assert store.skills.get("ship-docs").text.endswith("Run make. Check links.\n")
+
+
+def test_a_reply_that_is_not_json_fails_even_if_it_holds_an_empty_object(store):
+    review(store, "{'memory': [{'content': 'Indents with tabs.'}], 'skill': {}}")
+    assert [failure.code for failure in store.reviews.status().failures] == ["bad-reply"]

@@ -88,7 +88,7 @@ _PLACEHOLDER = r"""(?ix)
   | ^(?:none|null|nil|true|false|yes|no|undefined|redacted|required|optional)$
 """
 _REFERENCE = r"""(?x)
-    ^(?:~|\.\.?)/ | ^/[a-z_.-]+\d{0,2}(?:/|$) | ^/Users/ | ^[A-Za-z]:\\ | ^\w+:// | ^arn: | ^env[:.(] | ^\d+\.\d+$ | ^\)
+    ^(?:~|\.\.?)/ | ^/[a-z_.-]+(?:/|$) | ^/Users/ | ^[A-Za-z]:\\ | ^\w+:// | ^arn: | ^env[:.(] | ^\d+\.\d+$ | ^\)
   | ^,\s | ^os\.(?:getenv|environ)
   | ^[\w./-]+\.(?:json|pem|key|txt|ya?ml|env|p12)$
   | ^(?=[A-Z_0-9]*(?:KEY|TOKEN|SECRET|PASS|PASSWORD)$)[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$

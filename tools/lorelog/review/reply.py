@@ -74,13 +74,13 @@ def parse(answer: object) -> Reply:
 
 def _outermost(text: str) -> dict[str, Any]:
     """The first object that has a key of a reply, or that one wraps. A part of a reply is never taken for it."""
-    start = 0
+    start, decode = 0, json.JSONDecoder(strict=False).raw_decode
     while found := _OPENING.search(text, start):
-        data, start = json.JSONDecoder(strict=False).raw_decode(text, found.start())
+        data, start = decode(text, found.start())
         for each in (data, *data.values()):
             if isinstance(each, dict) and each.keys() & attrs.fields_dict(Reply).keys():
                 return each
-    if start or not re.search(r"\{\s*\}", text):
+    if start or decode(text, text.index("{"))[0]:
         raise ValueError
     return {}
 
