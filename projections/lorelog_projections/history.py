@@ -138,6 +138,11 @@ def touching(db: apsw.Connection, item: str, after: int, pos: int, limit: int = 
     return list(found)[: limit if limit >= 0 else None]
 
 
+def last_change(db: apsw.Connection, item: str, pos: int) -> Change:
+    """The latest change, up to a position, to an item that existed by then."""
+    return load(db, touching(db, item, 0, pos, limit=1)[0], pos)
+
+
 def start_of(db: apsw.Connection, change: str) -> int:
     return int(db.execute("SELECT first FROM changes WHERE id = ?", (change,)).get)
 

@@ -73,9 +73,9 @@ def _history(store: lorelog.Store, reference: str) -> list[Change]:
 
 def _learned_from(store: lorelog.Store, change: Change, evidence: Evidence | None) -> list[Said]:
     """What a review read, or else what was said when the change was made."""
+    if evidence:
+        return store.reviews.messages(evidence)
     with suppress(Error):  # the session may never have been recorded, or have been forgotten
-        if evidence:
-            return [said for said in store.transcripts.read(evidence.session) if said.seq in evidence.seqs]
         messages = store.transcripts.read(change.session)
         then = next((place for place, said in enumerate(messages) if said.time >= change.time), len(messages))
         return messages[max(0, then - _AROUND) : then + _AROUND + 1]

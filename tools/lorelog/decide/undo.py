@@ -87,7 +87,7 @@ def _in_force(state: State, chosen: set[str]) -> list[Change]:
     pos = state.pos
     changes = {change: history.load(state.db, change, pos) for change in chosen}
     for proposal in [proposal for change in changes.values() for proposal in change.proposals]:
-        last = history.load(state.db, history.touching(state.db, proposal.id, 0, pos, limit=1)[0], pos)
+        last = history.last_change(state.db, proposal.id, pos)
         if any(step.kind == "proposal.approved" for step in last.steps):
             changes[last.id] = last
     standing: dict[str, Change] = {}

@@ -7,7 +7,6 @@ crash the temporary file is the witness: if it is still there the rename never h
 import os
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
-from functools import lru_cache
 from pathlib import Path
 
 import apsw
@@ -156,6 +155,5 @@ class Bases:
         return str(path).removeprefix(self._home)
 
 
-@lru_cache(maxsize=256)
 def temp_for(target: Path) -> Path:
     return target.with_name(f".{target.name}{TEMPORARY}")

@@ -48,7 +48,8 @@ def look(survey: Survey, state: State, target: Target, path: Path, base: Base | 
 
 
 def _versions(state: State, target: Target) -> Versions:
-    return {entry.text: (entry.id, state.pos) for entry in state.entries(target)}
+    pos = state.pos  # a query, for the present state
+    return {entry.text: (entry.id, pos) for entry in state.entries(target)}
 
 
 def _known(db: apsw.Connection, target: Target, base: Base) -> Versions:

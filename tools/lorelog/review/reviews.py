@@ -1,7 +1,8 @@
 """`store.reviews`."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING
 
 import attrs
 
@@ -15,6 +16,9 @@ from lorelog.store import Writer
 from lorelog_eventlog.error import Error
 from lorelog_projections.history import Change
 from lorelog_projections.reviews import Queued
+
+if TYPE_CHECKING:
+    from lorelog_projections.search.sessions import Said
 
 _MOST_FAILURES_IN_A_ROW = 3  # after these the model is taken to be down, and the other jobs keep their attempts
 
@@ -57,6 +61,16 @@ class Reviews:
     def evidence(self, change: Change | str) -> Evidence | None:
         """The messages behind a review's change, or behind the approval of its proposal; else None."""
         return reports.evidence(self._store, change)
+
+    def messages(self, evidence: Evidence) -> "list[Said]":
+        """The messages that a review read; none if their session has been forgotten."""
+        from lorelog.subjects.transcripts import Transcripts
+
+        seqs = evidence.seqs
+        with suppress(Error):
+            span = Transcripts(self._store).read(evidence.session, min(seqs, default=0), max(seqs, default=-1) + 1)
+            return [said for said in span if said.seq in seqs]
+        return []
 
     def spread(self, source: Change | str) -> list[Exposure]:
         """The sessions that were shown an item, or what a change wrote, each with what it went on to learn."""

@@ -65,8 +65,7 @@ def _in_place_of(state: State, target: Target, text: str) -> Entry | None:
     if not versions:
         return unknown if _passes(text) and not bars.found(all_bars(state.db), text) else None
     old = max(versions, key=lambda version: version.at)
-    changes = history.touching(state.db, old.id, 0, state.pos, 1)
-    if all(history.load(state.db, change, state.pos).actor in MODELS for change in changes):
+    if history.last_change(state.db, old.id, state.pos).actor in MODELS:
         return old
     now = state.get(old.id)
     return now if isinstance(now, Entry) else None

@@ -64,9 +64,13 @@ def home_from(variable: str, default: str) -> Path:
     return Path(os.environ.get(variable, "").strip() or default).expanduser()
 
 
+def same_path(one: str | Path, other: str | Path) -> bool:
+    return os.path.realpath(one) == os.path.realpath(other)
+
+
 def require_sole_store(place: Place, harness: str, other: str) -> None:
     """Two stores that both wrote a harness's files would each take the other's writes for outside edits."""
-    if os.path.exists(other) and os.path.realpath(other) != os.path.realpath(place.store):
+    if os.path.exists(other) and not same_path(other, place.store):
         hint = f"Run `lorelog uninstall {harness} --store {shlex.quote(other)}` first."
         raise Error("exists", f"{place.home} is attached to another store.", hint)
 

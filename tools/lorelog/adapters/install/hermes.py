@@ -19,6 +19,7 @@ from lorelog.adapters.install.harness import (
     no_handshake,
     require_sole_store,
     run,
+    same_path,
 )
 from lorelog.adapters.install.rewrites import MAX_BYTES
 from lorelog.api import Store
@@ -76,15 +77,13 @@ def _link(home: Path, place: Place) -> FileEdit:
     path, ours = home / link.LINK_FILE, link.Link(str(place.store), str(home))
 
     def add(text: str) -> str:
-        if text and _same((old := link.parse(text, path)).home, ours.home):
+        if text and same_path((old := link.parse(text, path)).home, ours.home):
             require_sole_store(place, "hermes", old.store)
         return ours.text
 
-    return FileEdit(path, add, lambda text: "" if text and _same(link.parse(text, path).store, ours.store) else text)
-
-
-def _same(one: str, other: str) -> bool:
-    return os.path.realpath(one) == os.path.realpath(other)
+    return FileEdit(
+        path, add, lambda text: "" if text and same_path(link.parse(text, path).store, ours.store) else text
+    )
 
 
 def _python(place: Place) -> Path:

@@ -65,7 +65,7 @@ def _item(state: State, change: Change) -> dict[str, str]:
 
 
 def _was_rejected(state: State, proposal: str) -> bool:
-    last = history.load(state.db, history.touching(state.db, proposal, 0, state.pos, 1)[0], state.pos)
+    last = history.last_change(state.db, proposal, state.pos)
     return any((step.kind, step.item.id) == ("proposal.rejected", proposal) for step in last.steps)
 
 

@@ -26,13 +26,7 @@ def grounds(store: Store, change: Change) -> Grounds | None:
     """What a review had read when it made a change: first what the user said, then the rest from the end."""
     if not (evidence := store.reviews.evidence(change)):
         return None
-    try:
-        said = store.transcripts.read(evidence.session, min(evidence.seqs), max(evidence.seqs) + 1)
-    except (Error, ValueError):  # forgotten, or it read nothing
-        said = []
-    read = sorted(
-        (m for m in said if m.seq in evidence.seqs), key=lambda message: (message.role == "user", message.seq)
-    )
+    read = sorted(store.reviews.messages(evidence), key=lambda message: (message.role == "user", message.seq))
     return Grounds(evidence, sorted(read[-QUOTED:], key=lambda message: message.seq))
 
 
