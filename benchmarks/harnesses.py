@@ -14,7 +14,7 @@ from dsh_driver import Dsh
 from hermes_home import HermesHome, call, long_lived
 from lorelog.adapters import install
 from lorelog.adapters.dsh import child_command
-from lorelog.agent.fail_open import recorded_failures
+from lorelog.fail_open import recorded_failures
 from model_server import ModelServer, Reply
 from stores import fill_changes, new_and_large
 from timing import Row, Size, medians, ms

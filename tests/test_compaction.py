@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import lorelog
 from lorelog.agent.compaction import Compactor, compactions, estimate, is_overflow
 from lorelog.agent.compaction.history import divide
-from lorelog.decide.injected import fence
+from lorelog.text.injected import fence
 from model_server import ModelServer, Reply
 from refusals import refused
 

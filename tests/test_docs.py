@@ -10,7 +10,7 @@ import attrs
 import pytest
 
 from lorelog.cli import build
-from lorelog.settings import Settings
+from lorelog.core.settings import Settings
 from peers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

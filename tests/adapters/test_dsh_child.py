@@ -10,7 +10,7 @@ import pytest
 import lorelog
 from lorelog.adapters.dsh import child_command
 from lorelog.adapters.dsh.outcome import outcome
-from lorelog.agent.fail_open import recorded_failures
+from lorelog.fail_open import recorded_failures
 from model_server import ModelServer
 
 ROUTE = {"provider": "p", "model": "own"}

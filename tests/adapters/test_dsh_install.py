@@ -7,7 +7,9 @@ import attrs
 import pytest
 
 from lorelog.adapters.dsh import PLUGIN
-from lorelog.adapters.install import attached, dsh, yaml_list
+from lorelog.adapters.dsh import install as dsh
+from lorelog.adapters.install import attached
+from lorelog.adapters.shared import yaml_list
 from lorelog.cli import main
 
 TEMPLATE = "# Your patch layer for this dsh profile.\n[]\n"

@@ -12,7 +12,7 @@ import lorelog
 from dsh_driver import MODEL, SPARE_MODEL, Dsh, wait_for
 from hermes_home import HermesHome
 from lorelog.agent.compaction import compactions
-from lorelog.agent.fail_open import recorded_failures
+from lorelog.fail_open import recorded_failures
 from lorelog.files.disk import locked
 from model_server import ModelServer, Reply, text_of
 from peers import DSH_PYTHON

@@ -8,7 +8,7 @@ import pytest
 
 from hermes_home import HermesHome, call, long_lived, offline_settings, results
 from lorelog.agent.compaction import compactions
-from lorelog.agent.fail_open import recorded_failures
+from lorelog.fail_open import recorded_failures
 from model_server import ModelServer, Reply, text_of
 
 pytestmark = pytest.mark.peer

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from hooked_clients import ClaudeCode, Codex, context, denial
-from lorelog.agent.fail_open import recorded_failures
+from lorelog.fail_open import recorded_failures
 from lorelog_eventlog.events.skills import Skill
 
 NO_RULE = "make: *** No rule to make target 'docs'.  Stop."

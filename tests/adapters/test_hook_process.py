@@ -15,7 +15,7 @@ import pytest
 
 from hooked_clients import HOOK, ClaudeCode, Codex, context, denial, harmless, over_mcp, run_hook
 from lorelog.adapters.hook import MAX_PAYLOAD
-from lorelog.agent.fail_open import recorded_failures
+from lorelog.fail_open import recorded_failures
 from model_server import MODEL, ModelServer, text_of
 from turns import add, reply, texts, work
 

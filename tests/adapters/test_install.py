@@ -13,7 +13,9 @@ from hypothesis import strategies as st
 
 import lorelog
 from lorelog.adapters import install as installer
-from lorelog.adapters.install import claude_code, codex, json_text
+from lorelog.adapters.claude_code import install as claude_code
+from lorelog.adapters.codex import install as codex
+from lorelog.adapters.shared import json_text
 from lorelog.cli import main
 
 HOOKS = '"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "lint.sh"}]}]}'

@@ -4,7 +4,7 @@ import apsw
 import pytest
 
 import lorelog
-from lorelog.agent.fail_open import FAILURES_FILE, fail_open
+from lorelog.fail_open import FAILURES_FILE, fail_open
 from turns import work
 
 

@@ -1,5 +1,5 @@
 from lorelog import Message
-from lorelog.decide.injected import without_injected
+from lorelog.text.injected import without_injected
 from turns import add, remove, reply, review, work
 
 

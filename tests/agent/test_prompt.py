@@ -1,6 +1,6 @@
 import lorelog
 from lorelog.care.rebuild import rebuild
-from lorelog.decide.injected import without_injected
+from lorelog.text.injected import without_injected
 
 
 def prompt(store, session="s1"):
@@ -74,7 +74,7 @@ def test_stays_when_something_that_it_does_not_show_is_undone(store):
 
 
 def test_loses_what_is_erased(store):
-    from lorelog.care.erase import erase
+    from lorelog.erasure.job import erase
 
     store.memory.add("The door code is zebracanary.")
     prompt(store)

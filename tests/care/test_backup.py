@@ -8,8 +8,8 @@ import lorelog
 from acts import memory_path, projected, texts
 from lorelog import Message
 from lorelog.care.backup import backup, restore
-from lorelog.care.erase import erase
 from lorelog.care.salvage import salvage
+from lorelog.erasure.job import erase
 from refusals import refused
 from traces import assert_sound, events_of, tamper, traces
 

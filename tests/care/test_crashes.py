@@ -15,10 +15,10 @@ import lorelog
 from acts import memory_path, projected, texts
 from children import finish, start
 from lorelog.care.backup import backup
-from lorelog.care.erase import erase
 from lorelog.care.rebuild import rebuild
 from lorelog.care.transfer import export_events
 from lorelog.care.verify import verify
+from lorelog.erasure.job import erase
 from refusals import refused
 from traces import assert_sound
 

@@ -13,13 +13,14 @@ from hypothesis import strategies as st
 import lorelog
 from acts import memory_path, review, texts
 from lorelog import Message
-from lorelog.care import erase as erasing
-from lorelog.care.erase import erase
+from lorelog.adapters.hermes.importer import import_home
 from lorelog.care.rebuild import rebuild
 from lorelog.care.verify import verify
-from lorelog.decide import bars, skill_text
-from lorelog.decide.needle import Needle
-from lorelog.importers.hermes import import_home
+from lorelog.decide import erased as bars
+from lorelog.erasure import job as erasing
+from lorelog.erasure.job import erase
+from lorelog.text import skill_text
+from lorelog.text.matcher import Needle
 from refusals import refused
 from traces import assert_sound, events_of, tamper, traces
 

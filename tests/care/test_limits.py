@@ -11,15 +11,17 @@ import pytest
 
 import lorelog
 from children import finish, start
-from lorelog import Message, settings
+from lorelog import Message
 from lorelog.agent import tool
-from lorelog.care import erase
 from lorelog.cli import main
 from lorelog.cli.memory import MAX_BATCH
-from lorelog.decide import frontmatter, lessons, memory, skills, transcripts
+from lorelog.core import settings
+from lorelog.decide import lessons, memory, skills, transcripts
+from lorelog.erasure import job as erase
 from lorelog.files import memory as memory_files
-from lorelog.importers.histories import lines
+from lorelog.importers import lines
 from lorelog.review import reply
+from lorelog.text import frontmatter
 from lorelog_eventlog import jsonl
 from lorelog_projections.search import query
 from peers import ROOT

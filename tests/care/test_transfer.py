@@ -7,9 +7,9 @@ import pytest
 import lorelog
 from acts import projected, texts
 from lorelog import Message
-from lorelog.care.erase import erase
 from lorelog.care.transfer import export_events, import_events
 from lorelog.care.verify import verify
+from lorelog.erasure.job import erase
 from lorelog_eventlog import jsonl
 from lorelog_eventlog.envelope import Stamp
 from lorelog_eventlog.events.base import Fact

@@ -4,7 +4,7 @@ import pytest
 
 import lorelog
 from acts import texts
-from lorelog.times import to_millis
+from lorelog.core.times import to_millis
 from refusals import refused
 
 DAY = 86_400_000

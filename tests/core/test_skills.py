@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import lorelog
 from acts import files_under
-from lorelog.decide import skill_text
+from lorelog.text import skill_text
 from refusals import refused
 
 HAND_WRITTEN = "---\nname: deploy\ndescription: Deploy it\ndisable-model-invocation: true\n---\nStep one.\n"

@@ -6,10 +6,10 @@ from string import Formatter
 import pytest
 
 from lorelog import Message
+from lorelog.core.settings import Settings
 from lorelog.panel.app import VIEWS
 from lorelog.panel.views.settings import fields
 from lorelog.panel.wording import LANGUAGES, strings
-from lorelog.settings import Settings
 from panels import LISTS, details
 from turns import add, replace, reply, review, skill, work
 

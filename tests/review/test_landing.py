@@ -148,7 +148,7 @@ def test_what_a_person_rejected_or_undid_does_not_come_back(store):
 
 
 def test_a_reply_is_dropped_if_text_was_erased_while_the_model_answered(store):
-    from lorelog.care.erase import erase
+    from lorelog.erasure.job import erase
 
     def erasing(_):
         erase(store, "zebracanary")

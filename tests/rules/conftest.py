@@ -1,6 +1,6 @@
 import pytest
 
-from lorelog.agent.fail_open import FAILURES_FILE
+from lorelog.fail_open import FAILURES_FILE
 
 
 @pytest.fixture(autouse=True)

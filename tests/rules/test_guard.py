@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from fake_secrets import fake
 from lorelog.agent.guard import Guard
 from lorelog.decide import calls
-from lorelog.decide.injected import without_injected
+from lorelog.text.injected import without_injected
 from lorelog_eventlog.events.rules import Rule
 from lorelog_projections import tables
 from lorelog_projections.calls import Attempt, may_stop, success_matters

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import lorelog
-from lorelog.importers.dsh import import_plugins
+from lorelog.adapters.dsh.importer import import_plugins
 from mistakes import events
 from refusals import refused
 

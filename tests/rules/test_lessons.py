@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lorelog.agent.advice import Adviser
+from lorelog.core.settings.lessons import LessonSettings
 from lorelog.decide import blocks
-from lorelog.decide.injected import without_injected
-from lorelog.settings.lessons import LessonSettings
+from lorelog.text.injected import without_injected
 from lorelog_eventlog.events.lessons import Lesson, Recipe
 from mistakes import MAKE, fail, project, reopened
 from refusals import refused

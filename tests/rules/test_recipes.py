@@ -1,7 +1,8 @@
 import pytest
 from ruamel.yaml import YAML
 
-from lorelog.decide import lessons, skill_text
+from lorelog.decide import lessons
+from lorelog.text import skill_text
 from mistakes import MAKE, fail, project
 from refusals import refused
 

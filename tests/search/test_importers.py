@@ -5,7 +5,10 @@ import json
 import pytest
 import zstandard
 
-from lorelog.importers.histories import claude_code, codex, dsh, recorder
+from lorelog.adapters.claude_code import history as claude_code
+from lorelog.adapters.codex import history as codex
+from lorelog.adapters.dsh import history as dsh
+from lorelog.importers import recorder
 from refusals import refused
 from talk import places, transcript
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from lorelog.agent.doctor import HOSTS, default_roots, discovery, examine, examine_defaults, lint
 from lorelog.agent.doctor.hosts import host_named
 from lorelog.agent.doctor.repair import mend, replace_with_backup
-from lorelog.decide.skill_text import compose, parse
+from lorelog.text.skill_text import compose, parse
 from lorelog_eventlog.error import Error
 from skill_samples import GOOD, SAMPLES, put, sample
 

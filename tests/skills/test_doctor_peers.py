@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from lorelog.agent.doctor import examine
-from lorelog.decide.skill_text import compose
+from lorelog.text.skill_text import compose
 from skill_samples import put, put_samples
 
 pytestmark = pytest.mark.peer

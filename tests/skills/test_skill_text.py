@@ -7,8 +7,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
-from lorelog.decide import frontmatter
-from lorelog.decide.skill_text import append, check_name, compose, describe, parse, powers, rewrite
+from lorelog.text import frontmatter
+from lorelog.text.skill_text import append, check_name, compose, describe, parse, powers, rewrite
 from lorelog_eventlog.error import Error
 
 quick = settings(max_examples=100, deadline=None, derandomize=True, database=None)

@@ -12,15 +12,18 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["lorelog", "lorelog_eventlog", "lorelog_projections"]):
-    from lorelog import Error, error_signature, settings, times
-    from lorelog.adapters.install import hermes_config, json_text, yaml_list
+    from lorelog import Error, error_signature
+    from lorelog.adapters.hermes import config as hermes_config
+    from lorelog.adapters.shared import json_text, yaml_list
     from lorelog.agent.doctor import HOSTS, lint
     from lorelog.agent.doctor.hosts import host_named
     from lorelog.agent.doctor.repair import mend
-    from lorelog.decide import injected, scanner, secrets, skill_text
-    from lorelog.decide.needle import Needle
+    from lorelog.core import settings, times
+    from lorelog.decide import scanner, secrets
     from lorelog.files import memory
     from lorelog.review import reply
+    from lorelog.text import injected, skill_text
+    from lorelog.text.matcher import Needle
     from lorelog_eventlog import jsonl
     from lorelog_projections import memory_file, shell
     from lorelog_projections.search import query, snippets

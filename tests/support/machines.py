@@ -8,8 +8,8 @@ from pathlib import Path
 from hypothesis import strategies as st
 
 import lorelog
-from lorelog.care.erase import erase
 from lorelog.care.verify import verify
+from lorelog.erasure.job import erase
 from lorelog.sync.merging import merge
 
 SECRETS = ("zebracanary7731", "okapilantern5512")

@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given, settings
 
 import postgres
-from lorelog.care.erase import erase
 from lorelog.care.verify import verify
+from lorelog.erasure.job import erase
 from lorelog.sync.exchange import sync
-from lorelog.sync.standing import standing
+from lorelog.sync.status import standing
 from machines import SECRETS, events_of, holds, learned, machines, play, stories, texts
 from postgres import PASSWORD, query
 from refusals import refused

@@ -4,10 +4,10 @@ import pytest
 from msgspec import structs
 
 import lorelog
-from lorelog.care import erase as erasing
-from lorelog.care.erase import erase
 from lorelog.care.rebuild import rebuild
 from lorelog.care.verify import verify
+from lorelog.erasure import job as erasing
+from lorelog.erasure.job import erase
 from lorelog.sync import merging
 from lorelog.sync.merging import merge
 from lorelog.sync.sources import source_of

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from lorelog.agent.session import Session
-    from lorelog.api import Store, open
     from lorelog.decide.memory import Operation
     from lorelog.decide.message import Message
     from lorelog.decide.signature import error_signature
+    from lorelog.store import Store, open
     from lorelog_eventlog.error import Error
     from lorelog_projections.history import Change
 
@@ -21,9 +21,9 @@ _MODULES = {
     "Message": "lorelog.decide.message",
     "Operation": "lorelog.decide.memory",
     "Session": "lorelog.agent.session",
-    "Store": "lorelog.api",
+    "Store": "lorelog.store",
     "error_signature": "lorelog.decide.signature",
-    "open": "lorelog.api",
+    "open": "lorelog.store",
 }
 
 

@@ -1,231 +1,258 @@
-"""The one write path: lock, record outside edits, decide, append, project, write the files."""
+"""The object that `lorelog.open` returns. Larger features are imported when they are first used."""
 
 import copy
 import os
-import threading
-import time
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Protocol, Self, TypeVar, cast, get_args
+from typing import TYPE_CHECKING, Any, Self
 
-import apsw
-import attrs
-
-from lorelog import settings
-from lorelog.decide.bars import withhold
-from lorelog.decide.context import Context
-from lorelog.decide.lineage import with_lineage
-from lorelog.decide.secrets import redact
-from lorelog.decide.text import checked, well_formed
-from lorelog.files import bases
-from lorelog.files.disk import locked
-from lorelog.files.survey import Decide, Scope
-from lorelog.files.working_copy import EVERYTHING, WorkingCopy, touched
-from lorelog.home import LEARNING_DB
-from lorelog.settings import CONFIG_FILE, Settings
-from lorelog_eventlog.envelope import Actor, Event, Stamp, new_id
-from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact
-from lorelog_eventlog.events.erasures import Bar
+from lorelog.core.home import ERASING, find_home
+from lorelog.core.times import When, to_millis
+from lorelog.decide.undo import UndoPlan
+from lorelog.files.working_copy import EVERYTHING
+from lorelog.subjects import audit
+from lorelog.subjects.audit import Moment
+from lorelog.subjects.memory import Memory
+from lorelog.subjects.proposals import Proposals
+from lorelog.subjects.skills import Skills
+from lorelog.subjects.undo import Undo
+from lorelog.writer import Writer, wall_clock
+from lorelog_eventlog.events.base import Item
 from lorelog_eventlog.events.memory import TARGETS
-from lorelog_eventlog.log import Log
-from lorelog_projections import history, tables
-from lorelog_projections.bars import all_bars
-from lorelog_projections.history import Change
+from lorelog_eventlog.events.proposals import Proposal
+from lorelog_projections import history
+from lorelog_projections.history import Change, Filter, Step
 from lorelog_projections.state import State
 
-MAX_REASON = 2000
-MAX_SESSION = 500
-_ACTORS = get_args(Actor)
+if TYPE_CHECKING:
+    from lorelog.agent.session import Session
+    from lorelog.care.backup import Copied
+    from lorelog.care.rebuild import Rebuilt
+    from lorelog.care.salvage import Salvaged
+    from lorelog.care.transfer import Transferred
+    from lorelog.care.verify import Verdict
+    from lorelog.erasure.job import Erased
+    from lorelog.importers.report import Report
+    from lorelog.review.reviews import Reviews
+    from lorelog.subjects.lessons import Lessons, Recipes
+    from lorelog.subjects.rules import Rules
+    from lorelog.subjects.transcripts import Transcripts
+    from lorelog.sync.merging import Outcome
+
+PathLike = str | os.PathLike[str]
 
 
-class Closable(Protocol):
-    def close(self) -> None: ...
+def open(path: PathLike | None = None, *, clock: Callable[[], int] = wall_clock, timeout: float = 60) -> "Store":
+    """Open a store as its user; nothing is created until the first write.
+
+    `clock` gives milliseconds since 1970. `timeout` is how many seconds to wait for another writer.
+    """
+    home = find_home(path)
+    if os.path.exists(home / ERASING):
+        from lorelog.erasure.job import resume
+
+        with Store(home, clock, timeout=1) as impatient:
+            resume(impatient)
+    return Store(home, clock, timeout)
 
 
-R = TypeVar("R", bound=Closable)
-
-
-def wall_clock() -> int:
-    return time.time_ns() // 1_000_000
-
-
-@attrs.define
-class _Shared:
-    """What all views of one open store have in common."""
-
-    turn: threading.RLock = attrs.Factory(threading.RLock)  # threads queue here, so only one polls the OS lock
-    resources: dict[Callable[[Any], Closable], Closable] = attrs.Factory(dict)
-    config: tuple[object, Settings] | None = None
-    tables_checked: bool = False
-
-
-class Writer:
-    """An open store, acting as one actor. Safe to share between threads."""
-
-    def __init__(self, home: Path, clock: Callable[[], int] = wall_clock, timeout: float = 60) -> None:
-        self.home = home
-        self.clock = clock
-        self.timeout = timeout
-        self.events = Log(home / LEARNING_DB, tables.SCHEMA + bases.SCHEMA, timeout=timeout)
-        self.files = WorkingCopy(self.events)
-        self.actor: Actor = "user"
-        self.session_id = ""
-        self.project = ""
-        self.staged = False
-        self.past: int | None = None  # the position that a view of the past shows
-        self._shared = _Shared()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        while self._shared.resources:
-            self._shared.resources.popitem()[1].close()
-        self.events.close()
-
-    def acting(self, actor: Actor, session: str = "", project: str = "", staged: bool = False) -> Self:
-        """The same store, writing as someone else. `staged` turns all that they write into proposals."""
-        if actor not in _ACTORS:
-            raise Error("bad-argument", f"There is no actor {actor!r:.80}.", f"Use one of {', '.join(_ACTORS)}.")
-        view = copy.copy(self)
-        view.actor, view.session_id = actor, checked(session, "session id", MAX_SESSION)
-        view.project, view.staged = well_formed(project), staged
-        return view
-
-    def resource(self, make: Callable[["Writer"], R]) -> R:
-        """Something made on first use, shared by all views and closed with the store."""
-        resources = self._shared.resources
-        return cast(R, resources.get(make) or resources.setdefault(make, make(self)))
+class Store(Writer):
+    """Everything that an agent has learned, with its history. Refusals raise `lorelog.Error`."""
 
     @property
-    def settings(self) -> Settings:
-        """config.toml as it is now."""
-        stamp = None
-        with suppress(OSError):
-            status = os.stat(f"{self.home}/{CONFIG_FILE}")
-            stamp = status.st_mtime_ns, status.st_size, status.st_ino
-        if not self._shared.config or self._shared.config[0] != stamp:
-            self._shared.config = stamp, settings.load(self.home / CONFIG_FILE)
-        return self._shared.config[1]
+    def memory(self) -> Memory:
+        return Memory(self)
 
-    def context(self) -> Context:
-        return Context(
-            self.actor, self.session_id, self.project, self.staged, self.clock(), self.settings, new_id, self._bars
-        )
+    @property
+    def skills(self) -> Skills:
+        return Skills(self)
 
-    @contextmanager
-    def read(self, scope: Scope | None = None) -> Iterator[State]:
-        """One snapshot, taken after recording outside edits to the files in `scope`. Do not write inside it."""
-        if scope and self.past is None:
-            with suppress(Error):  # a store that cannot be written can still be read
-                self.refresh(scope)
-        with self.events.reading() as db:
-            if self._is_level(db) or tables.read_only(db):
-                yield State(db, self.past)
-                return
-        with self._writing() as db:
-            yield State(db, self.past)
+    @property
+    def proposals(self) -> Proposals:
+        return Proposals(self)
 
-    def commit(self, decide: Decide, reason: str = "", cause: str = "", skills: Collection[str] = ()) -> Change | None:
-        """Make one change, or none if `decide` returns no events. `skills` names those that it will look at."""
-        with self.exclusive():
-            problems = self.refresh(Scope(TARGETS, skills=skills))
-            _raise_any(problems, [name.casefold() for name in skills])
-            with self._writing() as db:
-                self.files.bases.settle(db)
-                state, context = State(db), self.context()
-                if not (facts := decide(state, context)):
-                    return None
-                change = history.assemble(db, self._append(db, facts, reason, cause))
-                scope = touched(facts, skills)
-                problems = self._converge(state.after(facts), context, scope)
-                _raise_any(problems, [*scope.watch, *(scope.skills or ()), *scope.removed])
-            if self.files.bases.publish():
-                self._retry_files(scope, change)
-            return change
+    @property
+    def lessons(self) -> "Lessons":
+        from lorelog.subjects.lessons import Lessons
 
-    def note(self, decide: Decide, reason: str = "", cause: str = "") -> list[Fact]:
-        """Commit bookkeeping, which changes no file and so needs no lock but the database's."""
-        with self._writing() as db:
-            facts = decide(State(db), self.context())
-            assert all(fact.body.ROUTINE for fact in facts)
-            if facts:
-                self._append(db, facts, reason, cause)
-            return facts
+        return Lessons(self)
 
-    def refresh(self, scope: Scope = EVERYTHING) -> dict[str, Error]:
-        """Record outside edits and rewrite files that are out of date. Returns what could not be read or written."""
+    @property
+    def recipes(self) -> "Recipes":
+        from lorelog.subjects.lessons import Recipes
+
+        return Recipes(self)
+
+    @property
+    def rules(self) -> "Rules":
+        from lorelog.subjects.rules import Rules
+
+        return Rules(self)
+
+    @property
+    def transcripts(self) -> "Transcripts":
+        from lorelog.subjects.transcripts import Transcripts
+
+        return Transcripts(self)
+
+    @property
+    def reviews(self) -> "Reviews":
+        from lorelog.review.reviews import Reviews
+
+        return Reviews(self)
+
+    def session(self, session_id: str, cwd: PathLike | None = None, **options: Any) -> "Session":
+        """All that an adapter needs for one conversation. It acts as the agent."""
+        from lorelog.agent.session import Session
+
+        return Session(self, session_id, cwd, **options)
+
+    def log(
+        self,
+        *,
+        actor: str | None = None,
+        session: str | None = None,
+        kind: str | None = None,
+        cause: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        text: str | None = None,
+        before: Change | str | None = None,
+        routine: bool = False,
+    ) -> Iterator[Change]:
+        """Changes, newest first, lazily. Bookkeeping is left out unless `routine` or `kind` asks for it."""
+        with self.read(EVERYTHING) as state:
+            start = None if before is None else history.start_of(state.db, audit.require_change(state, before).id) - 1
+        kind = audit.check_kind(kind)
+        wanted = Filter(actor, session, kind, cause, self._millis(since), self._millis(until), routine or bool(kind))
+        return audit.changes(self, wanted, text, start)
+
+    def change(self, change_id: str) -> Change:
+        """A change by its id, or the first four or more characters of it."""
         with self.read() as state:
-            survey = self.files.glance(state, self.context(), scope)
-            if not (survey.outside or survey.writes or self.files.bases.unpublished(state.db)):
-                return survey.problems
-        with self.exclusive():
-            if self.files.bases.publish():  # left by a process that died; what they belong to may be out of scope
-                scope = attrs.evolve(EVERYTHING, restore=scope.restore)
-            while True:
-                with self._writing() as db:
-                    self.files.bases.settle(db)
-                    problems = self._converge(State(db), self.context(), scope)
-                withdrawn = self.files.bases.publish()
-                if not withdrawn or any(withdrawn.values()):
-                    return problems | {str(path): failure for path, failure in withdrawn.items() if failure}
+            return audit.require_change(state, change_id)
 
-    @contextmanager
-    def exclusive(self) -> Iterator[None]:
-        """The store-wide lock. SQLite's own ends at commit, before the files are renamed."""
-        self._check_present()
-        with self.events.connected(create=True):
-            pass
-        with self._shared.turn, locked(self.home / "lock", self.timeout):
-            yield
+    def at(self, moment: Moment) -> Self:
+        """A read-only view of the store just after a change, or at a time."""
+        view = copy.copy(self)
+        with self.read() as state:
+            view.past = audit.position(state, moment, self.clock())
+        return view
 
-    @contextmanager
-    def _writing(self) -> Iterator[apsw.Connection]:
-        with self.events.writing() as db:
-            if not self._is_level(db):
-                tables.catch_up(db)
-            yield db
+    def blame(self) -> list[tuple[Item, Change]]:
+        """Each live item with the change that wrote it: entries first, in file order."""
+        with self.read(EVERYTHING) as state:
+            items: list[Item] = [entry for target in TARGETS for entry in state.entries(target)]
+            items += [item for item in audit.live_items(state) if item.NOUN not in ("memory", Proposal.NOUN)]
+            changes = {change: history.load(state.db, change, state.pos) for change in {i.change for i in items}}
+            return [(item, changes[item.change]) for item in items]
 
-    def _is_level(self, db: apsw.Connection) -> bool:
-        self._shared.tables_checked = self._shared.tables_checked or tables.intact(db)
-        return self._shared.tables_checked and tables.level(db)
+    def history(self, item: str, limit: int = -1) -> list[Change]:
+        """The changes to one item, newest first. Name it by id, by skill name or by a piece of an entry."""
+        with self.read(EVERYTHING) as state:
+            found = history.touching(state.db, audit.require_item(state, item), 0, state.pos, limit)
+            return [history.load(state.db, change, state.pos) for change in found]
 
-    def _append(self, db: apsw.Connection, facts: list[Fact], reason: str, cause: str) -> list[Event]:
-        self._check_present()
-        facts, reason = withhold(self.actor, self._bars, facts, redact(checked(reason, "reason", MAX_REASON)))
-        facts = with_lineage(State(db), self.actor, self.events.origin(db), facts)
-        events = self.events.append(Stamp(new_id(), self.clock(), self.actor, self.session_id, reason, cause), facts)
-        tables.evolve(db, events)
-        return events
+    def diff(self, old: Moment, new: Moment | None = None) -> list[Step]:
+        """How the items differ between two moments; `new` defaults to now."""
+        with self.read(EVERYTHING) as state:
+            later = state if new is None else State(state.db, audit.position(state, new, self.clock()))
+            return audit.difference(State(state.db, audit.position(state, old, self.clock())), later)
 
-    def _bars(self) -> list[Bar]:
-        with self.events.connected() as db:
-            return all_bars(db)
+    def undo(
+        self,
+        *changes: Change | str,
+        session: str | None = None,
+        actor: str | None = None,
+        since: When | None = None,
+        cascade: bool = False,
+        skip_conflicts: bool = False,
+        remove: Sequence[str] = (),
+        reason: str = "",
+    ) -> Change | None:
+        """Take back some changes, a session, or all that an actor did since a time, and keep later work.
 
-    def _converge(self, state: State, context: Context, scope: Scope) -> dict[str, Error]:
-        def record(decide: Decide, reason: str) -> None:
-            outsider = self.acting("external")
-            if facts := decide(State(state.db), outsider.context()):
-                outsider._append(state.db, facts, reason[-MAX_REASON:], "")
+        Returns the change that did it, or None if they were already undone.
+        """
+        matching = Filter(actor, session, since=self._millis(since))
+        return Undo(self, changes, matching, cascade, remove).run(skip_conflicts, reason)
 
-        return self.files.converge(state, context, scope, record)
+    def plan_undo(
+        self,
+        *changes: Change | str,
+        session: str | None = None,
+        actor: str | None = None,
+        since: When | None = None,
+        cascade: bool = False,
+        remove: Sequence[str] = (),
+    ) -> UndoPlan:
+        """What `undo` would do, and what is in its way."""
+        return Undo(self, changes, Filter(actor, session, since=self._millis(since)), cascade, remove).plan()
 
-    def _retry_files(self, scope: Scope, change: Change) -> None:
-        for problem in self.refresh(scope).values():
-            message = f"Change {change.id[:8]} is recorded, but its file is pending. {problem}"
-            raise Error("file-pending", message, f"{problem.hint} Then run `lorelog rebuild`.", change=change.id)
+    def import_hermes(self, home: PathLike, encoding: str = "utf-8") -> "Report":
+        """Take in a Hermes home's memories, skills and staged writes. Safe to repeat."""
+        from lorelog.adapters.hermes.importer import import_home
 
-    def _check_present(self) -> None:
-        if self.past is not None:
-            raise Error("read-only", "A view of the past cannot be written to.", "Write to the store itself.")
+        return import_home(self, Path(home).expanduser(), encoding)
 
+    def export_hermes(self, home: PathLike) -> "Report":
+        """Write memories/ and skills/ as Hermes keeps them, unless that would destroy what the log has not seen."""
+        from lorelog.adapters.hermes.exporter import export_home
 
-def _raise_any(problems: dict[str, Error], subjects: list[str]) -> None:
-    for subject in subjects:
-        if subject in problems:
-            raise problems[subject]
+        return export_home(self, Path(home).expanduser())
+
+    def verify(self, head: str | None = None) -> "Verdict":
+        """Check the chains, the texts and every projection. `head` is a hash that an earlier check gave."""
+        from lorelog.care.verify import verify
+
+        return verify(self, head)
+
+    def rebuild(self) -> "Rebuilt":
+        """Make every table, file and index again from the log."""
+        from lorelog.care.rebuild import rebuild
+
+        return rebuild(self)
+
+    def erase(self, text: str = "", *, entry: str = "", change: str = "", dry_run: bool = False) -> "Erased":
+        """Remove a text, or the text of an entry or a change, from the logs and all that was made from them."""
+        from lorelog.erasure.job import erase
+
+        return erase(self, text, entry=entry, change=change, dry_run=dry_run)
+
+    def backup(self, path: PathLike) -> "Copied":
+        """Copy the store to a new folder, which is a store itself. Others may go on writing."""
+        from lorelog.care.backup import backup
+
+        return backup(self, path)
+
+    def restore(self, path: PathLike, *, replace: bool = False) -> "Copied":
+        from lorelog.care.backup import restore
+
+        return restore(self, path, replace=replace)
+
+    def salvage(self, path: PathLike) -> "Salvaged":
+        """Make a new store from what can still be read of a damaged one."""
+        from lorelog.care.salvage import salvage
+
+        return salvage(self, path)
+
+    def export_events(self, path: PathLike) -> "Transferred":
+        """Write both logs as JSON Lines."""
+        from lorelog.care.transfer import export_events
+
+        return export_events(self, path)
+
+    def import_events(self, path: PathLike) -> "Transferred":
+        """An empty store becomes a copy of the exported one; any other merges with it."""
+        from lorelog.care.transfer import import_events
+
+        return import_events(self, path)
+
+    def sync(self, url: str, name: str = "default") -> "Outcome":
+        """Exchange changes with other machines through a PostgreSQL hub."""
+        from lorelog.sync.exchange import sync
+
+        return sync(self, url, name)
+
+    def _millis(self, when: When | None) -> int | None:
+        return None if when is None else to_millis(when, self.clock())

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
-from lorelog.adapters.hook import slips
+from lorelog.adapters.hook import handoff as slips
 from lorelog.adapters.hook.events import MCP_SERVER
-from lorelog.agent.fail_open import fail_open
 from lorelog.agent.session import Session
-from lorelog.api import Store
-from lorelog.extras import missing_extra
+from lorelog.core.extras import missing_extra
+from lorelog.fail_open import fail_open
+from lorelog.store import Store
 from lorelog_eventlog.envelope import new_id
 
 try:

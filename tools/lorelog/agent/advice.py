@@ -5,8 +5,8 @@ from contextlib import suppress
 import attrs
 
 from lorelog.decide import blocks
-from lorelog.store import Writer
 from lorelog.subjects.lessons import index_of
+from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.lessons import Advice, Lapsed, Offered

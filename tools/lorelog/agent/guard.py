@@ -7,12 +7,12 @@ from typing import cast
 from lorelog.decide import blocks, calls, graduation, rules
 from lorelog.decide.calls import Failure
 from lorelog.decide.context import Context
-from lorelog.decide.injected import fence
 from lorelog.decide.secrets import redact
-from lorelog.decide.text import brief, well_formed
 from lorelog.files.survey import Decide
-from lorelog.store import Writer
 from lorelog.subjects.lessons import index_of
+from lorelog.text.checks import brief, well_formed
+from lorelog.text.injected import fence
+from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.lessons import Lesson, Recipe

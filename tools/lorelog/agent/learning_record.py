@@ -2,11 +2,11 @@
 
 import attrs
 
-from lorelog.agent.wording import summary, waiting
 from lorelog.decide.context import Context
-from lorelog.decide.injected import fence
 from lorelog.review.reports import learned
-from lorelog.store import Writer
+from lorelog.text.injected import fence
+from lorelog.text.wording import summary, waiting
+from lorelog.writer import Writer
 from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.events.reviews import Told

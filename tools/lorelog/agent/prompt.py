@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import cast
 
-from lorelog.agent.fail_open import fail_open
 from lorelog.decide.capacity import Usage
 from lorelog.decide.context import Context
-from lorelog.decide.injected import fence
+from lorelog.fail_open import fail_open
 from lorelog.files.survey import Scope
-from lorelog.store import Writer
+from lorelog.text.injected import fence
+from lorelog.writer import Writer
 from lorelog_eventlog.events.base import Fact, same
 from lorelog_eventlog.events.memory import TARGETS, Entry, Target
 from lorelog_eventlog.events.reviews import Shown

@@ -5,17 +5,17 @@ from collections.abc import Collection, Iterable
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
-from lorelog.agent.fail_open import fail_open
+from lorelog.core.home import find_project
 from lorelog.decide.message import Message
+from lorelog.fail_open import fail_open
 from lorelog.files.survey import Decide
-from lorelog.home import find_project
 from lorelog_eventlog.events.messages import SessionKind
 from lorelog_projections.history import Change
 
 if TYPE_CHECKING:
     from lorelog.agent.learning_record import LearningRecord
     from lorelog.agent.tool import Tool
-    from lorelog.api import Store
+    from lorelog.store import Store
 
 
 class Session:
@@ -108,7 +108,7 @@ class Session:
     def tools(self) -> "list[Tool[Any]]":
         """The tools that are switched on, each with `.name`, `.description` and `.schema`."""
         from lorelog.agent import tools
-        from lorelog.settings import Settings
+        from lorelog.core.settings import Settings
 
         with self.fail_open("tools"):
             return tools.enabled(self.store.settings)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 import attrs
 
-from lorelog.boundary import structure
-from lorelog.settings import Settings
+from lorelog.core.boundary import structure
+from lorelog.core.settings import Settings
 from lorelog_eventlog.error import Error
 
 if TYPE_CHECKING:

@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING
 import apsw
 import attrs
 
-from lorelog.care import erase, places
+from lorelog.care import places
 from lorelog.care.rebuild import check_logs, project, rebuild_index, restore_files
 from lorelog.care.verify import verify
+from lorelog.core.settings import CONFIG_FILE, MAX_BYTES
+from lorelog.core.textfile import read_text
+from lorelog.erasure import job as erase
 from lorelog.files.disk import locked, make_folder, write_durably
 from lorelog.files.survey import Sighting
-from lorelog.settings import CONFIG_FILE, MAX_BYTES
-from lorelog.textfile import read_text
 from lorelog_eventlog import progress
 from lorelog_eventlog.database import disk_error
 from lorelog_eventlog.error import Error
@@ -25,11 +26,11 @@ from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.erasures import Bar
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.log import head
-from lorelog_projections.bars import all_bars
+from lorelog_projections.erased import all_bars
 from lorelog_projections.history import moment
 
 if TYPE_CHECKING:
-    from lorelog.api import Store
+    from lorelog.store import Store
 
 WHOLE_CONFIG = "config.whole.toml"
 

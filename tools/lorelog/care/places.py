@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from lorelog.core.home import ERASING, LEARNING_DB
 from lorelog.files import memory
 from lorelog.files.skill_folders import folder_of, top_folder
 from lorelog.files.skills import OWN_ROOT
-from lorelog.home import ERASING, LEARNING_DB
-from lorelog.store import Writer
 from lorelog.subjects.transcripts import INDEX_DB, TRANSCRIPTS_DB
+from lorelog.writer import Writer
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.events.skills import Skill
 

@@ -18,7 +18,7 @@ from lorelog_eventlog.verify import audited
 from lorelog_projections import tables
 
 if TYPE_CHECKING:
-    from lorelog.api import Store
+    from lorelog.store import Store
 
 
 @attrs.frozen

@@ -20,7 +20,7 @@ from lorelog_eventlog.log import Log
 from lorelog_eventlog.verify import Auditor, flaw, rows
 
 if TYPE_CHECKING:
-    from lorelog.api import Store
+    from lorelog.store import Store
 
 
 @attrs.define

@@ -11,14 +11,14 @@ from typing import IO, TYPE_CHECKING, Literal, get_args
 import attrs
 from msgspec import structs
 
-from lorelog.care import erase
 from lorelog.care.rebuild import restore_files
+from lorelog.core.home import LEARNING_DB
 from lorelog.decide.admission import threat
 from lorelog.decide.context import Context
 from lorelog.decide.message import Message
 from lorelog.decide.skills import check_shape
+from lorelog.erasure import job as erase
 from lorelog.files.working_copy import EVERYTHING
-from lorelog.home import LEARNING_DB
 from lorelog.subjects.audit import live_items
 from lorelog_eventlog import jsonl, progress
 from lorelog_eventlog.database import disk_error
@@ -38,7 +38,7 @@ from lorelog_projections.search import sessions
 from lorelog_projections.state import State
 
 if TYPE_CHECKING:
-    from lorelog.api import Store
+    from lorelog.store import Store
     from lorelog.sync.merging import Outcome
 
 LogName = Literal["learning", "transcripts"]

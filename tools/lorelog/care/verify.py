@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import apsw
 import attrs
 
+from lorelog.core.home import ERASING
 from lorelog.decide.skill_edits import awaits_removal
 from lorelog.files.working_copy import EVERYTHING
-from lorelog.home import ERASING
 from lorelog.subjects.audit import live_items
 from lorelog_eventlog import progress
 from lorelog_eventlog.database import RESCUE
@@ -26,7 +26,7 @@ from lorelog_projections.search import sessions
 from lorelog_projections.state import State
 
 if TYPE_CHECKING:
-    from lorelog.api import Store
+    from lorelog.store import Store
 
 _REBUILD = "Run `lorelog rebuild`."
 

@@ -8,9 +8,9 @@ from cyclopts import Parameter, validators
 from lorelog.cli import render
 from lorelog.cli.common import COMMON, At, Common
 from lorelog.cli.output import Line, say, table
-from lorelog.decide.text import brief
-from lorelog.plain import plain
-from lorelog.times import ago
+from lorelog.core.plain import plain
+from lorelog.core.times import ago
+from lorelog.text.checks import brief
 from lorelog_eventlog.envelope import Actor
 from lorelog_eventlog.events.base import Item
 from lorelog_projections.history import Change

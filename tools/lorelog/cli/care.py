@@ -10,7 +10,6 @@ from cyclopts import Parameter
 
 import lorelog
 from lorelog.care.backup import Copied
-from lorelog.care.erase import MAX_TEXT, Erased
 from lorelog.care.rebuild import Rebuilt
 from lorelog.care.salvage import Salvaged
 from lorelog.care.transfer import Transferred
@@ -18,7 +17,8 @@ from lorelog.care.verify import Verdict
 from lorelog.cli import render
 from lorelog.cli.common import COMMON, Common
 from lorelog.cli.output import print_error, progress, say, warn
-from lorelog.textfile import decode
+from lorelog.core.textfile import decode
+from lorelog.erasure.job import MAX_TEXT, Erased
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.progress import watched_by
 

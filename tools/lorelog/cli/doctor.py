@@ -10,8 +10,8 @@ from cyclopts import Parameter
 from lorelog.agent.doctor import HOSTS, Finding, Report, examine, examine_defaults
 from lorelog.cli.common import COMMON, Common
 from lorelog.cli.output import Line, say, table
-from lorelog.home import find_home
-from lorelog.settings.files import Host
+from lorelog.core.home import find_home
+from lorelog.core.settings.files import Host
 from lorelog_eventlog.error import Error
 
 

@@ -10,12 +10,12 @@ from cyclopts import Parameter
 
 from lorelog.adapters import install as installer
 from lorelog.adapters.install import Outcome, Plan
-from lorelog.api import Store
 from lorelog.cli.common import COMMON, Common
 from lorelog.cli.output import print_error, print_json, say
 from lorelog.cli.transfer import print_report
-from lorelog.plain import plain
-from lorelog.settings.files import Host
+from lorelog.core.plain import plain
+from lorelog.core.settings.files import Host
+from lorelog.store import Store
 from lorelog_eventlog.error import Error
 
 Home = Annotated[Path | None, Parameter(help="The harness's folder; by default from its usual variable.")]

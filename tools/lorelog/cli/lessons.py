@@ -8,14 +8,14 @@ from cyclopts import App, Parameter
 from lorelog.cli import render
 from lorelog.cli.common import COMMON, At, Common, Reason
 from lorelog.cli.output import Part, say, table
+from lorelog.core.home import project_root
+from lorelog.core.plain import plain
 from lorelog.decide.blocks import record
-from lorelog.decide.text import brief
-from lorelog.home import project_root
-from lorelog.plain import plain
+from lorelog.text.checks import brief
 from lorelog_eventlog.events.lessons import Advice
 
 if TYPE_CHECKING:
-    from lorelog.api import Store
+    from lorelog.store import Store
     from lorelog.subjects.lessons import Lessons, Recipes
 
 Keywords = Annotated[str, Parameter(help="Words or phrases that bring it up, separated by commas.")]

@@ -9,7 +9,7 @@ from functools import cache
 from rich.console import Console
 from rich.text import Text
 
-from lorelog.plain import plain
+from lorelog.core.plain import plain
 from lorelog_eventlog.error import Error
 
 Part = str | tuple[str, str]  # text, or text and a style

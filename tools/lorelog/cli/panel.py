@@ -11,7 +11,7 @@ from cyclopts import Parameter, validators
 
 from lorelog.cli.common import COMMON, Common
 from lorelog.cli.output import say
-from lorelog.extras import missing_extra
+from lorelog.core.extras import missing_extra
 
 Port = Annotated[int, Parameter(help="The port; 0 picks a free one.", validator=validators.Number(gte=0, lte=65535))]
 Open = Annotated[bool | None, Parameter(negative="--no-open", help="Open a browser; by default, only on a terminal.")]

@@ -3,8 +3,8 @@
 from lorelog.cli import render
 from lorelog.cli.common import COMMON, At, Common, Reason
 from lorelog.cli.output import say
+from lorelog.core.times import ago
 from lorelog.subjects.proposals import Pending
-from lorelog.times import ago
 
 
 def pending(*, at: At = None, common: Common = COMMON) -> None:

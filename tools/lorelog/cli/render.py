@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from lorelog.cli.output import Part, say, table
+from lorelog.core.plain import plain
+from lorelog.core.times import ago
 from lorelog.decide.capacity import Usage
-from lorelog.decide.text import brief
-from lorelog.plain import plain
 from lorelog.subjects.diffs import diff_lines
-from lorelog.times import ago
+from lorelog.text.checks import brief
 from lorelog_eventlog.events.base import Fact, Item
 from lorelog_eventlog.events.memory import Entry
 from lorelog_projections.history import Change, Step

@@ -8,11 +8,11 @@ from lorelog.cli import render
 from lorelog.cli.common import COMMON, At, Common, Reason
 from lorelog.cli.lessons import Id, Project, add_verbs
 from lorelog.cli.output import Line, say, table
-from lorelog.decide.text import brief
-from lorelog.home import project_root
-from lorelog.plain import plain
+from lorelog.core.home import project_root
+from lorelog.core.plain import plain
+from lorelog.core.times import ago
 from lorelog.subjects.rules import Standing, parse_arguments
-from lorelog.times import ago
+from lorelog.text.checks import brief
 from lorelog_eventlog.events.rules import Mode
 from lorelog_projections.history import moment
 

@@ -10,9 +10,9 @@ from cyclopts import Parameter
 from lorelog.cli import render
 from lorelog.cli.common import COMMON, Common
 from lorelog.cli.output import Part, say, table
-from lorelog.decide.text import brief
-from lorelog.home import find_project
-from lorelog.times import ago
+from lorelog.core.home import find_project
+from lorelog.core.times import ago
+from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.messages import Role, SessionKind
 from lorelog_projections.search.hits import Hit

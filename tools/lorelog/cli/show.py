@@ -8,11 +8,11 @@ from lorelog.cli import render
 from lorelog.cli.common import COMMON, At, Common
 from lorelog.cli.output import say, table
 from lorelog.cli.search import print_messages
-from lorelog.decide.text import brief
-from lorelog.plain import plain
+from lorelog.core.plain import plain
+from lorelog.core.times import ago
 from lorelog.review.reports import Evidence, Exposure
 from lorelog.sync.sources import Source, source_of
-from lorelog.times import ago
+from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 from lorelog_projections.history import Change
 from lorelog_projections.search.sessions import Said

@@ -10,11 +10,11 @@ from lorelog.cli import render
 from lorelog.cli.common import COMMON, At, Common, Reason
 from lorelog.cli.doctor import doctor
 from lorelog.cli.output import say, table
-from lorelog.decide import skill_text
+from lorelog.core.home import project_root
+from lorelog.core.textfile import decode, read_bytes
 from lorelog.decide.skills import MAX_BYTES
-from lorelog.decide.text import brief
-from lorelog.home import project_root
-from lorelog.textfile import decode, read_bytes
+from lorelog.text import skill_text
+from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.skills import SKILL_FILE
 

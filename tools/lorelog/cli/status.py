@@ -9,12 +9,12 @@ from lorelog.adapters.install import Attachment, attached
 from lorelog.cli import render
 from lorelog.cli.common import COMMON, At, Common
 from lorelog.cli.output import Line, Part, say, table
+from lorelog.core.times import ago
 from lorelog.decide.capacity import Usage, usage
 from lorelog.review.reports import Status as ReviewStatus
 from lorelog.subjects.audit import live_items
 from lorelog.subjects.proposals import Pending, describe
-from lorelog.sync.standing import Standing, standing
-from lorelog.times import ago
+from lorelog.sync.status import Standing, standing
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item
 from lorelog_eventlog.events.memory import TARGETS, Target

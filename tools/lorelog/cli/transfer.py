@@ -7,12 +7,15 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 import lorelog
+from lorelog.adapters.claude_code import history as claude_code
+from lorelog.adapters.codex import history as codex
+from lorelog.adapters.dsh import history as dsh
+from lorelog.adapters.dsh.importer import import_plugins
+from lorelog.adapters.hermes import history as hermes
 from lorelog.cli import render
 from lorelog.cli.care import export_log, import_log
 from lorelog.cli.common import COMMON, At, Common
 from lorelog.cli.output import progress, say
-from lorelog.importers.dsh import import_plugins
-from lorelog.importers.histories import claude_code, codex, dsh, hermes
 from lorelog.importers.report import Report
 
 Encoding = Annotated[str, Parameter(help="Of the memory and skill files, such as cp1252 or gbk.")]

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import TypeVar
 
-from lorelog.decide.bars import refuse_erased
 from lorelog.decide.context import MODELS, Context
+from lorelog.decide.erased import refuse_erased
 from lorelog.decide.scanner import explain, scan
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Fact, Item

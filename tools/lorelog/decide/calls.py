@@ -9,7 +9,7 @@ import attrs
 from lorelog.decide.scanner import scan
 from lorelog.decide.secrets import redact
 from lorelog.decide.signature import error_signature
-from lorelog.decide.text import well_formed
+from lorelog.text.checks import well_formed
 from lorelog_eventlog.events.rules import Call, Rule
 from lorelog_projections.calls import ANY_ARGUMENTS, CHECK_LENGTH, Attempt, canonical
 

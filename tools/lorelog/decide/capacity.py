@@ -2,8 +2,8 @@
 
 import attrs
 
+from lorelog.core.settings import Settings
 from lorelog.decide.context import Context
-from lorelog.settings import Settings
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.memory import TARGETS, Entry, Target

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import attrs
 
-from lorelog.settings import Settings
+from lorelog.core.settings import Settings
 from lorelog_eventlog.envelope import Actor
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.erasures import Bar

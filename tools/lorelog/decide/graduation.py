@@ -1,9 +1,10 @@
 """Turning a recipe into a skill."""
 
-from lorelog.decide import skill_text, skills
+from lorelog.decide import skills
 from lorelog.decide.context import Context
 from lorelog.decide.proposals import propose
-from lorelog.decide.text import brief
+from lorelog.text import skill_text
+from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.lessons import Mention, Recipe

@@ -6,7 +6,7 @@ from typing import TypeVar
 from lorelog.decide.admission import admit
 from lorelog.decide.context import Context
 from lorelog.decide.proposals import govern
-from lorelog.decide.text import brief, checked
+from lorelog.text.checks import brief, checked
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import transition
 from lorelog_eventlog.events.base import Fact, Item, fold_text, same

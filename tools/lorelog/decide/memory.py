@@ -9,8 +9,8 @@ from lorelog.decide.admission import admit
 from lorelog.decide.capacity import listing, overflow
 from lorelog.decide.context import Context
 from lorelog.decide.proposals import govern
-from lorelog.decide.text import brief, checked
 from lorelog.decide.three_way import last_rank
+from lorelog.text.checks import brief, checked
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Fact, fold_text
 from lorelog_eventlog.events.memory import TARGETS, Entry, Target

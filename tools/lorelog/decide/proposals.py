@@ -4,8 +4,8 @@ from typing import cast
 
 from lorelog.decide.capacity import overflow
 from lorelog.decide.context import Context
-from lorelog.decide.text import brief
 from lorelog.decide.three_way import land, last_rank
+from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Fact, Item, fold_text, same
 from lorelog_eventlog.events.memory import Entry

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Literal
 
-from lorelog.decide import skill_text
 from lorelog.decide.admission import admit
 from lorelog.decide.context import MODELS, Context
 from lorelog.decide.proposals import govern
-from lorelog.decide.text import brief, checked
+from lorelog.text import skill_text
+from lorelog.text.checks import brief, checked
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import transition
 from lorelog_eventlog.events.base import Fact, same

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import NamedTuple, TypeVar, get_args
 
-from lorelog.decide.injected import without_injected
 from lorelog.decide.message import Message
 from lorelog.decide.secrets import redact
-from lorelog.decide.text import checked, well_formed
+from lorelog.text.checks import checked, well_formed
+from lorelog.text.injected import without_injected
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.messages import DESCRIBED, RECORDED, MessageRecorded, Role, SessionDescribed, SessionKind

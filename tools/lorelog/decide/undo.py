@@ -9,8 +9,8 @@ from lorelog.decide import memory
 from lorelog.decide.admission import threat
 from lorelog.decide.capacity import overflow
 from lorelog.decide.context import Context
-from lorelog.decide.text import brief
 from lorelog.decide.three_way import Conflict, carry, land
+from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import ENDINGS
 from lorelog_eventlog.events.base import ERASED, Fact, Item

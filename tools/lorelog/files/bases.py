@@ -12,9 +12,9 @@ from pathlib import Path
 import apsw
 import attrs
 
+from lorelog.core.textfile import read_bytes
 from lorelog.files.disk import TEMPORARY, delete, hermes_lock, prune, real, write_durably
 from lorelog.files.survey import ABSENT, Sighting, Write, digest
-from lorelog.textfile import read_bytes
 from lorelog_eventlog.database import disk_error
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.memory import TARGETS

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import attrs
 
-from lorelog import settings
+from lorelog.core import settings
+from lorelog.core.textfile import decode, read_bytes
 from lorelog.files.disk import locked, make_folder, real, write_durably
-from lorelog.textfile import decode, read_bytes
 from lorelog_eventlog.database import disk_error
 from lorelog_eventlog.error import Error
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import apsw
 
+from lorelog.core.textfile import decode, read_bytes
 from lorelog.decide import memory_edits
 from lorelog.files.bases import Base
 from lorelog.files.survey import Outside, Sighting, Survey, Write, digest
-from lorelog.textfile import decode, read_bytes
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.memory import Target
 from lorelog_projections import memory_file

@@ -5,9 +5,9 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
+from lorelog.core.settings.files import SkillRoot
+from lorelog.core.textfile import decode, read_bytes, read_text
 from lorelog.decide.skills import MAX_BYTES, MAX_FILES, NOT_PART_OF_A_SKILL, check_shape, too_large
-from lorelog.settings.files import SkillRoot
-from lorelog.textfile import decode, read_bytes, read_text
 from lorelog_eventlog.database import disk_error
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.skills import SKILL_FILE, File, Skill

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from lorelog.core.settings.files import SkillRoot
 from lorelog.decide.skills import NOT_PART_OF_A_SKILL
 from lorelog.files.skill_folders import top_folder
 from lorelog.files.skills import OWN_ROOT
 from lorelog.files.survey import digest
-from lorelog.settings.files import SkillRoot
 from lorelog_eventlog.events.skills import Skill
 from lorelog_projections.changes import latest
 from lorelog_projections.state import State

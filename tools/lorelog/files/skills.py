@@ -7,14 +7,14 @@ from pathlib import Path
 
 import attrs
 
+from lorelog.core.settings.files import SkillRoot
+from lorelog.core.textfile import read_bytes
 from lorelog.decide import skill_edits
 from lorelog.decide.context import Context
 from lorelog.decide.skills import MAX_BYTES, check_shape, find
 from lorelog.files import skill_folders
 from lorelog.files.bases import Base, Bases
 from lorelog.files.survey import ABSENT, Outside, Scope, Sighting, Survey, Write, digest
-from lorelog.settings.files import SkillRoot
-from lorelog.textfile import read_bytes
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.events.skills import SKILL_FILE, Skill

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable
 import apsw
 import attrs
 
+from lorelog.core.textfile import read_bytes
 from lorelog.decide.context import Context
 from lorelog.files import memory, skill_stamp
 from lorelog.files.bases import Bases
 from lorelog.files.skills import SkillSurveyor
 from lorelog.files.survey import Decide, Scope, Sighting, Survey, Write, digest
-from lorelog.textfile import read_bytes
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import ENDINGS
 from lorelog_eventlog.events.base import Fact

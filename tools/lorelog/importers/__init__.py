@@ -1,1 +1,1 @@
-"""Bringing in what other programs have learned and said."""
+"""What importers share. Live adapters record through the same code, so a message has one id however it arrives."""

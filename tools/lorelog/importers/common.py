@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from lorelog.core.textfile import read_bytes
 from lorelog.decide import capacity, imports
-from lorelog.decide.bars import refuse_erased
 from lorelog.decide.context import Context
+from lorelog.decide.erased import refuse_erased
 from lorelog.files import memory, skill_folders
 from lorelog.importers.report import Report
-from lorelog.store import Writer
-from lorelog.textfile import read_bytes
+from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Fact, Item
 from lorelog_eventlog.events.memory import TARGETS, Entry, Target

@@ -12,13 +12,13 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from lorelog.api import Store
-from lorelog.boundary import structure
+from lorelog.core.boundary import structure
 from lorelog.panel import items, wording
 from lorelog.panel.items import Done
 from lorelog.panel.pages import link, render
 from lorelog.panel.views import changes, inbox, lessons, memory, search, settings, skills, timeline, undo
 from lorelog.panel.visit import Context, Visit, pulse
+from lorelog.store import Store
 from lorelog_eventlog.error import Error
 
 View = Callable[[Visit], Context]

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import attrs
 
-from lorelog.api import Store
 from lorelog.decide.capacity import usage
+from lorelog.store import Store
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_projections import activity, history
 from lorelog_projections.rules import DAY

@@ -7,8 +7,8 @@ from typing import Literal, TypeVar
 
 import attrs
 
-from lorelog.api import Store
 from lorelog.files.survey import Scope
+from lorelog.store import Store
 from lorelog.subjects.diffs import diff_lines
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item

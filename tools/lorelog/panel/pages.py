@@ -9,10 +9,10 @@ from urllib.parse import urlencode
 import jinja2
 from markupsafe import Markup
 
-from lorelog.decide.text import brief
 from lorelog.panel import diffs
 from lorelog.panel.items import revision
 from lorelog.panel.wording import Wording
+from lorelog.text.checks import brief
 from lorelog_projections.history import moment
 from lorelog_projections.memory_file import NAMES
 

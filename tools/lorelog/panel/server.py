@@ -6,9 +6,9 @@ from typing import Self
 
 import uvicorn
 
-from lorelog.api import Store
 from lorelog.panel.app import application
 from lorelog.panel.guard import Guard
+from lorelog.store import Store
 from lorelog_eventlog.error import Error
 
 LOOPBACK = "127.0.0.1"

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import get_args
 
-from lorelog.api import Store
+from lorelog.core.textfile import read_bytes
 from lorelog.files.disk import replace_file
-from lorelog.textfile import read_bytes
+from lorelog.store import Store
 from lorelog_eventlog.envelope import Actor
 from lorelog_projections import history
 from lorelog_projections.history import Filter

@@ -8,11 +8,11 @@ from typing import Any, Generic, TypeVar
 import attrs
 from starlette.datastructures import QueryParams
 
-from lorelog.api import Store
 from lorelog.files.config import read_config
 from lorelog.files.survey import Scope
 from lorelog.panel import unread
 from lorelog.panel.pages import link
+from lorelog.store import Store
 from lorelog.sync.sources import source_of
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item

@@ -4,19 +4,20 @@ import re
 
 import attrs
 
-from lorelog.decide import skill_text, skills
+from lorelog.decide import skills
 from lorelog.decide.admission import admit
 from lorelog.decide.context import Context
 from lorelog.decide.secrets import redact
-from lorelog.decide.text import checked
 from lorelog.files.survey import Scope
 from lorelog.review import excerpt, landing, prompts, reply
 from lorelog.review.landing import SkillDraft
 from lorelog.review.model import Model
 from lorelog.review.reply import SkillPart
 from lorelog.review.vetting import safe_reason
-from lorelog.store import Writer
 from lorelog.subjects.transcripts import Transcripts
+from lorelog.text import skill_text
+from lorelog.text.checks import checked
+from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.memory import TARGETS, Entry

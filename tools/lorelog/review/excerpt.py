@@ -1,7 +1,7 @@
 """The part of a turn that the model reads. What the user said always fits."""
 
+from lorelog.core.settings.review import ReviewSettings
 from lorelog.decide.calls import is_own_tool
-from lorelog.settings.review import ReviewSettings
 from lorelog_projections.search.sessions import Said
 
 _LONGEST = 1200  # characters of a message that is not the user's

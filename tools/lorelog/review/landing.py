@@ -9,10 +9,10 @@ import attrs
 from lorelog.decide import lessons, memory, skills
 from lorelog.decide.context import Context
 from lorelog.decide.memory import Operation
-from lorelog.decide.text import brief
 from lorelog.files.survey import Decide
 from lorelog.review.reply import LessonPart, MemoryPart, RecipePart, Reply, SkillPart, part
 from lorelog.review.vetting import vet
+from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Fact, same
 from lorelog_eventlog.events.reviews import Refused

@@ -8,10 +8,10 @@ from typing import Any
 
 import attrs
 
-from lorelog.boundary import structure
-from lorelog.decide.text import brief
-from lorelog.extras import missing_extra
-from lorelog.settings.review import ReviewSettings
+from lorelog.core.boundary import structure
+from lorelog.core.extras import missing_extra
+from lorelog.core.settings.review import ReviewSettings
+from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 
 MAX_RESPONSE = 2_000_000  # bytes

@@ -3,14 +3,15 @@
 from collections.abc import Iterable
 from itertools import accumulate
 
-from lorelog.agent.wording import edit_phrase
-from lorelog.decide import capacity, skill_text
+from lorelog.decide import capacity
 from lorelog.decide.context import Context
 from lorelog.decide.secrets import redact
-from lorelog.decide.text import brief
 from lorelog.review import excerpt
 from lorelog.review.model import Request
 from lorelog.review.reply import SkillPart
+from lorelog.text import skill_text
+from lorelog.text.checks import brief
+from lorelog.text.wording import edit_phrase
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.events.proposals import Edit, Learned, Proposal
 from lorelog_eventlog.events.skills import Skill

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Literal
 
 from lorelog.decide.context import Context
 from lorelog.review.correction import is_correction
-from lorelog.store import Writer
+from lorelog.writer import Writer
 from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.reviews import Expired, Failed, Job
 from lorelog_projections import reviews

@@ -7,8 +7,8 @@ from typing import Any, Literal, TypeVar
 import attrs
 
 from lorelog.agent.tool import without_nulls
-from lorelog.boundary import structure
-from lorelog.decide import skill_text
+from lorelog.core.boundary import structure
+from lorelog.text import skill_text
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.memory import Target
 

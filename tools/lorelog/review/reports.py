@@ -5,11 +5,11 @@ from datetime import datetime
 
 import attrs
 
-from lorelog.agent.fail_open import recorded_failures
 from lorelog.decide.context import MODELS
+from lorelog.fail_open import recorded_failures
 from lorelog.review import queue
-from lorelog.store import Writer
 from lorelog.subjects.audit import require_change, require_item
+from lorelog.writer import Writer
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.proposals import Learned

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import attrs
 
 from lorelog.decide.secrets import redact
-from lorelog.decide.text import brief, well_formed
 from lorelog.files.disk import locked
 from lorelog.review import queue, reports
 from lorelog.review.model import Model, configured, name_of, require_sdk
 from lorelog.review.reports import Evidence, Exposure, Status
-from lorelog.store import Writer
+from lorelog.text.checks import brief, well_formed
+from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
 from lorelog_projections.history import Change
 from lorelog_projections.reviews import Queued

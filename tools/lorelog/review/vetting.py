@@ -6,7 +6,7 @@ from lorelog.decide.context import Context
 from lorelog.decide.proposals import edits, propose
 from lorelog.decide.scanner import scan
 from lorelog.decide.secrets import redact
-from lorelog.decide.text import brief, well_formed
+from lorelog.text.checks import brief, well_formed
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.lessons import Advice

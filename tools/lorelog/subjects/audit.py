@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from lorelog.core.times import When, to_millis
 from lorelog.decide import memory, skills
-from lorelog.decide.text import brief
-from lorelog.store import Writer
-from lorelog.times import When, to_millis
+from lorelog.text.checks import brief
+from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import ITEM_KINDS, KINDS, transition
 from lorelog_eventlog.events.base import Item, same

@@ -10,8 +10,8 @@ import attrs
 from lorelog.decide import admission, graduation, lessons
 from lorelog.decide.context import Context
 from lorelog.decide.relevance import Index
-from lorelog.store import Writer
 from lorelog.subjects.proposals import Pending, Proposals, describe
+from lorelog.writer import Writer
 from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.lessons import Advice, Lesson, Recipe
 from lorelog_eventlog.events.rules import Rule

@@ -6,12 +6,12 @@ from itertools import islice
 
 import attrs
 
-from lorelog.boundary import structure
+from lorelog.core.boundary import structure
 from lorelog.decide import admission, capacity, memory
 from lorelog.decide.capacity import Usage
 from lorelog.decide.memory import Operation, check_target
 from lorelog.files.survey import Scope
-from lorelog.store import Writer
+from lorelog.writer import Writer
 from lorelog_eventlog.events.memory import TARGETS, Entry, Target
 from lorelog_projections.history import Change
 

@@ -6,9 +6,9 @@ import attrs
 
 from lorelog.decide import proposals
 from lorelog.decide.context import Context
-from lorelog.decide.text import brief
 from lorelog.files.working_copy import EVERYTHING
-from lorelog.store import Writer
+from lorelog.text.checks import brief
+from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.proposals import Edit, Proposal

@@ -6,9 +6,9 @@ import attrs
 
 from lorelog.decide import admission, skills
 from lorelog.decide.skills import Files, Mode
-from lorelog.decide.text import checked
 from lorelog.files.survey import Decide, Scope
-from lorelog.store import Writer
+from lorelog.text.checks import checked
+from lorelog.writer import Writer
 from lorelog_eventlog.events.skills import Skill
 from lorelog_projections.history import Change
 

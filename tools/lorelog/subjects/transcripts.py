@@ -7,15 +7,15 @@ from typing import TypeVar
 
 import apsw
 
+from lorelog.core.times import When, to_millis
 from lorelog.decide import transcripts as decide
 from lorelog.decide.message import Message
-from lorelog.decide.text import checked, well_formed
 from lorelog.files.disk import locked
 from lorelog.files.working_copy import EVERYTHING
-from lorelog.store import MAX_SESSION, Writer
-from lorelog.subjects import bookmarks
-from lorelog.subjects.forgetting import clear_traces, has_traces
-from lorelog.times import When, to_millis
+from lorelog.text.checks import checked, well_formed
+from lorelog.transcripts import bookmarks
+from lorelog.transcripts.forgetting import clear_traces, has_traces
+from lorelog.writer import MAX_SESSION, Writer
 from lorelog_eventlog.envelope import Stamp, new_id
 from lorelog_eventlog.erase import scrub
 from lorelog_eventlog.error import Error

@@ -8,8 +8,8 @@ from lorelog.decide import undo
 from lorelog.decide.context import Context
 from lorelog.decide.undo import UndoPlan
 from lorelog.files.survey import Scope
-from lorelog.store import Writer
 from lorelog.subjects.audit import require_change
+from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item
 from lorelog_eventlog.events.memory import TARGETS

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING
 
 import attrs
 
-from lorelog.decide.text import brief
 from lorelog.sync import chains
 from lorelog.sync.hub import Hub, turn
 from lorelog.sync.merging import Outcome, merge
-from lorelog.sync.standing import note_sync
+from lorelog.sync.status import note_sync
+from lorelog.text.checks import brief
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.verify import flaw, require_sound
 
 if TYPE_CHECKING:
-    from lorelog.api import Store
+    from lorelog.store import Store
 
 _NAME = re.compile(r"[\w.-]{1,64}")
 

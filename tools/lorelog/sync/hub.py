@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import attrs
 from msgspec import structs
 
-from lorelog.extras import missing_extra
+from lorelog.core.extras import missing_extra
 from lorelog.sync.chains import Tips
 from lorelog_eventlog import jsonl
 from lorelog_eventlog.envelope import Event

@@ -7,9 +7,9 @@ import apsw
 import attrs
 from msgspec import structs
 
-from lorelog.care import erase
 from lorelog.decide.context import Context
 from lorelog.decide.merge import plan
+from lorelog.erasure import job as erase
 from lorelog.sync import chains
 from lorelog_eventlog.envelope import Event, text_digest
 from lorelog_eventlog.error import Error
@@ -22,7 +22,7 @@ from lorelog_projections.history import Change
 from lorelog_projections.state import State
 
 if TYPE_CHECKING:
-    from lorelog.api import Store
+    from lorelog.store import Store
 
 
 @attrs.frozen

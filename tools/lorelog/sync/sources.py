@@ -4,7 +4,7 @@ from datetime import datetime
 
 import attrs
 
-from lorelog.store import Writer
+from lorelog.writer import Writer
 from lorelog_eventlog.events.base import Item
 from lorelog_projections import history, merges
 

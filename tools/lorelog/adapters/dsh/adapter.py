@@ -6,19 +6,19 @@ from functools import cached_property
 from pathlib import Path
 
 import lorelog
+from lorelog.adapters.dsh.history import Translator
 from lorelog.adapters.dsh.models import HostModel, chat
 from lorelog.adapters.dsh.outcome import outcome
 from lorelog.adapters.dsh.wire import CallBack, Json
 from lorelog.agent.compaction import Compactor
-from lorelog.agent.fail_open import fail_open, record_failure
 from lorelog.agent.session import Session
-from lorelog.api import Store
 from lorelog.decide.message import Message
-from lorelog.decide.text import brief
-from lorelog.importers.histories.dsh import Translator
-from lorelog.importers.histories.recorder import Recorder
-from lorelog.importers.histories.translation import Conversation, text_of
+from lorelog.fail_open import fail_open, record_failure
+from lorelog.importers.recorder import Recorder
+from lorelog.importers.translation import Conversation, text_of
 from lorelog.review.model import Request
+from lorelog.store import Store
+from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 
 IN_ORDER = ("hello", "prompt", "step", "before_tool", "after_tool", "compacted", "end_turn", "learned")

@@ -4,7 +4,7 @@ import attrs
 
 from lorelog.adapters.dsh.wire import CallBack, Json
 from lorelog.agent.compaction import Chat
-from lorelog.importers.histories.translation import blocks, text_of
+from lorelog.importers.translation import blocks, text_of
 from lorelog.review.model import Request
 from lorelog_eventlog.error import Error
 

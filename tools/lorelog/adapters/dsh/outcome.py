@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from lorelog.adapters.dsh.wire import Json
-from lorelog.importers.histories.translation import text_of
+from lorelog.importers.translation import text_of
 
 _SHELLS = ("bash", "pwsh")
 # A persistent shell reports its status only in its text.

@@ -7,11 +7,11 @@ import tools.write_approval as write_approval
 
 from lorelog.adapters.hermes import host, results
 from lorelog.adapters.hermes.turns import hidden_by_hermes
-from lorelog.agent.fail_open import STORE_FAILURES
 from lorelog.agent.session import Session
 from lorelog.agent.tool import Result
 from lorelog.agent.tools import memory as memory_tool
 from lorelog.agent.tools import search as search_tool
+from lorelog.fail_open import STORE_FAILURES
 from lorelog_eventlog.error import Error
 
 _WITHOUT_MEMORY = ("cron", "subagent", "curator")

@@ -12,8 +12,8 @@ from lorelog.adapters.hermes import host
 from lorelog.adapters.hermes.link import NAME
 from lorelog.agent.compaction import Chat, Compactor
 from lorelog.agent.session import Session
+from lorelog.core.settings.compaction import CompactionSettings
 from lorelog.review.model import Request
-from lorelog.settings.compaction import CompactionSettings
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.compactions import Trigger
 

@@ -13,10 +13,10 @@ from hermes_cli.config import cfg_get, load_config_readonly
 from hermes_constants import get_hermes_home
 from tools.skill_provenance import is_background_review
 
-from lorelog import api
+from lorelog import store as api
 from lorelog.adapters.hermes import link
+from lorelog.adapters.hermes.history import KINDS, follow
 from lorelog.agent.session import Session
-from lorelog.importers.histories.hermes import KINDS, follow
 from lorelog_eventlog.error import Error
 
 PATIENCE = 2  # seconds to wait for another writer; Hermes gives a hook no time limit

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import attrs
 
-from lorelog.boundary import structure
-from lorelog.textfile import read_text
+from lorelog.core.boundary import structure
+from lorelog.core.textfile import read_text
 from lorelog_eventlog.error import Error
 
 NAME = "lorelog"  # of the plugin, its toolset and its context engine

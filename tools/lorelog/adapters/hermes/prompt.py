@@ -5,12 +5,12 @@ from collections.abc import Callable
 from typing import Any
 
 from lorelog.agent.session import Session
-from lorelog.decide import bars
+from lorelog.decide import erased as bars
 from lorelog.decide.context import MODELS
 from lorelog.decide.scanner import scan
 from lorelog_eventlog.events.memory import Entry, Target
 from lorelog_projections import history, memory_file
-from lorelog_projections.bars import all_bars
+from lorelog_projections.erased import all_bars
 from lorelog_projections.state import State
 
 Edit = Callable[[str], str]

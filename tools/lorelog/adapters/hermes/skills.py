@@ -26,13 +26,13 @@ from tools.skill_manager_tool import (
 
 from lorelog.adapters.hermes import results
 from lorelog.adapters.hermes.answers import writer
+from lorelog.adapters.hermes.writes import SkillCall
 from lorelog.agent.session import Session
 from lorelog.agent.tool import Result, without_nulls
 from lorelog.agent.tools.outcome import outcome
-from lorelog.boundary import structure
+from lorelog.core.boundary import structure
 from lorelog.decide import skills
 from lorelog.decide.context import Context
-from lorelog.decide.hermes_writes import SkillCall
 from lorelog.files.skill_folders import folder_of
 from lorelog.files.survey import Scope
 from lorelog_eventlog.error import Error

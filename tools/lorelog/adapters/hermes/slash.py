@@ -7,13 +7,13 @@ from itertools import islice
 from typing import Any
 
 from lorelog.adapters.hermes import host
-from lorelog.agent.wording import edit_phrase, summary, waiting
-from lorelog.api import Store
 from lorelog.cli.output import visible
-from lorelog.decide.text import brief
+from lorelog.core.times import ago
+from lorelog.store import Store
 from lorelog.subjects.diffs import diff_lines
 from lorelog.subjects.proposals import Pending
-from lorelog.times import ago
+from lorelog.text.checks import brief
+from lorelog.text.wording import edit_phrase, summary, waiting
 from lorelog_eventlog.error import Error
 from lorelog_projections.history import Change
 

@@ -27,8 +27,8 @@ def main() -> int:
 def _run(words: list[str]) -> None:
     import json
 
-    from lorelog.agent.fail_open import fail_open, record_failure
-    from lorelog.home import find_home
+    from lorelog.core.home import find_home
+    from lorelog.fail_open import fail_open, record_failure
     from lorelog_eventlog.error import Error
 
     def give_up() -> None:

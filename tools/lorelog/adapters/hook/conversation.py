@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import apsw
 
-from lorelog.home import LEARNING_DB, find_project
+from lorelog.core.home import LEARNING_DB, find_project
 from lorelog_eventlog.database import Database
 from lorelog_eventlog.error import Error
 from lorelog_projections.calls import may_stop, success_matters

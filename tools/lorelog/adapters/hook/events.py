@@ -6,9 +6,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from lorelog.adapters.hook import rollout, slips
+from lorelog.adapters.codex import rollout
+from lorelog.adapters.hook import handoff as slips
 from lorelog.adapters.hook.conversation import Conversation
-from lorelog.agent.fail_open import fail_open
+from lorelog.fail_open import fail_open
 from lorelog_eventlog.error import Error
 
 Answer = dict[str, Any]

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import lorelog
-from lorelog.agent.fail_open import fail_open
+from lorelog.fail_open import fail_open
 
 if __name__ == "__main__":
     with fail_open(Path(sys.argv[1]), "detached review"), lorelog.open(sys.argv[1]) as store:

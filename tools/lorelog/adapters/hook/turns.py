@@ -16,7 +16,7 @@ def record(conversation: Conversation) -> list[Message]:
     """
     if not (path := conversation.file("agent_transcript_path" if conversation.subagent else "transcript_path")):
         return []
-    history = import_module(f"lorelog.importers.histories.{conversation.client.replace('-', '_')}")
+    history = import_module(f"lorelog.adapters.{conversation.client.replace('-', '_')}.history")
     new = history.follow(conversation.session.store, path)
     return [Message(said.role, said.text) for said in new if said.session == conversation.id]
 

@@ -8,10 +8,10 @@ import attrs
 from lorelog.adapters.install import records
 from lorelog.adapters.install.plan import Plan, harness_named, place_of, plan_install, plan_uninstall
 from lorelog.adapters.install.records import Record
-from lorelog.adapters.install.rewrites import planned
-from lorelog.api import Store
+from lorelog.adapters.shared.rewrites import planned
+from lorelog.core.settings import CONFIG_FILE
 from lorelog.importers.report import Report
-from lorelog.settings import CONFIG_FILE
+from lorelog.store import Store
 from lorelog_eventlog.error import Error
 
 __all__ = ["Attachment", "Outcome", "Plan", "attached", "install", "plan_install", "plan_uninstall", "uninstall"]

@@ -11,12 +11,12 @@ from typing import cast, get_args
 import attrs
 
 from lorelog.adapters.install import records
-from lorelog.adapters.install.harness import Harness, Place, Setup
 from lorelog.adapters.install.records import Record
-from lorelog.adapters.install.rewrites import Rewrite, planned, restoring
-from lorelog.api import Store
-from lorelog.settings import CONFIG_FILE, Settings
-from lorelog.settings.files import Host, SkillRoot
+from lorelog.adapters.shared.harness import Harness, Place, Setup
+from lorelog.adapters.shared.rewrites import Rewrite, planned, restoring
+from lorelog.core.settings import CONFIG_FILE, Settings
+from lorelog.core.settings.files import Host, SkillRoot
+from lorelog.store import Store
 from lorelog_eventlog.error import Error
 
 HARNESSES: tuple[str, ...] = get_args(Host)
@@ -35,7 +35,7 @@ class Plan:
 def harness_named(name: str) -> Harness:
     if name not in HARNESSES:
         raise Error("unknown-host", f"There is no harness called {name!r}.", f"Use one of {', '.join(HARNESSES)}.")
-    return cast(Harness, import_module(f"{__package__}.{name.replace('-', '_')}").HARNESS)
+    return cast(Harness, import_module(f"lorelog.adapters.{name.replace('-', '_')}.install").HARNESS)
 
 
 def place_of(store: Store, record: Record) -> Place:
@@ -124,7 +124,7 @@ def _would_leave_default(store: Store, name: str, value: object) -> bool:
 def _configure(
     store: Store, folders: list[str], roots: list[SkillRoot], settings: Mapping[str, object]
 ) -> Rewrite | None:
-    from lorelog.settings.editing import edited  # `lorelog status` has no time for tomlkit
+    from lorelog.core.settings.editing import edited  # `lorelog status` has no time for tomlkit
 
     changes = dict(settings)
     if tuple(folders) != store.settings.memory.folders:

@@ -6,8 +6,8 @@ from pathlib import Path
 import attrs
 import msgspec
 
+from lorelog.core.textfile import read_text
 from lorelog.files.disk import replace_file
-from lorelog.textfile import read_text
 from lorelog_eventlog.error import Error
 
 INSTALLS_FILE = "installs.json"

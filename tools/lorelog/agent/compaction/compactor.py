@@ -9,8 +9,8 @@ from lorelog.agent.compaction import record
 from lorelog.agent.compaction.history import Chat, divide, estimate, messages, stand_in
 from lorelog.agent.compaction.summary import Summarizer, is_overflow, render, tidied
 from lorelog.decide.secrets import redact
-from lorelog.decide.text import brief, well_formed
 from lorelog.review.model import Model, OpenAIModel, name_of
+from lorelog.text.checks import brief, well_formed
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.compactions import HistoryCompacted, Trigger
 

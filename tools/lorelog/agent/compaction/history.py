@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from lorelog.decide.injected import fence
 from lorelog.decide.message import Message
+from lorelog.text.injected import fence
 from lorelog_eventlog.error import Error
 
 Chat = dict[str, Any]

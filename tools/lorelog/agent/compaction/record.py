@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, cast
 import attrs
 from msgspec import structs
 
-from lorelog.decide import bars
+from lorelog.decide import erased as bars
 from lorelog.decide.message import Message
 from lorelog.decide.transcripts import cleaned
 from lorelog_eventlog.envelope import Stamp, new_id
 from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.compactions import COMPACTED, HistoryCompacted
 from lorelog_eventlog.log import select
-from lorelog_projections.bars import all_bars
+from lorelog_projections.erased import all_bars
 from lorelog_projections.search import sessions
 
 if TYPE_CHECKING:
     from lorelog.agent.session import Session
-    from lorelog.api import Store
+    from lorelog.store import Store
 
 
 def compactions(store: "Store", session: str) -> list[HistoryCompacted]:

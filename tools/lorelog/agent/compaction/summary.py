@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import attrs
 
 from lorelog.agent.compaction.history import BYTES_A_TOKEN, Chat, spoken, unfenced
-from lorelog.decide.injected import without_injected
 from lorelog.decide.secrets import redact
-from lorelog.decide.text import well_formed
 from lorelog.review.model import Model, Request
+from lorelog.text.checks import well_formed
+from lorelog.text.injected import without_injected
 from lorelog_eventlog.error import Error
 
 LEAST_ROOM = 512  # tokens; a model that cannot take this many is of no use

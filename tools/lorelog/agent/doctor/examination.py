@@ -10,7 +10,7 @@ from lorelog.agent.doctor.hosts import Host, default_roots, host_named
 from lorelog.agent.doctor.repair import mend, replace_with_backup
 from lorelog.agent.doctor.report import Checkup, Finding, Repair, Report
 from lorelog.agent.doctor.rules import diagnose, folder_name, not_examined
-from lorelog.textfile import read_bytes
+from lorelog.core.textfile import read_bytes
 from lorelog_eventlog.error import Error
 
 MAX_BYTES = 4 * 2**20

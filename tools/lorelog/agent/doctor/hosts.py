@@ -7,8 +7,8 @@ from string import Template
 
 import attrs
 
-from lorelog.decide.skill_text import MAX_DESCRIPTION
-from lorelog.home import find_project
+from lorelog.core.home import find_project
+from lorelog.text.skill_text import MAX_DESCRIPTION
 from lorelog_eventlog.error import Error
 
 

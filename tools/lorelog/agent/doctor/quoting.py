@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import attrs
 
-from lorelog.decide import frontmatter
-from lorelog.decide.frontmatter import Parts
+from lorelog.text import frontmatter
+from lorelog.text.frontmatter import Parts
 from lorelog_eventlog.error import Error
 
 _PROSE_KEYS = {"name", "description", "when_to_use", "whenToUse", "argument-hint", "compatibility"}

@@ -15,9 +15,9 @@ from lorelog.agent.doctor import quoting
 from lorelog.agent.doctor.hosts import Host
 from lorelog.agent.doctor.report import Finding
 from lorelog.agent.doctor.rules import check_content, is_read_as_text
-from lorelog.decide import frontmatter
-from lorelog.decide.frontmatter import Parts
 from lorelog.files.disk import write_durably
+from lorelog.text import frontmatter
+from lorelog.text.frontmatter import Parts
 from lorelog_eventlog.error import Error
 
 _HASH_IN_PROSE = re.compile(r"(?:^|[ \t])#[^\s#]")  # "bug #4", where "# note" may well be a comment

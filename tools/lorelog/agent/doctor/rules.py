@@ -8,9 +8,9 @@ from typing import Any
 from lorelog.agent.doctor import quoting
 from lorelog.agent.doctor.hosts import Host, host_named
 from lorelog.agent.doctor.report import Finding, Severity
-from lorelog.decide import frontmatter
-from lorelog.decide.frontmatter import Parts
-from lorelog.decide.skill_text import KEBAB_CASE, MAX_NAME, one_line, suggest_name, utf16_length
+from lorelog.text import frontmatter
+from lorelog.text.frontmatter import Parts
+from lorelog.text.skill_text import KEBAB_CASE, MAX_NAME, one_line, suggest_name, utf16_length
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.skills import SKILL_FILE
 

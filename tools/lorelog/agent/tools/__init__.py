@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from lorelog.agent.fail_open import STORE_FAILURES, record_failure
 from lorelog.agent.tool import Result, Tool
-from lorelog.decide.text import brief
-from lorelog.settings import Settings
+from lorelog.core.settings import Settings
+from lorelog.fail_open import STORE_FAILURES, record_failure
+from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 
 if TYPE_CHECKING:

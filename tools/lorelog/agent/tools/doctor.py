@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 
 import attrs
 
-from lorelog.agent.fail_open import STORE_FAILURES
 from lorelog.agent.tool import Result, Tool, argument
+from lorelog.core.textfile import read_bytes
 from lorelog.decide import skills
 from lorelog.decide.context import Context
 from lorelog.decide.scanner import scan
-from lorelog.decide.text import brief
+from lorelog.fail_open import STORE_FAILURES
 from lorelog.files import skill_folders
 from lorelog.files.skills import OWN_ROOT
-from lorelog.textfile import read_bytes
+from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.skills import SKILL_FILE

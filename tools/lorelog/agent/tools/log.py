@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 import attrs
 
 from lorelog.agent.tool import Result, Tool, argument
-from lorelog.agent.wording import summary, waiting
 from lorelog.decide import capacity
-from lorelog.decide.text import brief
 from lorelog.files.survey import Scope
 from lorelog.review.vetting import safe_reason
+from lorelog.text.checks import brief
+from lorelog.text.wording import summary, waiting
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_projections import history

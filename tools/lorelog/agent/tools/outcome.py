@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING
 
 from lorelog.agent.tool import Result
-from lorelog.agent.wording import waiting
-from lorelog.times import ago
+from lorelog.core.times import ago
+from lorelog.text.wording import waiting
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_projections.history import Change, moment
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Literal
 import attrs
 
 from lorelog.agent.tool import Result, Tool, argument
-from lorelog.decide.injected import fence
-from lorelog.decide.text import brief
+from lorelog.text.checks import brief
+from lorelog.text.injected import fence
 from lorelog_eventlog.error import Error
 from lorelog_projections.search.hits import Hit
 from lorelog_projections.search.sessions import Said

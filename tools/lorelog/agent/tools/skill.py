@@ -8,9 +8,9 @@ from lorelog.agent.tool import Result, Tool, argument
 from lorelog.agent.tools.outcome import outcome
 from lorelog.decide import skills
 from lorelog.decide.context import Context
-from lorelog.decide.text import checked
 from lorelog.files import skill_folders
 from lorelog.files.skills import OWN_ROOT
+from lorelog.text.checks import checked
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Fact
 from lorelog_eventlog.events.skills import SKILL_FILE, Skill

@@ -2,9 +2,9 @@
 
 import attrs
 
-from lorelog.api import Store
 from lorelog.panel.visit import Context, Page, Visit
 from lorelog.review.reports import Evidence
+from lorelog.store import Store
 from lorelog.subjects.audit import require_item
 from lorelog_eventlog.error import Error
 from lorelog_projections.history import Change, Step

@@ -4,11 +4,11 @@ from typing import Literal
 
 import attrs
 
-from lorelog.api import Store
 from lorelog.panel import unread
 from lorelog.panel.items import Done
 from lorelog.panel.views.changes import grounds
 from lorelog.panel.visit import Context, Visit
+from lorelog.store import Store
 from lorelog_eventlog.events.base import Item
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_projections import history

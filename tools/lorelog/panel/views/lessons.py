@@ -4,10 +4,10 @@ from typing import Literal
 
 import attrs
 
-from lorelog.api import Store
-from lorelog.home import project_root
+from lorelog.core.home import project_root
 from lorelog.panel.items import Done, saved, unchanged
 from lorelog.panel.visit import Context, Visit
+from lorelog.store import Store
 from lorelog.subjects.lessons import Lessons, Recipes
 from lorelog.subjects.rules import parse_arguments
 from lorelog_eventlog.events.lessons import Advice, Lesson, Recipe

@@ -2,10 +2,10 @@
 
 import attrs
 
-from lorelog.api import Store
 from lorelog.files.survey import Scope
 from lorelog.panel.items import Done, saved, unchanged
 from lorelog.panel.visit import Context, Visit
+from lorelog.store import Store
 from lorelog_eventlog.events.memory import TARGETS, Entry, Target
 
 ENTRIES = 100

@@ -6,13 +6,13 @@ from typing import Any, Literal, get_args, get_origin
 
 import attrs
 
-from lorelog.api import Store
+from lorelog.core.settings import Settings, parse
+from lorelog.core.settings.editing import edited
 from lorelog.files.config import Config, read_config, save_config
 from lorelog.panel.items import Done
 from lorelog.panel.views.skills import with_line_endings
 from lorelog.panel.visit import Context, Visit
-from lorelog.settings import Settings, parse
-from lorelog.settings.editing import edited
+from lorelog.store import Store
 from lorelog_eventlog.error import Error
 
 _CONTROLS: dict[object, str] = {bool: "switch", int: "whole", float: "number", str: "text", tuple[str, ...]: "lines"}

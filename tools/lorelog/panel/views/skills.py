@@ -7,12 +7,12 @@ import attrs
 
 from lorelog.agent.doctor import HOSTS, Finding, lint
 from lorelog.agent.doctor.hosts import host_named
-from lorelog.api import Store
-from lorelog.decide import skill_text
 from lorelog.files.survey import Scope
 from lorelog.panel.items import Done, saved, unchanged
 from lorelog.panel.views.changes import versions
 from lorelog.panel.visit import Context, Visit
+from lorelog.store import Store
+from lorelog.text import skill_text
 from lorelog_eventlog.events.skills import SKILL_FILE, Skill
 
 SKILLS = 30

@@ -2,12 +2,12 @@
 
 import attrs
 
-from lorelog.api import Store
 from lorelog.decide.undo import UndoPlan
 from lorelog.panel.items import Done, revision
 from lorelog.panel.pages import link
 from lorelog.panel.views.changes import STEPS
 from lorelog.panel.visit import Context, Visit
+from lorelog.store import Store
 from lorelog_eventlog.error import Error
 
 LISTED = 8

@@ -1,0 +1,1 @@
+"""Claude Code, which is reached through command hooks and MCP."""

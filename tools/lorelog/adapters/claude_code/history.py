@@ -1,0 +1,83 @@
+"""Claude Code's transcripts: projects/<folder>/<session>.jsonl. A message's id is its record's uuid."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lorelog.decide.message import Message
+from lorelog.importers import translation
+from lorelog.importers.lines import follow_file, import_files
+from lorelog.importers.recorder import Progress, no_progress
+from lorelog.importers.report import Report
+from lorelog.importers.translation import Conversation, Record, blocks, text_of
+from lorelog_projections.search.sessions import Said
+
+if TYPE_CHECKING:
+    from lorelog.store import Store
+
+_BOOKKEEPING = (
+    "system", "summary", "progress", "attachment", "file-history-snapshot", "queue-operation", "custom-title",
+    "ai-title", "last-prompt", "permission-mode", "agent-name", "tag", "mode", "pr-link", "agent-color",
+    "worktree-state", "file-history-delta", "attribution-snapshot", "content-replacement",
+)  # fmt: skip
+# Claude Code writes these on the user's lines.
+_NOT_THE_USER = ("<local-command-", "<bash-std", "<task-notification>", "[Request interrupted by user")
+_COMMAND_TAG = re.compile(r"<command-message>[^<]*</command-message>|</?command-(?:name|args)>")
+_REMINDER = re.compile(r"<system-reminder>(?:[^<]++|<(?!/?system-reminder>))*+</system-reminder>\n*")
+
+
+def import_history(store: "Store", path: Path, progress: Progress = no_progress) -> Report:
+    """`path` is ~/.claude, a folder within it, or one transcript."""
+    return import_files(store, path, progress, Translator, _find)
+
+
+def follow(store: "Store", transcript: Path) -> list[Said]:
+    return follow_file(store, Path(transcript), Translator)
+
+
+def _find(folder: Path) -> Iterable[Path]:
+    top = next(top for top in (folder / ".claude" / "projects", folder / "projects", folder) if top.is_dir())
+    return (path for path in top.rglob("*.jsonl") if path.name != "history.jsonl")
+
+
+class Translator(translation.Translator):
+    SOURCE = "claude-code"
+
+    def feed(self, record: Record) -> list[Message]:
+        kind, time = record["type"], record.get("timestamp")
+        if kind == "attachment" and record["attachment"].get("type") == "queued_command":  # typed during a turn
+            kind, content = "user", record["attachment"]["prompt"]
+        elif kind in ("user", "assistant"):
+            content = record["message"]["content"]
+        else:
+            self.unknown.update([] if kind in _BOOKKEEPING else [str(kind)])
+            return []
+        self._locate(record)
+        key = record.get("uuid") or self.position
+        if record.get("isMeta") or record.get("isCompactSummary") or record.get("isApiErrorMessage"):
+            return []
+        if kind == "assistant":
+            for call in blocks(content, "tool_use"):
+                self._call(call["id"], call["name"], call.get("input"))
+            return self._assistant(text_of(content), time, key)
+        steps = [
+            step
+            for result in blocks(content, "tool_result")
+            for step in self._step(result["tool_use_id"], _plain(result.get("content")), time, result["tool_use_id"])
+        ]
+        text = _plain(content)
+        if text.startswith(("<command-name>", "<command-message>")):  # as it was typed: /review 12
+            text = " ".join(_COMMAND_TAG.sub(" ", text).split())
+        return steps + ([] if text.startswith(_NOT_THE_USER) else self._user(text, time, key))
+
+    def _locate(self, record: Record) -> None:
+        session, cwd = str(record["sessionId"]), str(record.get("cwd") or "")
+        if record.get("isSidechain"):
+            self.conversation = Conversation(f"{session}/agent-{record.get('agentId', '')}", cwd, "subagent")
+        else:
+            self.conversation = Conversation(session, cwd)
+
+
+def _plain(content: object) -> str:
+    return _REMINDER.sub("", text_of(content)).strip()

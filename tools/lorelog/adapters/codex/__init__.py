@@ -1,0 +1,1 @@
+"""Codex, which is reached through command hooks and MCP."""

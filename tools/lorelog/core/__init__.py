@@ -1,0 +1,1 @@
+"""What everything else rests on: settings, where things are, and input from outside."""

@@ -1,0 +1,40 @@
+"""Settings for memory and skills, and for the places where harnesses read them."""
+
+from pathlib import Path
+from typing import Literal
+
+import attrs
+
+from lorelog.core.settings.ranges import ranged
+
+Host = Literal["dsh", "hermes", "claude-code", "codex"]
+
+
+@attrs.frozen
+class MemorySettings:
+    memory_char_limit: int = ranged(2200, 1, 1_000_000)
+    user_char_limit: int = ranged(1375, 1, 1_000_000)
+    folders: tuple[str, ...] = ()  # further places to keep MEMORY.md and USER.md
+
+    def limit(self, target: str) -> int:
+        return self.user_char_limit if target == "user" else self.memory_char_limit
+
+
+@attrs.frozen
+class SkillRoot:
+    """A folder from which a host loads skills."""
+
+    path: str
+    host: Host | None = None
+    project_path: str = attrs.field(default="")  # where that host looks inside a project, such as .claude/skills
+    adopt: bool = False  # record every skill found there, not just those that a command names
+
+    @project_path.validator
+    def _stays_inside(self, _: object, path: str) -> None:
+        if Path(path).is_absolute() or ".." in Path(path).parts:
+            raise ValueError("project_path must lie inside the project")
+
+
+@attrs.frozen
+class SkillSettings:
+    roots: tuple[SkillRoot, ...] = ()

@@ -1,0 +1,46 @@
+"""Settings for what the agent is given, and for the review."""
+
+from typing import Literal
+
+import attrs
+
+from lorelog.core.settings.ranges import ranged
+
+
+@attrs.frozen
+class AgentSettings:
+    memory_tool: bool = True
+    skill_tool: bool = True
+    doctor_tool: bool = True
+    log_tool: bool = True
+    guidance: bool = True
+    scan_on_write: bool = True
+    notify: Literal["off", "on", "verbose"] = "verbose"  # the learning record says nothing, what kind, or what
+    transcript_row: bool = True  # the learning record also stays in the conversation
+
+
+@attrs.frozen
+class ReviewSettings:
+    enabled: bool = True
+    approve_edits: bool = True  # false lets the review replace and remove entries on its own
+    approve_all: bool = False  # true makes all that it writes a proposal
+    model: str = ""
+    base_url: str = ""
+    api_key_env: str = attrs.field(default="OPENAI_API_KEY")
+    dsh_provider: str = ""  # with dsh_model, a route of DSH's own; either may be left to the session
+    dsh_model: str = ""
+    timeout: float = ranged(90.0, 0.1, 3600.0)  # seconds, for each call
+    max_tokens: int = ranged(1200, 1, 100_000)
+    min_steps: int = ranged(2, 0, 1000)
+    max_messages: int = ranged(40, 4, 1000)
+    max_chars: int = ranged(6000, 500, 200_000)
+    skill_updates: bool = True
+    skill_catalog: int = ranged(40, 0, 1000)
+    skill_max_chars: int = ranged(12_000, 1000, 100_000)
+    max_queued: int = ranged(50, 1, 1000)
+    max_age_days: int = ranged(7, 1, 365)
+
+    @api_key_env.validator
+    def _is_a_name(self, _: object, name: str) -> None:
+        if not (name.isascii() and name.isidentifier()):
+            raise ValueError("api_key_env must be the name of an environment variable, not the key itself")

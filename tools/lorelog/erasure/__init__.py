@@ -1,0 +1,1 @@
+"""Removing text for good, from the logs and from all that was made of them."""

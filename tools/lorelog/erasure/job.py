@@ -1,0 +1,285 @@
+"""Removes a text from everywhere that the store keeps it.
+
+The job is noted in a file before it starts, and that file is emptied once no live copy is left and deleted once no dead
+one is, so whoever opens the store next can finish it.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import apsw
+import attrs
+import msgspec
+
+from lorelog.care import places
+from lorelog.care.rebuild import rebuild_index
+from lorelog.core.home import ERASING
+from lorelog.core.textfile import read_bytes
+from lorelog.decide import erased as bars
+from lorelog.erasure import bodies as erasure
+from lorelog.erasure.rewrite import rewrite
+from lorelog.erasure.sweep import Sweep
+from lorelog.files.disk import replace_file
+from lorelog.files.working_copy import EVERYTHING
+from lorelog.subjects import audit
+from lorelog.text.checks import checked
+from lorelog.text.matcher import Needle
+from lorelog_eventlog import erase as texts
+from lorelog_eventlog.envelope import Event, Stamp, new_id
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.base import ERASED, Fact
+from lorelog_eventlog.events.erasures import Bar, Erasure
+from lorelog_eventlog.log import Log, head, select
+from lorelog_eventlog.verify import audited, flaw, is_known
+from lorelog_projections import history, memory_file
+from lorelog_projections.erased import all_bars
+from lorelog_projections.history import Step
+
+if TYPE_CHECKING:
+    from lorelog.store import Store
+
+MAX_TEXT = 100_000
+OUT_OF_REACH = (
+    "backups and exports made earlier",
+    "the harness's own transcripts and logs, and whatever a model provider has seen",
+    "other machines until they sync, and any version control or file sync that saw these files",
+    "blocks that the disk has freed but not yet reused",
+)
+_ROUNDS = 3  # an editor may save the text again while it is being erased
+
+
+class Job(msgspec.Struct):
+    texts: list[str]
+    change: str = ""  # whose reason goes too
+    folders: list[str] = []
+
+
+@attrs.frozen
+class Erased:
+    """Where the text was. It never holds the text itself."""
+
+    dry_run: bool
+    events: int = 0  # in learning.db
+    messages: int = 0
+    changes: list[str] = attrs.Factory(list)  # that those events belong to
+    files: list[str] = attrs.Factory(list)
+    elsewhere: list[str] = attrs.Factory(list)  # files that still hold it and are not the store's to change
+    out_of_reach: tuple[str, ...] = OUT_OF_REACH
+
+
+def erase(store: "Store", text: str = "", *, entry: str = "", change: str = "", dry_run: bool = False) -> Erased:
+    """Erase a text, every text that an entry has had, or what a change wrote. Raises if a copy remains."""
+    store.context().require_person("erase")
+    job = _job(store, text, entry, change)
+    if not store.home.is_dir():
+        return Erased(dry_run)
+    if dry_run:
+        store.refresh()
+        return _Search(store, job).report(dry_run=True)
+    return _erase(store, job)
+
+
+def resume(store: "Store") -> None:
+    """Finish an erasure that was cut off. If that fails too it stays owed, and `verify` says so."""
+    with suppress(Error), store.exclusive():
+        _resume(store)
+
+
+def require_finished(store: "Store") -> None:
+    """A copy that was made in the middle of an erasure could still hold the text."""
+    if (store.home / ERASING).exists():
+        with store.exclusive():
+            _resume(store)
+
+
+def scrub(store: "Store") -> None:
+    """Leave no deleted byte in any database."""
+    for log in (store.events, store.transcripts.log, store.transcripts.index):
+        texts.scrub(log)
+
+
+def follow(store: "Store", revised: Iterable[Event]) -> None:
+    """Apply another machine's erasure, given its events as they now are. Their texts are compared, never stored."""
+    theirs = [event for event in revised if not flaw(event)]
+
+    def pairs(db: apsw.Connection) -> Iterator[tuple[Event, Event]]:
+        known = all_bars(db)
+        for new in theirs:
+            for old in select(db, "(stream, origin, n) = (?, ?, ?)", new.stream, new.origin, new.n):
+                if old.id == new.id and (old.reason, old.text) != (new.reason, new.text):
+                    # It may still hold what was erased here.
+                    yield old, erasure.revise(new, Needle(_barred(known, [new]))) or new
+
+    def remainder(db: apsw.Connection) -> Iterator[Event]:
+        """What could not be told apart goes from these events and the copies made of them here, but from no others."""
+        left = [(old, new, erasure.lost(old, new)) for old, new in pairs(db)]
+        needles = {(old.subject, old.text): Needle(lost) for old, _, lost in left if lost}
+        reasons = {old.reason for old, new, _ in left if new.reason == ERASED}
+        for event in audited(db, store.events.path) if needles or reasons else ():
+            needle = needles.get((event.subject, event.text), Needle([]))
+            whole_reason = event.reason in reasons and any(event.change == old.change for old, _, _ in left)
+            yield from filter(None, [erasure.revise(event, needle, whole_reason)])
+
+    with store.exclusive():
+        with store.read() as state:
+            recovered = {text for pair in pairs(state.db) for text in erasure.recovered(*pair)}
+        if recovered:
+            _erase(store, Job(sorted(recovered)))
+        if theirs and rewrite(store, lambda db: list(remainder(db))):
+            scrub(store)
+
+
+def enforce(store: "Store", after: int = 0, logs: Sequence[Log] = ()) -> None:
+    """Erase once more what was erased here and has arrived again past a position of learning.db, or of `logs`."""
+    with store.read() as state:
+        known = all_bars(state.db)
+    events = (event for log in logs or [store.events] for page in log.pages(after) for event in page)
+    if known and (again := _barred(known, events)):
+        _erase(store, Job(sorted(again)))
+
+
+def _barred(known: Sequence[Bar], events: Iterable[Event]) -> set[str]:
+    find = lru_cache(1000)(partial(bars.found, known))
+    return {text for event in events for word in _words(event) for text in find(word)}
+
+
+def _words(event: Event) -> list[str]:
+    body = event.body() if is_known(event) else None
+    return [event.reason, *(body.words() if body else [event.text])]
+
+
+def _job(store: "Store", text: str, entry: str, change: str) -> Job:
+    if sum(map(bool, (checked(text, "text to erase", MAX_TEXT).strip(), entry, change))) != 1:
+        hint = "Give the text on standard input, or --entry ID, or --change ID."
+        raise Error("bad-argument", "It is not clear what to erase.", hint)
+    if not (entry or change):
+        found = memory_file.parse(checked(text, "text to erase", MAX_TEXT).removeprefix("\ufeff"))
+        if not found or any(part.casefold() in ERASED for part in found):
+            raise Error("bad-argument", f"That text is part of the mark {ERASED} or of §.", "Give more of the text.")
+        return Job(found)
+    with store.read(EVERYTHING) as state:
+        if change:
+            chosen = audit.require_change(state, change)
+            change, steps = chosen.id, list(chosen.steps)
+        else:
+            item = audit.require_item(state, entry)
+            changes = [history.load(state.db, c, state.pos) for c in history.touching(state.db, item, 0, state.pos)]
+            steps = [Step("", None, s.after) for c in changes for s in c.steps if s.after and s.after.id == item]
+    written = {part.strip() for step in steps for part in erasure.written(step)}
+    return Job(sorted(part for part in written if part.casefold() not in ERASED), change)
+
+
+class _Search:
+    """Finds what holds a job's text. However often it is asked, it reads each event once; hold the store's lock."""
+
+    def __init__(self, store: "Store", job: Job) -> None:
+        self.store, self.job, self.needle = store, job, Needle(job.texts)
+        self.originals: list[Event] = []  # of all that it has found
+        self._reached: dict[Log, int] = {}
+        self._revised: dict[Log, list[Event]] = {store.events: [], store.transcripts.log: []}
+        for log in self._revised:
+            with log.reading() as db:
+                self._read(log, db, audited(db, log.path))  # refuses damage, which an erasure would vouch for
+
+    def take(self, log: Log, db: apsw.Connection) -> list[Event]:
+        """The events as they will be, of those that have not been taken yet."""
+        self._read(log, db, select(db, "pos > ?", self._reached[log]))
+        taken, self._revised[log] = self._revised[log], []
+        return taken
+
+    def report(self, dry_run: bool) -> Erased:
+        events, messages = self._revised.values()
+        sweep = Sweep(self.store, self.needle, [])
+        files, elsewhere = ([*map(self.shown, paths)] for paths in (sweep.copies(), sweep.elsewhere()))
+        return Erased(dry_run, len(events), len(messages), [*dict.fromkeys(e.change for e in events)], files, elsewhere)
+
+    def shown(self, path: Path) -> str:
+        return self.needle.erase(str(path))
+
+    def _read(self, log: Log, db: apsw.Connection, events: Iterable[Event]) -> None:
+        for event in events:
+            if new := erasure.revise(event, self.needle, event.change == self.job.change):
+                self.originals.append(event)
+                self._revised[log].append(new)
+        self._reached[log] = head(db)
+
+
+def _erase(store: "Store", job: Job) -> Erased:
+    with store.exclusive():
+        _resume(store)
+        store.refresh()
+        search = _Search(store, job)
+        report = search.report(dry_run=False)
+        job.folders = [str(folder) for folder in places.skill_folders(store)]
+        replace_file(store.home / ERASING, msgspec.json.encode(job))
+        if remaining := _finish(search):
+            message = "The erasure is incomplete. The text is still in:\n" + "\n".join(f"  {r}" for r in remaining)
+            hint = "It is gone from everywhere else. Edit or delete those files, then erase again to check."
+            raise Error("erase-incomplete", message, hint, remaining=remaining)
+    return report
+
+
+def _resume(store: "Store") -> None:
+    noted = read_bytes(store.home / ERASING, 1 << 31)
+    if noted:
+        _finish(_Search(store, msgspec.json.decode(noted, type=Job)))
+    elif noted is not None:
+        _close(store)
+
+
+def _finish(search: _Search) -> list[str]:
+    """Returns the places that still hold the text."""
+    store, needle, log = search.store, search.needle, search.store.transcripts.log
+    sweep = Sweep(store, needle, [Path(folder) for folder in search.job.folders])
+    rewrite_learning = partial(rewrite, store, partial(search.take, store.events), partial(_marks, search))
+    rewrite_learning()
+    if log.exists:
+        with log.writing() as db:
+            if facts := texts.rewrite(db, search.take(log, db)):
+                log.append(Stamp(new_id(), store.clock(), store.actor), facts)
+    for _ in range(_ROUNDS):
+        sweep.run()
+        store.refresh()
+        if not rewrite_learning():
+            break
+    with store.events.writing() as db:
+        for path, root in db.execute("SELECT path, root FROM files WHERE root != ''").fetchall():
+            if needle.spans(str(path)) and root not in [kept.path for kept in store.settings.skills.roots]:
+                db.execute("DELETE FROM files WHERE path = ?", (path,))
+    remaining = [*map(search.shown, sweep.copies()), *_in_ids(store, needle)]
+    replace_file(store.home / ERASING, b"")
+    _close(store)
+    return remaining
+
+
+def _marks(search: _Search, rewrote: bool) -> list[Fact]:
+    """The first time that anything is found: the bars, and a trace in learning.db even if only messages held it."""
+    found, search.originals = search.originals, []
+    if not found:
+        return []
+    facts = [] if rewrote else [Fact("text.erased", Erasure(digests={}))]
+    with search.store.read() as state:
+        known = all_bars(state.db)
+    for text in search.job.texts:
+        if text.casefold() not in bars.found(known, text):
+            glued = bars.is_glued(text, (word for event in found for word in _words(event)))
+            facts.append(Fact("text.barred", bars.bar(text, new_id() + new_id(), glued)))
+    return facts
+
+
+def _in_ids(store: "Store", needle: Needle) -> Iterator[str]:
+    """The ids that a harness chose are part of the chain, so they stay."""
+    for log, column in ((store.events, "session"), (store.transcripts.log, "facts ->> 'id'")):
+        with log.reading() as db:
+            found = any(needle.spans(name or "") for (name,) in db.execute(f"SELECT DISTINCT {column} FROM events"))
+        if found:
+            yield f"the id of a session or message in {log.path.name}, which cannot be erased"
+
+
+def _close(store: "Store") -> None:
+    rebuild_index(store)
+    scrub(store)
+    (store.home / ERASING).unlink()

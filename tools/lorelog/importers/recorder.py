@@ -1,0 +1,93 @@
+"""Gathers translated messages into batches, records them, and keeps the report."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import attrs
+
+from lorelog.core.home import find_project
+from lorelog.decide import erased as bars
+from lorelog.decide.message import Message
+from lorelog.importers.report import Report
+from lorelog.importers.translation import Conversation
+from lorelog_eventlog.error import Error
+from lorelog_projections.erased import all_bars
+from lorelog_projections.search import sessions
+from lorelog_projections.search.sessions import Said
+
+if TYPE_CHECKING:
+    from lorelog.store import Store
+
+Progress = Callable[[int, int], None]
+
+BATCH_MESSAGES = 500
+BATCH_CHARACTERS = 4_000_000
+
+
+def no_progress(done: int, total: int) -> None:
+    pass
+
+
+class Recorder:
+    def __init__(self, store: "Store", source: str) -> None:
+        self.report = Report()
+        self.log = store.transcripts.log
+        self._transcripts = (store.acting("import") if store.actor == "user" else store).transcripts
+        self._source = source
+        with store.read() as state:
+            self._bars = all_bars(state.db)
+        self._first_new: dict[str, int] = {}
+        self._conversation: Conversation | None = None
+        self._batch: list[Message] = []
+        self._characters = 0
+
+    @property
+    def full(self) -> bool:
+        return len(self._batch) >= BATCH_MESSAGES or self._characters >= BATCH_CHARACTERS
+
+    def add(self, conversation: Conversation, messages: list[Message]) -> None:
+        if conversation != self._conversation:
+            self.flush()
+            self._conversation = conversation
+        self._batch += map(self._without_erased, messages)
+        self._characters += sum(len(message.text) for message in messages)
+
+    def flush(self) -> None:
+        batch, self._batch, self._characters = self._batch, [], 0
+        if not (batch and self._conversation):
+            return
+        session, cwd, kind = self._conversation
+        try:
+            project = find_project(cwd.replace("\0", ""))
+            seqs = self._transcripts.record(session, batch, project=project, source=self._source, kind=kind)
+        except Error as error:
+            if error.code not in ("bad-argument", "too-large"):
+                raise
+            self.skip(f"session {session[:80]!r}: {error}")
+            return
+        if seqs:
+            self.report.counts.update(sessions=session not in self._first_new, messages=len(seqs))
+            self._first_new.setdefault(session, seqs[0])
+        elif self._was_forgotten(session):
+            self.skip(f"session {session}: it was forgotten or has expired")
+
+    def skip(self, what: str) -> None:
+        if what not in self.report.skipped[-1:]:
+            self.report.skipped.append(what)
+
+    def recorded(self, session: str) -> list[Said]:
+        """All that the store holds of a session."""
+        self.flush()
+        with self.log.reading() as db:
+            standing = sessions.standing(db, session)
+            return sessions.between(db, standing.number, 0, standing.messages) if standing.described else []
+
+    def new_messages(self) -> list[Said]:
+        return [said for session, seq in self._first_new.items() for said in self._transcripts.read(session, seq)]
+
+    def _was_forgotten(self, session: str) -> bool:
+        with self.log.reading() as db:
+            return sessions.standing(db, session).forgotten_until is not None
+
+    def _without_erased(self, message: Message) -> Message:
+        return attrs.evolve(message, text=bars.without(self._bars, message.text)) if self._bars else message

@@ -1,0 +1,1 @@
+"""Reading, matching and wording text. Nothing here decides or stores."""

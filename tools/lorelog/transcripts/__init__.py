@@ -1,0 +1,1 @@
+"""Recording and forgetting what was said."""

@@ -1,0 +1,231 @@
+"""The one write path: lock, record outside edits, decide, append, project, write the files."""
+
+import copy
+import os
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, Protocol, Self, TypeVar, cast, get_args
+
+import apsw
+import attrs
+
+from lorelog.core import settings
+from lorelog.core.home import LEARNING_DB
+from lorelog.core.settings import CONFIG_FILE, Settings
+from lorelog.decide.context import Context
+from lorelog.decide.erased import withhold
+from lorelog.decide.lineage import with_lineage
+from lorelog.decide.secrets import redact
+from lorelog.files import bases
+from lorelog.files.disk import locked
+from lorelog.files.survey import Decide, Scope
+from lorelog.files.working_copy import EVERYTHING, WorkingCopy, touched
+from lorelog.text.checks import checked, well_formed
+from lorelog_eventlog.envelope import Actor, Event, Stamp, new_id
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.erasures import Bar
+from lorelog_eventlog.events.memory import TARGETS
+from lorelog_eventlog.log import Log
+from lorelog_projections import history, tables
+from lorelog_projections.erased import all_bars
+from lorelog_projections.history import Change
+from lorelog_projections.state import State
+
+MAX_REASON = 2000
+MAX_SESSION = 500
+_ACTORS = get_args(Actor)
+
+
+class Closable(Protocol):
+    def close(self) -> None: ...
+
+
+R = TypeVar("R", bound=Closable)
+
+
+def wall_clock() -> int:
+    return time.time_ns() // 1_000_000
+
+
+@attrs.define
+class _Shared:
+    """What all views of one open store have in common."""
+
+    turn: threading.RLock = attrs.Factory(threading.RLock)  # threads queue here, so only one polls the OS lock
+    resources: dict[Callable[[Any], Closable], Closable] = attrs.Factory(dict)
+    config: tuple[object, Settings] | None = None
+    tables_checked: bool = False
+
+
+class Writer:
+    """An open store, acting as one actor. Safe to share between threads."""
+
+    def __init__(self, home: Path, clock: Callable[[], int] = wall_clock, timeout: float = 60) -> None:
+        self.home = home
+        self.clock = clock
+        self.timeout = timeout
+        self.events = Log(home / LEARNING_DB, tables.SCHEMA + bases.SCHEMA, timeout=timeout)
+        self.files = WorkingCopy(self.events)
+        self.actor: Actor = "user"
+        self.session_id = ""
+        self.project = ""
+        self.staged = False
+        self.past: int | None = None  # the position that a view of the past shows
+        self._shared = _Shared()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        while self._shared.resources:
+            self._shared.resources.popitem()[1].close()
+        self.events.close()
+
+    def acting(self, actor: Actor, session: str = "", project: str = "", staged: bool = False) -> Self:
+        """The same store, writing as someone else. `staged` turns all that they write into proposals."""
+        if actor not in _ACTORS:
+            raise Error("bad-argument", f"There is no actor {actor!r:.80}.", f"Use one of {', '.join(_ACTORS)}.")
+        view = copy.copy(self)
+        view.actor, view.session_id = actor, checked(session, "session id", MAX_SESSION)
+        view.project, view.staged = well_formed(project), staged
+        return view
+
+    def resource(self, make: Callable[["Writer"], R]) -> R:
+        """Something made on first use, shared by all views and closed with the store."""
+        resources = self._shared.resources
+        return cast(R, resources.get(make) or resources.setdefault(make, make(self)))
+
+    @property
+    def settings(self) -> Settings:
+        """config.toml as it is now."""
+        stamp = None
+        with suppress(OSError):
+            status = os.stat(f"{self.home}/{CONFIG_FILE}")
+            stamp = status.st_mtime_ns, status.st_size, status.st_ino
+        if not self._shared.config or self._shared.config[0] != stamp:
+            self._shared.config = stamp, settings.load(self.home / CONFIG_FILE)
+        return self._shared.config[1]
+
+    def context(self) -> Context:
+        return Context(
+            self.actor, self.session_id, self.project, self.staged, self.clock(), self.settings, new_id, self._bars
+        )
+
+    @contextmanager
+    def read(self, scope: Scope | None = None) -> Iterator[State]:
+        """One snapshot, taken after recording outside edits to the files in `scope`. Do not write inside it."""
+        if scope and self.past is None:
+            with suppress(Error):  # a store that cannot be written can still be read
+                self.refresh(scope)
+        with self.events.reading() as db:
+            if self._is_level(db) or tables.read_only(db):
+                yield State(db, self.past)
+                return
+        with self._writing() as db:
+            yield State(db, self.past)
+
+    def commit(self, decide: Decide, reason: str = "", cause: str = "", skills: Collection[str] = ()) -> Change | None:
+        """Make one change, or none if `decide` returns no events. `skills` names those that it will look at."""
+        with self.exclusive():
+            problems = self.refresh(Scope(TARGETS, skills=skills))
+            _raise_any(problems, [name.casefold() for name in skills])
+            with self._writing() as db:
+                self.files.bases.settle(db)
+                state, context = State(db), self.context()
+                if not (facts := decide(state, context)):
+                    return None
+                change = history.assemble(db, self._append(db, facts, reason, cause))
+                scope = touched(facts, skills)
+                problems = self._converge(state.after(facts), context, scope)
+                _raise_any(problems, [*scope.watch, *(scope.skills or ()), *scope.removed])
+            if self.files.bases.publish():
+                self._retry_files(scope, change)
+            return change
+
+    def note(self, decide: Decide, reason: str = "", cause: str = "") -> list[Fact]:
+        """Commit bookkeeping, which changes no file and so needs no lock but the database's."""
+        with self._writing() as db:
+            facts = decide(State(db), self.context())
+            assert all(fact.body.ROUTINE for fact in facts)
+            if facts:
+                self._append(db, facts, reason, cause)
+            return facts
+
+    def refresh(self, scope: Scope = EVERYTHING) -> dict[str, Error]:
+        """Record outside edits and rewrite files that are out of date. Returns what could not be read or written."""
+        with self.read() as state:
+            survey = self.files.glance(state, self.context(), scope)
+            if not (survey.outside or survey.writes or self.files.bases.unpublished(state.db)):
+                return survey.problems
+        with self.exclusive():
+            if self.files.bases.publish():  # left by a process that died; what they belong to may be out of scope
+                scope = attrs.evolve(EVERYTHING, restore=scope.restore)
+            while True:
+                with self._writing() as db:
+                    self.files.bases.settle(db)
+                    problems = self._converge(State(db), self.context(), scope)
+                withdrawn = self.files.bases.publish()
+                if not withdrawn or any(withdrawn.values()):
+                    return problems | {str(path): failure for path, failure in withdrawn.items() if failure}
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """The store-wide lock. SQLite's own ends at commit, before the files are renamed."""
+        self._check_present()
+        with self.events.connected(create=True):
+            pass
+        with self._shared.turn, locked(self.home / "lock", self.timeout):
+            yield
+
+    @contextmanager
+    def _writing(self) -> Iterator[apsw.Connection]:
+        with self.events.writing() as db:
+            if not self._is_level(db):
+                tables.catch_up(db)
+            yield db
+
+    def _is_level(self, db: apsw.Connection) -> bool:
+        self._shared.tables_checked = self._shared.tables_checked or tables.intact(db)
+        return self._shared.tables_checked and tables.level(db)
+
+    def _append(self, db: apsw.Connection, facts: list[Fact], reason: str, cause: str) -> list[Event]:
+        self._check_present()
+        facts, reason = withhold(self.actor, self._bars, facts, redact(checked(reason, "reason", MAX_REASON)))
+        facts = with_lineage(State(db), self.actor, self.events.origin(db), facts)
+        events = self.events.append(Stamp(new_id(), self.clock(), self.actor, self.session_id, reason, cause), facts)
+        tables.evolve(db, events)
+        return events
+
+    def _bars(self) -> list[Bar]:
+        with self.events.connected() as db:
+            return all_bars(db)
+
+    def _converge(self, state: State, context: Context, scope: Scope) -> dict[str, Error]:
+        def record(decide: Decide, reason: str) -> None:
+            outsider = self.acting("external")
+            if facts := decide(State(state.db), outsider.context()):
+                outsider._append(state.db, facts, reason[-MAX_REASON:], "")
+
+        return self.files.converge(state, context, scope, record)
+
+    def _retry_files(self, scope: Scope, change: Change) -> None:
+        for problem in self.refresh(scope).values():
+            message = f"Change {change.id[:8]} is recorded, but its file is pending. {problem}"
+            raise Error("file-pending", message, f"{problem.hint} Then run `lorelog rebuild`.", change=change.id)
+
+    def _check_present(self) -> None:
+        if self.past is not None:
+            raise Error("read-only", "A view of the past cannot be written to.", "Write to the store itself.")
+
+
+def _raise_any(problems: dict[str, Error], subjects: list[str]) -> None:
+    for subject in subjects:
+        if subject in problems:
+            raise problems[subject]
