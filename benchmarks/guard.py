@@ -8,7 +8,7 @@ from pathlib import Path
 
 import lorelog
 from lorelog_eventlog.envelope import new_id
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.lessons import Lesson
 from stores import fill_errors, sentence
 from timing import Row, Size, medians, ms
@@ -79,7 +79,7 @@ def _fill(store: lorelog.Store, errors: int, rules: int, lessons: int) -> None:
             prevention=f"Before you {topic}, always {_topic(chance)} and read the output.",
             keywords=", ".join(topic.split()[2:]),
         )
-        made.append(Fact("lesson.added", lesson))
+        made.append(NewEvent("lesson.added", lesson))
     store.commit(lambda *_: made)
     for number in [number for number in range(rules) for _ in range(3)]:
         store.session("earlier").after_tool("bash", _command(number), "make: *** No rule to make target.  Stop.")

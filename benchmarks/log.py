@@ -12,7 +12,7 @@ from eventsourcing.domain import Aggregate, event
 
 import lorelog
 from lorelog_eventlog.envelope import Stamp, new_id
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.memory import Entry
 from lorelog_eventlog.log import Log
 from lorelog_projections.versions import replay
@@ -86,7 +86,7 @@ def _bulk(scratch: Path, count: int) -> Iterable[Row]:
     def append() -> None:
         logs.append(Log(scratch / f"bulk{len(logs)}.db"))
         entries = (Entry(id=entry, target="memory", text=text) for entry, text in writes)
-        logs[-1].append(Stamp(new_id(), 0, "import"), list(map(Fact, kinds, entries)))
+        logs[-1].append(Stamp(new_id(), 0, "import"), list(map(NewEvent, kinds, entries)))
 
     def save() -> None:
         path = scratch / f"peer{len(applications)}.db"

@@ -10,7 +10,7 @@ from pathlib import Path
 import corpus
 import lorelog
 from lorelog_eventlog.envelope import Stamp, new_id
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.memory import Entry
 from lorelog_eventlog.events.rules import Call, Occurred
 from timing import Size
@@ -34,13 +34,13 @@ def fill_changes(home: Path, count: int, entries: int = 20) -> Path:
             for number in range(count):
                 if len(live) < entries:
                     live.append(Entry(id=new_id(), target="memory", text=sentence(number), rank=number))
-                    fact = Fact("memory.added", live[-1])
+                    fact = NewEvent("memory.added", live[-1])
                 elif chance.random() < 0.5:
-                    fact = Fact("memory.removed", live.pop(chance.randrange(entries)))
+                    fact = NewEvent("memory.removed", live.pop(chance.randrange(entries)))
                 else:
                     index = chance.randrange(entries)
-                    live[index] = live[index].but(text=sentence(number))
-                    fact = Fact("memory.replaced", live[index])
+                    live[index] = live[index].with_fields(text=sentence(number))
+                    fact = NewEvent("memory.replaced", live[index])
                 actor = chance.choice(["user", "agent", "review"])
                 store.events.append(
                     Stamp(new_id(), START + 1000 * number, actor, f"s{number // 10}", "benchmark"), [fact]
@@ -56,7 +56,7 @@ def fill_errors(store: lorelog.Store, count: int) -> None:
         for number in range(count):
             call = Call(tool="bash", arguments=f'{{"command":"python job-{number % 50_000}.py"}}')
             error = Occurred(call=call, cause="KeyError: 'name'", sample="KeyError: 'name'", call_id=f"call-{number}")
-            store.events.append(Stamp(new_id(), now, "guard", f"s{number // 100}"), [Fact("error.occurred", error)])
+            store.events.append(Stamp(new_id(), now, "guard", f"s{number // 100}"), [NewEvent("error.occurred", error)])
 
 
 def fill_skills(store: lorelog.Store, count: int) -> None:

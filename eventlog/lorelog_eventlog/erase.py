@@ -14,7 +14,7 @@ from lorelog_eventlog.database import Database
 from lorelog_eventlog.envelope import Event, text_digest
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import split
-from lorelog_eventlog.events.base import ERASED, PROVENANCE, SHARED, Body, Fact, Item
+from lorelog_eventlog.events.base import ERASED, PROVENANCE, SHARED, Body, Item, NewEvent
 from lorelog_eventlog.events.erasures import Erasure
 
 T = TypeVar("T")
@@ -56,7 +56,7 @@ def revised(event: Event, reason: str, body: Body | dict[str, Any] | None) -> Ev
     It is derived rather than drawn, so that two machines which erase the same text arrive at the same digest.
     """
     if isinstance(body, Body):
-        text = split(Fact(event.kind, body))[1]
+        text = split(NewEvent(event.kind, body))[1]
     else:
         text = event.text if body is None else msgspec.json.encode(body).decode()
     return structs.replace(
@@ -69,7 +69,7 @@ def blanked(event: Event) -> Event:
     return revised(event, event.reason and ERASED, reworded(event.body(), lambda text: text and ERASED))
 
 
-def rewrite(db: apsw.Connection, events: Sequence[Event]) -> list[Fact]:
+def rewrite(db: apsw.Connection, events: Sequence[Event]) -> list[NewEvent]:
     """Store revised texts, each at its `pos`. Append the facts in the same transaction, or the log will not verify."""
     db.executemany(
         "UPDATE texts SET salt = unhex(?), reason = ?, text = ? WHERE pos = ?",
@@ -80,7 +80,7 @@ def rewrite(db: apsw.Connection, events: Sequence[Event]) -> list[Fact]:
         digests = [(e.id, text_digest(e.salt, e.reason, e.text)) for e in events if (e.stream == SHARED) == shared]
         for start in range(0, len(digests), _MOST_DIGESTS):
             erasure = Erasure(digests=dict(digests[start : start + _MOST_DIGESTS]), shared=shared)
-            facts.append(Fact("text.erased", erasure))
+            facts.append(NewEvent("text.erased", erasure))
     return facts
 
 

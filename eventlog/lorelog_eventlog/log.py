@@ -12,7 +12,7 @@ from lorelog_eventlog.database import Database
 from lorelog_eventlog.envelope import Event, Stamp, new_id, text_digest
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import ITEM_KINDS, VERSION, split
-from lorelog_eventlog.events.base import LOCAL, Fact
+from lorelog_eventlog.events.base import LOCAL, NewEvent
 
 FORMAT = 1
 
@@ -56,24 +56,24 @@ class Log(Database):
         super().__init__(path, schema, durable=durable, timeout=timeout)
         self._origin = ""
 
-    def append(self, stamp: Stamp, facts: Sequence[Fact]) -> list[Event]:
-        """Seal the facts as one change."""
+    def append(self, stamp: Stamp, new_events: Sequence[NewEvent]) -> list[Event]:
+        """Seal the events as one change."""
         with self.writing() as db:
             origin = self.origin(db)
             pos = head(db)
-            salts = os.urandom(16 * len(facts)).hex()
+            salts = os.urandom(16 * len(new_events)).hex()
             tips: dict[str, tuple[int, str]] = {}
             events = []
-            for index, fact in enumerate(facts):
+            for index, new in enumerate(new_events):
                 # What a merge copies must not travel back.
-                stream = LOCAL if stamp.actor == "sync" and fact.kind in ITEM_KINDS else fact.body.stream
+                stream = LOCAL if stamp.actor == "sync" and new.kind in ITEM_KINDS else new.body.stream
                 n, prev = tips.get(stream) or tip(db, origin, stream)
-                permanent, text = split(fact)
+                permanent, text = split(new)
                 salt = salts[32 * index : 32 * index + 32] if text or stamp.reason else ""
                 event = Event(
                     pos + index + 1, "", origin, stream, n + 1, prev,
                     stamp.change, stamp.cause, stamp.at, stamp.actor, stamp.session,
-                    fact.kind, VERSION, fact.body.subject, permanent, text_digest(salt, stamp.reason, text), 0,
+                    new.kind, VERSION, new.body.subject, permanent, text_digest(salt, stamp.reason, text), 0,
                     salt, stamp.reason, text,
                 )  # fmt: skip
                 event.id = event.hash()

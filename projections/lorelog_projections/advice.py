@@ -21,7 +21,7 @@ TABLES = {
     "nominations": "CREATE TABLE nominations (item TEXT PRIMARY KEY) WITHOUT ROWID;",
 }
 
-LATEST_SETBACK = "SELECT tally FROM setbacks WHERE session = ? AND progress = 0 ORDER BY pos DESC LIMIT 1"
+LATEST_FAILURE = "SELECT tally FROM session_failures WHERE session = ? AND progress = 0 ORDER BY pos DESC LIMIT 1"
 _OFFER = """
 INSERT INTO offers VALUES (?1, ?2, 1, 0, ?3, ?4)
 ON CONFLICT DO UPDATE SET held = 1, failed = coalesce(?3, failed), remedy = ?4
@@ -50,7 +50,7 @@ def evolve(db: apsw.Connection, event: Event) -> None:
 
 def failed_call(db: apsw.Connection, session: str) -> str | None:
     """The key of the call behind the session's latest error."""
-    return cast(str | None, db.execute(f"SELECT key FROM tallies WHERE id = ({LATEST_SETBACK})", (session,)).get)
+    return cast(str | None, db.execute(f"SELECT key FROM tallies WHERE id = ({LATEST_FAILURE})", (session,)).get)
 
 
 def held_by(db: apsw.Connection, session: str) -> dict[str, str | None]:

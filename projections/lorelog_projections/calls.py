@@ -113,13 +113,13 @@ def may_have_failed(db: apsw.Connection, attempt: Attempt, project: str) -> bool
 def progress_made(db: apsw.Connection, attempt: Attempt, session: str) -> int:
     """What the call's success means for those that failed before it in the session; 0 if that is nothing new."""
     query = """
-        SELECT progress, arguments FROM setbacks JOIN tallies ON id = tally
+        SELECT progress, arguments FROM session_failures JOIN tallies ON id = tally
         WHERE session = ? AND progress = ? ORDER BY pos DESC LIMIT 1
     """
-    if not (setback := db.execute(query, (session, 0)).get or db.execute(query, (session, OTHER_CALLS)).get):
+    if not (failure := db.execute(query, (session, 0)).get or db.execute(query, (session, OTHER_CALLS)).get):
         return 0
-    progress = EDITS if attempt.may_fix(setback[1]) else OTHER_CALLS
-    return progress if progress > setback[0] else 0
+    progress = EDITS if attempt.may_fix(failure[1]) else OTHER_CALLS
+    return progress if progress > failure[0] else 0
 
 
 def advice_followed(db: apsw.Connection, attempt: Attempt, session: str) -> list[str]:

@@ -3,7 +3,7 @@
 import apsw
 import msgspec
 
-from lorelog_eventlog.events.erasures import Bar
+from lorelog_eventlog.events.erasures import ErasedFingerprint
 
 _BARS = """
 SELECT facts FROM change_kinds k CROSS JOIN changes c USING (first) CROSS JOIN events e
@@ -11,5 +11,5 @@ WHERE k.kind = 'text.barred' AND e.pos BETWEEN c.first AND c.last AND e.kind = k
 """
 
 
-def all_bars(db: apsw.Connection) -> list[Bar]:
-    return [msgspec.json.decode(facts, type=Bar) for (facts,) in db.execute(_BARS)]
+def all_fingerprints(db: apsw.Connection) -> list[ErasedFingerprint]:
+    return [msgspec.json.decode(facts, type=ErasedFingerprint) for (facts,) in db.execute(_BARS)]

@@ -9,7 +9,7 @@ import attrs
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import ENDINGS, ITEM_KINDS
-from lorelog_eventlog.events.base import Fact, Item
+from lorelog_eventlog.events.base import Item, NewEvent
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.log import select
 from lorelog_projections import versions
@@ -44,7 +44,7 @@ class Change:
     reason: str
     cause: str  # the review, the proposing change or the undone change behind it
     steps: tuple[Step, ...]  # its events about items
-    notes: tuple[Fact, ...]  # its other events
+    notes: tuple[NewEvent, ...]  # its other events
     undone_by: str
     pos: int  # where it ends in this store's log
 
@@ -89,7 +89,7 @@ def assemble(db: apsw.Connection, events: list[Event], undone: str = "") -> Chan
             if before or after:
                 steps.append(Step(event.kind, before, after))
         elif body := event.body():
-            notes.append(Fact(event.kind, body))
+            notes.append(NewEvent(event.kind, body))
     e = events[-1]
     return Change(
         e.change, moment(e.at), e.actor, e.session, e.reason, e.cause, tuple(steps), tuple(notes), undone, e.pos

@@ -95,7 +95,7 @@ def source_of(db: apsw.Connection, item: Item) -> Event | None:
 def _version(db: apsw.Connection, pos: int) -> tuple[Event, Learned | None]:
     event = select(db, "pos = ?", pos)[0]
     body = event.body()
-    return event, body.but(id=event.subject) if isinstance(body, Learned) else None
+    return event, body.with_fields(id=event.subject) if isinstance(body, Learned) else None
 
 
 def _write(db: apsw.Connection, event: Event) -> None:
@@ -135,11 +135,11 @@ def _written(db: apsw.Connection, event: Event, item: str) -> Learned | None:
 def _refuse(db: apsw.Connection, event: Event, item: str, replaced: int) -> None:
     """What a person removed, undid or decided against there is not to be relearned here."""
     if (event.cause or not _written(db, event, item)) and (old := _version(db, replaced)[1]):
-        db.execute("INSERT OR IGNORE INTO refusals VALUES (?, ?)", (hashed(Edit(after=old).gist), event.change))
+        db.execute("INSERT OR IGNORE INTO refusals VALUES (?, ?)", (hashed(Edit(after=old).dedupe_key), event.change))
 
 
 def _allow(db: apsw.Connection, event: Event, item: str, knowingly: bool) -> None:
     """A person may bring a text back, but merely adding it elsewhere does not overrule a refusal made here."""
     if new := _written(db, event, item):
-        query = "DELETE FROM refusals WHERE gist = ? AND (? OR change NOT IN (SELECT id FROM changes))"
-        db.execute(query, (hashed(Edit(after=new).gist), knowingly))
+        query = "DELETE FROM refusals WHERE outcome = ? AND (? OR change NOT IN (SELECT id FROM changes))"
+        db.execute(query, (hashed(Edit(after=new).dedupe_key), knowingly))

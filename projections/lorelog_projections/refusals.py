@@ -8,7 +8,7 @@ from lorelog_eventlog.events.proposals import Edit, Learned, Proposal
 from lorelog_projections.changes import is_undo
 from lorelog_projections.versions import ended_by, hashed
 
-TABLES = {"refusals": "CREATE TABLE refusals (gist INTEGER PRIMARY KEY, change TEXT NOT NULL);"}
+TABLES = {"refusals": "CREATE TABLE refusals (outcome INTEGER PRIMARY KEY, change TEXT NOT NULL);"}
 
 
 def evolve(db: apsw.Connection, event: Event) -> None:
@@ -23,12 +23,12 @@ def evolve(db: apsw.Connection, event: Event) -> None:
         if after is None or is_undo(db, event.change):
             refused.append(Edit(after=before))
     elif isinstance(after, Learned) and is_undo(db, event.change):
-        refused.append(Edit(before=after.but(id=event.subject)))
-    db.executemany("REPLACE INTO refusals VALUES (?, ?)", [(hashed(edit.gist), event.change) for edit in refused])
+        refused.append(Edit(before=after.with_fields(id=event.subject)))
+    db.executemany("REPLACE INTO refusals VALUES (?, ?)", [(hashed(edit.dedupe_key), event.change) for edit in refused])
     if isinstance(after, Learned):
-        db.execute("DELETE FROM refusals WHERE gist = ?", (hashed(Edit(after=after).gist),))
+        db.execute("DELETE FROM refusals WHERE outcome = ?", (hashed(Edit(after=after).dedupe_key),))
 
 
 def refused_by(db: apsw.Connection, edit: Edit) -> str:
     """The change in which a person turned this outcome down, or ""."""
-    return db.execute("SELECT change FROM refusals WHERE gist = ?", (hashed(edit.gist),)).get or ""
+    return db.execute("SELECT change FROM refusals WHERE outcome = ?", (hashed(edit.dedupe_key),)).get or ""

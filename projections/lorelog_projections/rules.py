@@ -27,14 +27,14 @@ TABLES = {
         CREATE INDEX tallies_by_time ON tallies (at);
     """,
     # A tally as one session has met it.
-    "setbacks": """
-        CREATE TABLE setbacks (
+    "session_failures": """
+        CREATE TABLE session_failures (
             tally INTEGER, session TEXT, progress INTEGER NOT NULL, pos INTEGER NOT NULL, PRIMARY KEY (tally, session)
         ) WITHOUT ROWID;
-        CREATE INDEX setbacks_of_session ON setbacks (session, progress, pos);
+        CREATE INDEX failures_of_session ON session_failures (session, progress, pos);
     """,
     "call_ids": "CREATE TABLE call_ids (hash INTEGER PRIMARY KEY);",
-    # A NULL project is everywhere. A denial uses a rule but does not renew it, for it rules out the disproof.
+    # A NULL project is everywhere. A denied call never runs, so it cannot show that its rule is still needed.
     "rules": """
         CREATE TABLE rules (
             id TEXT PRIMARY KEY, key TEXT NOT NULL, project TEXT, enabled INTEGER NOT NULL, stops INTEGER NOT NULL,
@@ -81,7 +81,7 @@ def evolve(db: apsw.Connection, event: Event) -> None:
             _reset(db, _OF_CALL, *_of_call(ceased.call, ceased.project))
         case "work", _, "progressed":
             progress = calls.EDITS if cast(Progressed, event.body()).edited else calls.OTHER_CALLS
-            query = "UPDATE setbacks SET progress = ?1 WHERE session = ?2 AND progress < ?1"
+            query = "UPDATE session_failures SET progress = ?1 WHERE session = ?2 AND progress < ?1"
             db.execute(query, (progress, event.session))
         case "call", _, "warned":
             query = "UPDATE rules SET stops = stops + 1, used = ?, renewed = ? WHERE id = ?"
@@ -102,7 +102,7 @@ def _count(db: apsw.Connection, event: Event, error: Occurred) -> None:
         row = tally_id, key_of(call), error.project, call.tool, call.arguments, error.cause, error.sample
         db.execute("REPLACE INTO tallies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, error.count, at, evidence))
     if not error.when:
-        db.execute("REPLACE INTO setbacks VALUES (?, ?, 0, ?)", (tally_id, event.session, event.pos))
+        db.execute("REPLACE INTO session_failures VALUES (?, ?, 0, ?)", (tally_id, event.session, event.pos))
         query = "UPDATE rules SET used = ?, renewed = ? WHERE key = ? AND coalesce(project = ?, 1)"
         db.execute(query, (event.pos, at, key_of(call), error.project))
     if error.call_id:
@@ -123,7 +123,7 @@ def _track(db: apsw.Connection, event: Event) -> None:
 
 def _reset(db: apsw.Connection, where: str, *values: str | int | None) -> None:
     gone = db.execute(f"DELETE FROM tallies WHERE {where} RETURNING id", values).fetchall()
-    db.executemany("DELETE FROM setbacks WHERE tally = ?", gone)
+    db.executemany("DELETE FROM session_failures WHERE tally = ?", gone)
 
 
 def _reach(rule: Rule) -> str | None:
@@ -157,12 +157,12 @@ def recent(db: apsw.Connection, since: int, limit: int) -> list[Tally]:
 
 def latest_error(db: apsw.Connection, session: str) -> Tally | None:
     """The session's last failure, until a call succeeds."""
-    return next(iter(_tallies(db, f"id = ({advice.LATEST_SETBACK})", session)), None)
+    return next(iter(_tallies(db, f"id = ({advice.LATEST_FAILURE})", session)), None)
 
 
 def progress_since(db: apsw.Connection, session: str, call: Call, project: str, cause: str) -> int:
     """How much has succeeded in a session since it last met this error."""
-    query = "SELECT progress FROM setbacks WHERE tally = ? AND session = ?"
+    query = "SELECT progress FROM session_failures WHERE tally = ? AND session = ?"
     return db.execute(query, (_tally_id(call, project, cause), session)).get or 0
 
 

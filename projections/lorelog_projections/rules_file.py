@@ -34,14 +34,14 @@ def _advice_table(title: str, parts: tuple[str, str], items: Sequence[Advice]) -
 
 def _advice(item: Advice) -> tuple[str, ...]:
     words = (_WITHHELD, *[""] * 4) if item.held else (item.title, item.trouble, item.remedy, item.scope, item.keywords)
-    state = ("on" if item.enabled else "off") + ", the agent's" * item.by_agent
+    state = ("on" if item.enabled else "off") + (", the agent's" if item.by_agent else "")
     return item.id[:8], *words, item.project or "all", state
 
 
 def _rule(rule: Rule) -> tuple[str, ...]:
     call, why = (_WITHHELD, "") if rule.held else (rule.label, rule.reason or rule.cause)
     why += f" (see lesson {rule.lesson[:8]})" if rule.lesson else ""
-    state = ("on" if rule.enabled else "off") + ", automatic" * rule.automatic
+    state = ("on" if rule.enabled else "off") + (", automatic" if rule.automatic else "")
     return rule.id[:8], call, why, rule.mode or "default", "all" if rule.everywhere else rule.project or "none", state
 
 

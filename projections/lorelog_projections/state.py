@@ -6,7 +6,7 @@ from typing import TypeVar, cast
 import apsw
 
 from lorelog_eventlog.events import ENDINGS
-from lorelog_eventlog.events.base import Fact, Item
+from lorelog_eventlog.events.base import Item, NewEvent
 from lorelog_eventlog.events.memory import Entry
 from lorelog_eventlog.log import head
 from lorelog_projections import versions
@@ -28,7 +28,7 @@ class State:
     def pos(self) -> int:
         return head(self.db) if self._pos is None else self._pos
 
-    def after(self, facts: Iterable[Fact]) -> "State":
+    def after(self, facts: Iterable[NewEvent]) -> "State":
         """The state that these events would produce."""
         state = State(self.db, self._pos)
         state._stored = self._stored

@@ -1,4 +1,4 @@
-"""Keeps the derived tables of learning.db level with its events."""
+"""Keeps the derived tables of learning.db up to date with its events."""
 
 from collections.abc import Iterable
 
@@ -12,7 +12,7 @@ from lorelog_eventlog.error import Error
 from lorelog_eventlog.log import newer_error, select, too_new
 from lorelog_projections import advice, changes, merges, refusals, reviews, rules, versions
 
-VERSION = 1  # raise it when any table or `evolve` changes, and every store rebuilds its tables when next opened
+VERSION = 2  # raise it when any table or `evolve` changes, and every store rebuilds its tables when next opened
 PROJECTIONS = (changes, versions, refusals, rules, advice, reviews, merges)  # later ones may read earlier ones
 TABLES: dict[str, str] = {name: sql for projection in PROJECTIONS for name, sql in projection.TABLES.items()}
 SCHEMA = f"""
@@ -43,13 +43,13 @@ def intact(db: apsw.Connection) -> bool:
     return present >= TABLES.keys()
 
 
-def level(db: apsw.Connection) -> bool:
+def is_current(db: apsw.Connection) -> bool:
     """Whether these are this version's tables, and hold every event."""
     version, projected, last = db.execute(_PROGRESS).get
     return bool(version == VERSION and projected == last)
 
 
-def obstacle(db: apsw.Connection) -> Error | None:
+def write_refusal(db: apsw.Connection) -> Error | None:
     """Why nothing may be written. The tables remember how far the log once went, so they can tell a cut tail."""
     _, projected, last = db.execute(_PROGRESS).get
     if (projected or 0) > last:
@@ -75,8 +75,8 @@ def read_only(db: apsw.Connection) -> Error | None:
 
 
 def catch_up(db: apsw.Connection, *, afresh: bool = False) -> None:
-    """Bring the tables level, within a write transaction."""
-    if refusal := obstacle(db):
+    """Bring the tables up to date, within a write transaction."""
+    if refusal := write_refusal(db):
         raise refusal
     version, projected, last = db.execute(_PROGRESS).get
     if afresh or projected is None or version != VERSION or not intact(db):

@@ -66,7 +66,7 @@ def live_at(pos: int | None) -> str:
 
 def select(db: apsw.Connection, where: str, *values: str | int) -> list[Item]:
     return [
-        _item(kind, facts, text).but(id=item, change=change, actor=actor, session=session, at=at)
+        _item(kind, facts, text).with_fields(id=item, change=change, actor=actor, session=session, at=at)
         for kind, facts, text, item, change, actor, session, at in db.execute(f"{_SELECT} WHERE {where}", values)
     ]
 

@@ -16,11 +16,11 @@ from lorelog import Message
 from lorelog.adapters.hermes.importer import import_home
 from lorelog.care.rebuild import rebuild
 from lorelog.care.verify import verify
-from lorelog.decide import erased as bars
+from lorelog.decide import erased
 from lorelog.erasure import job as erasing
 from lorelog.erasure.job import erase
 from lorelog.text import skill_text
-from lorelog.text.matcher import Needle
+from lorelog.text.matcher import TextMatcher
 from refusals import refused
 from traces import assert_sound, events_of, tamper, traces
 
@@ -266,26 +266,26 @@ def test_only_a_person_may_erase_and_only_something(store):
     ],
 )
 def test_other_spellings_are_found(text, spelled):
-    assert Needle([text]).erase(f"ßİ {spelled}, ß") == "ßİ [erased], ß"
+    assert TextMatcher([text]).erase(f"ßİ {spelled}, ß") == "ßİ [erased], ß"
 
 
 def test_a_copy_that_was_cut_short_is_found():
-    assert Needle([SECRET]).erase(f"use {SECRET[:10]}… or zebra…") == "use [erased]… or zebra…"
+    assert TextMatcher([SECRET]).erase(f"use {SECRET[:10]}… or zebra…") == "use [erased]… or zebra…"
 
 
 @given(st.text("aAbßS ", min_size=1, max_size=4).filter(str.strip), st.text("aAbBßsS İ", max_size=30))
 def test_nothing_that_matches_survives(text, around):
-    assert text.casefold() not in Needle([text]).erase(around, "|").casefold()
+    assert text.casefold() not in TextMatcher([text]).erase(around, "|").casefold()
 
 
 @pytest.mark.parametrize(
     ("text", "glued"), [("hunter2", False), ("two\nlines here", False), ("老虎", False), ("mid", True)]
 )
 def test_a_bar_recognises_its_text_and_no_other(text, glued):
-    bar = bars.bar(text, "00" * 16, glued)
+    fingerprint = erased.fingerprint(text, "00" * 16, glued)
     joint = "" if glued else " "
-    assert bars.found([bar], f"Before{joint}{text.upper()}{joint}after") == {text}
-    assert bars.found([bar], f"Before {text[:-1]}x after") == set()
+    assert erased.found([fingerprint], f"Before{joint}{text.upper()}{joint}after") == {text}
+    assert erased.found([fingerprint], f"Before {text[:-1]}x after") == set()
 
 
 def test_a_text_given_as_an_argument_is_refused_and_not_echoed(cli):

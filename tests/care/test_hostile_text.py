@@ -14,7 +14,7 @@ from lorelog import Message
 from lorelog.cli import build, main
 from lorelog.decide.skills import check_shape
 from lorelog_eventlog.envelope import Stamp, new_id
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.lessons import Lesson, Recipe
 from lorelog_eventlog.events.memory import Entry
 from lorelog_eventlog.events.proposals import Edit, Proposal
@@ -43,10 +43,12 @@ def infested(store):
         "rule.added": Rule(id="3333" * 4, call=call, reason=EVIL, cause=EVIL, project=EVIL),
         "error.occurred": Occurred(call=call, cause=EVIL, sample=EVIL, project=EVIL),
         "proposal.queued": Proposal(
-            id="4444" * 4, edits=(Edit(before=entry, after=entry.but(text=EVIL * 2)),), why=EVIL
+            id="4444" * 4, edits=(Edit(before=entry, after=entry.with_fields(text=EVIL * 2)),), why=EVIL
         ),
     }
-    store.events.append(Stamp("cccc" * 4, store.clock(), "agent", EVIL, EVIL), [Fact(*pair) for pair in facts.items()])
+    store.events.append(
+        Stamp("cccc" * 4, store.clock(), "agent", EVIL, EVIL), [NewEvent(*pair) for pair in facts.items()]
+    )
     store.transcripts.record(EVIL, [Message("user", EVIL), Message("tool", EVIL, tool=EVIL)], project=EVIL, source=EVIL)
     (store.home / "failures.log").write_text(json.dumps([store.clock(), EVIL, EVIL, EVIL]) + "\n")
     return store
@@ -121,7 +123,11 @@ def test_no_name_becomes_a_path_outside_its_root(tmp_path, name):
 @given(st.text("./\\:a~ \0", max_size=7), st.sampled_from(["name", "category", "file"]))
 def test_a_path_that_is_accepted_only_leads_downwards(path, place):
     skill = Skill(id=new_id(), name="a", files={"SKILL.md": File(text="")})
-    skill = skill.but(files={**skill.files, path: File(text="")}) if place == "file" else skill.but(**{place: path})
+    skill = (
+        skill.with_fields(files={**skill.files, path: File(text="")})
+        if place == "file"
+        else skill.with_fields(**{place: path})
+    )
     with suppress(lorelog.Error):
         check_shape(skill)
         assert (place, path) == ("category", "") or all(re.fullmatch(r"[^.\\:\0][^\\:\0]*", p) for p in path.split("/"))

@@ -168,5 +168,5 @@ def test_the_manual_states_the_limits_that_the_code_has():
     )
     limits = {value for module in modules for name, value in vars(module).items() if name.startswith("MAX_")}
     limits -= {query.MAX_KEYWORDS}
-    limits |= {*lessons.LIMITS.values(), MAX_BATCH, lorelog.store.MAX_REASON}
+    limits |= {*lessons.LIMITS.values(), MAX_BATCH, lorelog.writer.MAX_REASON}
     assert [limit for limit in limits if not re.search(rf" {limit:,}[ ;]", page)] == []

@@ -6,7 +6,7 @@ import pytest
 import lorelog
 from acts import memory_path, texts
 from lorelog_eventlog.envelope import Stamp, new_id
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.memory import Entry
 from lorelog_projections import tables
 from refusals import refused
@@ -101,7 +101,7 @@ def test_a_dropped_derived_table_loses_nothing(store, table):
 
 
 def test_tables_catch_up_with_events_appended_in_bulk(store):
-    facts = [Fact("memory.added", Entry(id=new_id(), target="memory", text=f"e{i}", rank=i)) for i in range(3)]
+    facts = [NewEvent("memory.added", Entry(id=new_id(), target="memory", text=f"e{i}", rank=i)) for i in range(3)]
     store.events.append(Stamp(new_id(), 0, "import"), facts)
     assert texts(store) == ["e0", "e1", "e2"]
 

@@ -277,7 +277,7 @@ def test_errors_that_can_no_longer_count_leave_the_tables(store, session):
     wait(store, 400 * DAY)
     fail(store.session("later"), {"command": "ls x"}, times=1)
     with store.read() as state:
-        assert state.db.execute("SELECT count(*) FROM tallies; SELECT count(*) FROM setbacks").get == [1, 1]
+        assert state.db.execute("SELECT count(*) FROM tallies; SELECT count(*) FROM session_failures").get == [1, 1]
 
 
 @pytest.mark.parametrize(
@@ -388,7 +388,9 @@ def test_the_tables_are_rebuilt_from_the_events(store, session):
     session.context("")
     stops(store)
     session.after_tool("bash", {"command": "make help"})
-    dump = ";".join(f"SELECT * FROM {name}" for name in ("tallies", "setbacks", "rules", "warnings", "offers", "hits"))
+    dump = ";".join(
+        f"SELECT * FROM {name}" for name in ("tallies", "session_failures", "rules", "warnings", "offers", "hits")
+    )
     with store.events.writing() as db:
         before = db.execute(dump).fetchall()
         tables.catch_up(db, afresh=True)

@@ -13,7 +13,7 @@ import atheris
 
 with atheris.instrument_imports(include=["lorelog", "lorelog_eventlog", "lorelog_projections"]):
     from lorelog import Error, error_signature
-    from lorelog.adapters.hermes import config as hermes_config
+    from lorelog.adapters.hermes import config_yaml
     from lorelog.adapters.shared import json_text, yaml_list
     from lorelog.agent.doctor import HOSTS, lint
     from lorelog.agent.doctor.hosts import host_named
@@ -23,7 +23,7 @@ with atheris.instrument_imports(include=["lorelog", "lorelog_eventlog", "lorelog
     from lorelog.files import memory
     from lorelog.review import reply
     from lorelog.text import injected, skill_text
-    from lorelog.text.matcher import Needle
+    from lorelog.text.matcher import TextMatcher
     from lorelog_eventlog import jsonl
     from lorelog_projections import memory_file, shell
     from lorelog_projections.search import query, snippets
@@ -61,7 +61,7 @@ def fencing(text):
 
 
 def hermes_settings(text):
-    hermes_config.disable(hermes_config.enable(text, FILE), FILE)
+    config_yaml.disable(config_yaml.enable(text, FILE), FILE)
 
 
 def client_settings(text):
@@ -88,7 +88,7 @@ TARGETS = [
     (lambda text: times.to_millis(text, 1 << 40), "2027-01-31T10:00+01:00"),
     (lambda text: times.to_millis(text, 1 << 40), "3 days ago"),
     (lambda text: shell.may_fix(text, "make"), "cd a && FOO=1 sed -i 's/a/b/' x | tee 'y z' > out; ls"),
-    (lambda text: Needle([text[:9] or "a"]).erase(text), "İstanbul ß… istanbul SS"),
+    (lambda text: TextMatcher([text[:9] or "a"]).erase(text), "İstanbul ß… istanbul SS"),
     (lambda text: list(jsonl.read(io.BytesIO(text.encode()), "file")), '\ufeff{"pos": 1}\r\n\n'),
 ]
 

@@ -23,14 +23,14 @@ def events_of(store):
     return [event for page in store.events.pages() for event in page]
 
 
-def carry(source, *targets):
+def reapply(source, *targets):
     """As an export that is then imported. Returns the last outcome."""
     return [merge(target, events_of(source)) for target in targets][-1]
 
 
 def exchange(*stores):
     for source, target in itertools.permutations(stores, 2):
-        carry(source, target)
+        reapply(source, target)
 
 
 def texts(store, target="memory"):

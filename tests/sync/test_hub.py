@@ -13,7 +13,7 @@ import postgres
 from lorelog.care.verify import verify
 from lorelog.erasure.job import erase
 from lorelog.sync.exchange import sync
-from lorelog.sync.status import standing
+from lorelog.sync.status import sync_status
 from machines import SECRETS, events_of, holds, learned, machines, play, stories, texts
 from postgres import PASSWORD, query
 from refusals import refused
@@ -207,15 +207,15 @@ def test_a_role_that_may_only_use_the_table_can_sync(server, url, pair):
 
 
 def test_the_command_reports_and_status_tells_how_far_ahead_the_store_is(url, store, cli):
-    assert standing(store) is None
+    assert sync_status(store) is None
     store.memory.add("One.")
     printed = cli("sync", url, "--name", "work")
-    assert "1 sent" in printed and standing(store).ahead == 0
+    assert "1 sent" in printed and sync_status(store).ahead == 0
     store.memory.add("Two.")
     store.memory.add("Three.")
-    assert (standing(store).name, standing(store).ahead) == ("work", 2)
+    assert (sync_status(store).name, sync_status(store).ahead) == ("work", 2)
     assert json.loads(cli("sync", url, "--name", "work", "--json"))["sent"] == 2
-    assert PASSWORD not in printed + str(standing(store)) and not holds(store, PASSWORD)
+    assert PASSWORD not in printed + str(sync_status(store)) and not holds(store, PASSWORD)
 
 
 def test_a_wrong_password_is_not_repeated(url, cli):

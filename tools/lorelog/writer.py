@@ -26,12 +26,12 @@ from lorelog.files.working_copy import EVERYTHING, WorkingCopy, touched
 from lorelog.text.checks import checked, well_formed
 from lorelog_eventlog.envelope import Actor, Event, Stamp, new_id
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact
-from lorelog_eventlog.events.erasures import Bar
+from lorelog_eventlog.events.base import NewEvent
+from lorelog_eventlog.events.erasures import ErasedFingerprint
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.log import Log
 from lorelog_projections import history, tables
-from lorelog_projections.erased import all_bars
+from lorelog_projections.erased import all_fingerprints
 from lorelog_projections.history import Change
 from lorelog_projections.state import State
 
@@ -115,7 +115,14 @@ class Writer:
 
     def context(self) -> Context:
         return Context(
-            self.actor, self.session_id, self.project, self.staged, self.clock(), self.settings, new_id, self._bars
+            self.actor,
+            self.session_id,
+            self.project,
+            self.staged,
+            self.clock(),
+            self.settings,
+            new_id,
+            self._fingerprints,
         )
 
     @contextmanager
@@ -125,7 +132,7 @@ class Writer:
             with suppress(Error):  # a store that cannot be written can still be read
                 self.refresh(scope)
         with self.events.reading() as db:
-            if self._is_level(db) or tables.read_only(db):
+            if self._is_current(db) or tables.read_only(db):
                 yield State(db, self.past)
                 return
         with self._writing() as db:
@@ -139,29 +146,29 @@ class Writer:
             with self._writing() as db:
                 self.files.bases.settle(db)
                 state, context = State(db), self.context()
-                if not (facts := decide(state, context)):
+                if not (new_events := decide(state, context)):
                     return None
-                change = history.assemble(db, self._append(db, facts, reason, cause))
-                scope = touched(facts, skills)
-                problems = self._converge(state.after(facts), context, scope)
+                change = history.assemble(db, self._append(db, new_events, reason, cause))
+                scope = touched(new_events, skills)
+                problems = self._converge(state.after(new_events), context, scope)
                 _raise_any(problems, [*scope.watch, *(scope.skills or ()), *scope.removed])
             if self.files.bases.publish():
                 self._retry_files(scope, change)
             return change
 
-    def note(self, decide: Decide, reason: str = "", cause: str = "") -> list[Fact]:
+    def commit_routine(self, decide: Decide, reason: str = "", cause: str = "") -> list[NewEvent]:
         """Commit bookkeeping, which changes no file and so needs no lock but the database's."""
         with self._writing() as db:
-            facts = decide(State(db), self.context())
-            assert all(fact.body.ROUTINE for fact in facts)
-            if facts:
-                self._append(db, facts, reason, cause)
-            return facts
+            new_events = decide(State(db), self.context())
+            assert all(new.body.ROUTINE for new in new_events)
+            if new_events:
+                self._append(db, new_events, reason, cause)
+            return new_events
 
     def refresh(self, scope: Scope = EVERYTHING) -> dict[str, Error]:
         """Record outside edits and rewrite files that are out of date. Returns what could not be read or written."""
         with self.read() as state:
-            survey = self.files.glance(state, self.context(), scope)
+            survey = self.files.quick_survey(state, self.context(), scope)
             if not (survey.outside or survey.writes or self.files.bases.unpublished(state.db)):
                 return survey.problems
         with self.exclusive():
@@ -187,31 +194,35 @@ class Writer:
     @contextmanager
     def _writing(self) -> Iterator[apsw.Connection]:
         with self.events.writing() as db:
-            if not self._is_level(db):
+            if not self._is_current(db):
                 tables.catch_up(db)
             yield db
 
-    def _is_level(self, db: apsw.Connection) -> bool:
+    def _is_current(self, db: apsw.Connection) -> bool:
         self._shared.tables_checked = self._shared.tables_checked or tables.intact(db)
-        return self._shared.tables_checked and tables.level(db)
+        return self._shared.tables_checked and tables.is_current(db)
 
-    def _append(self, db: apsw.Connection, facts: list[Fact], reason: str, cause: str) -> list[Event]:
+    def _append(self, db: apsw.Connection, new_events: list[NewEvent], reason: str, cause: str) -> list[Event]:
         self._check_present()
-        facts, reason = withhold(self.actor, self._bars, facts, redact(checked(reason, "reason", MAX_REASON)))
-        facts = with_lineage(State(db), self.actor, self.events.origin(db), facts)
-        events = self.events.append(Stamp(new_id(), self.clock(), self.actor, self.session_id, reason, cause), facts)
+        new_events, reason = withhold(
+            self.actor, self._fingerprints, new_events, redact(checked(reason, "reason", MAX_REASON))
+        )
+        new_events = with_lineage(State(db), self.actor, self.events.origin(db), new_events)
+        events = self.events.append(
+            Stamp(new_id(), self.clock(), self.actor, self.session_id, reason, cause), new_events
+        )
         tables.evolve(db, events)
         return events
 
-    def _bars(self) -> list[Bar]:
+    def _fingerprints(self) -> list[ErasedFingerprint]:
         with self.events.connected() as db:
-            return all_bars(db)
+            return all_fingerprints(db)
 
     def _converge(self, state: State, context: Context, scope: Scope) -> dict[str, Error]:
         def record(decide: Decide, reason: str) -> None:
             outsider = self.acting("external")
-            if facts := decide(State(state.db), outsider.context()):
-                outsider._append(state.db, facts, reason[-MAX_REASON:], "")
+            if new_events := decide(State(state.db), outsider.context()):
+                outsider._append(state.db, new_events, reason[-MAX_REASON:], "")
 
         return self.files.converge(state, context, scope, record)
 

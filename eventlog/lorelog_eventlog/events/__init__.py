@@ -17,7 +17,7 @@ from lorelog_eventlog.events import (
     skills,
     undo,
 )
-from lorelog_eventlog.events.base import PROVENANCE, Body, Fact, Item
+from lorelog_eventlog.events.base import PROVENANCE, Body, Item, NewEvent
 
 VERSION = 1  # of every kind; a kind whose body changes gets its own, and is upcast on read
 KINDS = {
@@ -40,7 +40,7 @@ ADJUSTMENTS = _item_kinds("moved", "cleared", "enabled", "disabled", "kept")
 _encode = msgspec.json.Encoder().encode
 
 
-def split(fact: Fact) -> tuple[str, str]:
+def split(fact: NewEvent) -> tuple[str, str]:
     """The body as two JSON objects: its facts, and its text ("" if it has none)."""
     fields = msgspec.to_builtins(fact.body)
     facts = {name: fields.pop(name) for name in fact.body.FACTS if name in fields}
@@ -63,9 +63,9 @@ def _decoder(kind: str) -> "msgspec.json.Decoder[Body]":
     return msgspec.json.Decoder(KINDS[kind])
 
 
-def transition(before: Item | None, after: Item | None) -> Fact:
+def transition(before: Item | None, after: Item | None) -> NewEvent:
     """The event that takes an item from one state to another; None is absence."""
     item = after or before
     assert item is not None
     begins, changes, ends = item.VERBS
-    return Fact(f"{item.NOUN}.{ends if after is None else begins if before is None else changes}", item)
+    return NewEvent(f"{item.NOUN}.{ends if after is None else begins if before is None else changes}", item)

@@ -80,7 +80,7 @@ class Item(Body, frozen=True, kw_only=True):
         raise NotImplementedError
 
     @property
-    def gist(self) -> str:
+    def dedupe_key(self) -> str:
         """Equal for two items of one type that would teach the same."""
         return self.key
 
@@ -105,11 +105,11 @@ class Item(Body, frozen=True, kw_only=True):
         """Whether the two cannot be live together."""
         return self.key == other.key
 
-    def but(self, **fields: Any) -> Self:
+    def with_fields(self, **fields: Any) -> Self:
         return structs.replace(self, **fields)
 
 
-class Fact(NamedTuple):
+class NewEvent(NamedTuple):
     """An event that has been decided but not yet sealed in an envelope."""
 
     kind: str

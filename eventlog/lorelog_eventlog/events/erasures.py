@@ -19,7 +19,7 @@ class Erasure(Body, frozen=True, kw_only=True):
         return SHARED if self.shared else LOCAL
 
 
-class Bar(Body, frozen=True, kw_only=True):
+class ErasedFingerprint(Body, frozen=True, kw_only=True):
     """Recognises an erased text if it is offered again. Salted, slow to test, and never sent anywhere."""
 
     FACTS: ClassVar[tuple[str, ...]] = ("length", "gaps", "salt", "sieve", "seal", "glued")
@@ -32,4 +32,4 @@ class Bar(Body, frozen=True, kw_only=True):
     glued: bool = False  # it was found inside a longer word, so it is looked for there too
 
 
-KINDS: dict[str, type[Body]] = {"text.erased": Erasure, "text.barred": Bar}
+KINDS: dict[str, type[Body]] = {"text.erased": Erasure, "text.barred": ErasedFingerprint}

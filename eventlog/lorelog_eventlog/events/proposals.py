@@ -27,9 +27,9 @@ class Edit(Body, frozen=True, kw_only=True):
         return "remove" if not self.after else "change" if self.before else "add"
 
     @property
-    def gist(self) -> str:
+    def dedupe_key(self) -> str:
         """Equal for two edits with the same outcome."""
-        return f"{self.after.NOUN} {self.after.gist}" if self.after else f"remove {self.item.id}"
+        return f"{self.after.NOUN} {self.after.dedupe_key}" if self.after else f"remove {self.item.id}"
 
 
 class Proposal(Item, frozen=True, kw_only=True, tag="proposal"):
@@ -47,7 +47,7 @@ class Proposal(Item, frozen=True, kw_only=True, tag="proposal"):
 
     @property
     def key(self) -> str:
-        return "\n".join(edit.gist for edit in self.edits)
+        return "\n".join(edit.dedupe_key for edit in self.edits)
 
     @property
     def label(self) -> str:

@@ -47,7 +47,7 @@ class Skill(Item, frozen=True, kw_only=True, tag="skill"):
         return self.name.casefold()
 
     @property
-    def gist(self) -> str:
+    def dedupe_key(self) -> str:
         return " ".join([self.key, *(fold_text(f"{path} {file.text}") for path, file in sorted(self.files.items()))])
 
     @property

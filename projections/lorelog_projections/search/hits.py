@@ -15,7 +15,7 @@ from lorelog_projections.search.index import Scope
 from lorelog_projections.search.matching import RARE, Matcher
 from lorelog_projections.search.query import Query
 from lorelog_projections.search.ranking import RARE_VERBATIM_BONUS, Ranked, ranked
-from lorelog_projections.search.sessions import Said
+from lorelog_projections.search.sessions import StoredMessage
 from lorelog_projections.search.snippets import Marker, Span, snippet
 
 KEYWORD_BLOCK, SENTENCE_BLOCK = 20, 50  # how many messages are read and put in order together
@@ -40,7 +40,7 @@ class Hit:
 
 class _Read(NamedTuple):
     score: float
-    message: Said
+    message: StoredMessage
     spans: list[Span]
 
 

@@ -89,7 +89,7 @@ class Index(Database):
         """Index the events that are new since last time, a page to a transaction so that others get their turn."""
         with self._lock:
             self._follow_file()
-            while at_most > 0 and not self._is_level():
+            while at_most > 0 and not self._is_current():
                 with self.writing() as db:
                     _fold_page(db, self._log)
                 self._file = self._file or self._identity()
@@ -118,7 +118,7 @@ class Index(Database):
             with self.reading() as db, self._log.reading() as log:
                 found = [line for (line,) in db.execute("PRAGMA integrity_check(5)") if line != "ok"]
                 counts = {db.execute(f"SELECT count(*) FROM {table}").get for table in ("messages", "words_docsize")}
-                if self._is_level():
+                if self._is_current():
                     counts.add(log.execute("SELECT count(*) FROM events WHERE kind = ?", (RECORDED,)).get)
                 if len(counts) > 1:
                     found.append("it does not hold the same messages as the log")
@@ -135,7 +135,7 @@ class Index(Database):
             return os.stat(self.path).st_ino
         return None
 
-    def _is_level(self) -> bool:
+    def _is_current(self) -> bool:
         with self.connected() as db:
             self._file = self._file or self._identity()
             reached = db.execute("SELECT version, pos, id FROM progress").get

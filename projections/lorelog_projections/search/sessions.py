@@ -60,7 +60,7 @@ class Transcript:
 
 
 @attrs.frozen
-class Said:
+class StoredMessage:
     """One recorded message."""
 
     session: str
@@ -72,7 +72,7 @@ class Said:
 
 
 @attrs.frozen
-class Standing:
+class SessionStatus:
     """What recording needs to know about a session."""
 
     described: SessionDescribed | None
@@ -116,16 +116,16 @@ def refold(db: apsw.Connection) -> None:
         progress.report(after := page[-1].pos, head(db), "Reading messages")
 
 
-def standing(db: apsw.Connection, session: str) -> Standing:
+def status(db: apsw.Connection, session: str) -> SessionStatus:
     query = """
     SELECT number, kind, project, source, coalesce(s.messages, f.messages, 0), until
     FROM (SELECT ? AS id) LEFT JOIN sessions s USING (id) LEFT JOIN forgotten f USING (id)
     """
     number, kind, project, source, messages, until = db.execute(query, (session,)).get
     if number is None:  # the position of its first event, which no other session can ever have had
-        return Standing(None, db.execute("SELECT coalesce(max(pos), 0) + 1 FROM events").get, messages, until)
+        return SessionStatus(None, db.execute("SELECT coalesce(max(pos), 0) + 1 FROM events").get, messages, until)
     described = SessionDescribed(number=number, id=session, kind=kind, project=project, source=source)
-    return Standing(described, number, messages, until)
+    return SessionStatus(described, number, messages, until)
 
 
 def recorded_ids(db: apsw.Connection, number: int, ids: Iterable[str]) -> set[str]:
@@ -173,7 +173,7 @@ def updated(db: apsw.Connection, number: int) -> int | None:
     return cast(int | None, db.execute("SELECT updated FROM sessions WHERE number = ?", (number,)).get)
 
 
-def between(db: apsw.Connection, number: int, start: int, stop: int) -> list[Said]:
+def between(db: apsw.Connection, number: int, start: int, stop: int) -> list[StoredMessage]:
     """Unless the store has moved or the session has expired before, a seq is close to its place in the chain."""
     where = "stream = CAST(?1 AS TEXT) AND facts ->> 'seq' BETWEEN ?2 AND ?3 - 1 {} ORDER BY +pos"
     nearby = "AND origin = (SELECT origin FROM events WHERE pos = ?1) AND n BETWEEN ?2 AND ?3 + 3"
@@ -183,7 +183,7 @@ def between(db: apsw.Connection, number: int, start: int, stop: int) -> list[Sai
     return list(found.values())
 
 
-def at_positions(db: apsw.Connection, positions: list[int]) -> dict[int, Said]:
+def at_positions(db: apsw.Connection, positions: list[int]) -> dict[int, StoredMessage]:
     return _messages(db, "pos IN (SELECT value FROM json_each(?))", str(positions))
 
 
@@ -193,12 +193,12 @@ def holding(db: apsw.Connection, text: str, positions: list[int]) -> set[int]:
     return {pos for (pos,) in db.execute(query, (str(positions), text))}
 
 
-def _messages(db: apsw.Connection, where: str, *values: str | int) -> dict[int, Said]:
+def _messages(db: apsw.Connection, where: str, *values: str | int) -> dict[int, StoredMessage]:
     found = {}
     for pos, session, at, facts, text in db.execute(f"{_MESSAGES} {where}", values):
         body = cast(MessageRecorded, join(RECORDED, facts, text))
         time = moment(at if body.time is None else body.time)
-        found[pos] = Said(session, body.seq, body.role, time, body.tool, body.text)
+        found[pos] = StoredMessage(session, body.seq, body.role, time, body.tool, body.text)
     return found
 
 

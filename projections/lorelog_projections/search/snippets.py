@@ -51,10 +51,10 @@ class Marker:
         """Where the words are, in order, and whether the query is there just as it was typed."""
         folded = text if self._caseless else fold(text)
         spans = []
-        for needle, wanted in self._needles.items():
+        for matcher, wanted in self._needles.items():
             end = marks = 0
-            while marks < MAX_MARKS and (start := folded.find(needle, end)) >= 0:
-                end = start + len(needle)
+            while marks < MAX_MARKS and (start := folded.find(matcher, end)) >= 0:
+                end = start + len(matcher)
                 if wanted:
                     while folded[end : end + 1] in _LETTERS:
                         end += 1
@@ -87,7 +87,7 @@ def snippet(text: str, spans: list[Span]) -> str:
         if first and (gap := _SPACE.search(text, first, anchor)):
             first = gap.end()
     last = min(first + WIDTH, len(text))
-    parts, position = ["…" * bool(first)], first
+    parts, position = ["…" if first else ""], first
     for start, end in spans:
         if first <= start < last and end > position:
             if start <= position and parts[-1] == CLOSE:
@@ -97,7 +97,7 @@ def snippet(text: str, spans: list[Span]) -> str:
             end = min(end, last + WIDTH)
             parts += text[max(start, position) : end], CLOSE
             position = end
-    parts += text[position:last], "…" * (max(last, position) < len(text))
+    parts += text[position:last], "…" if max(last, position) < len(text) else ""
     return " ".join("".join(parts).split())
 
 

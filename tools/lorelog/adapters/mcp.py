@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
-from lorelog.adapters.hook import handoff as slips
+from lorelog.adapters.hook import handoff
 from lorelog.adapters.hook.events import MCP_SERVER
 from lorelog.agent.session import Session
 from lorelog.core.extras import missing_extra
@@ -57,6 +57,6 @@ def _caller(store: Store, meta: Mapping[str, Any]) -> Session | None:
         match meta:
             case {"threadId": str(session)} if session:
                 return store.session(session, os.getcwd(), source="codex")
-            case {"claudecode/toolUseId": str(call_id)} if conversation := slips.take(store.home, call_id):
+            case {"claudecode/toolUseId": str(call_id)} if conversation := handoff.take(store.home, call_id):
                 return store.session(*conversation, source="claude-code")
     return None

@@ -8,7 +8,7 @@ from lorelog.decide import blocks
 from lorelog.subjects.lessons import index_of
 from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.lessons import Advice, Lapsed, Offered
 from lorelog_projections import advice, rules
 from lorelog_projections.state import State
@@ -33,7 +33,7 @@ class Adviser:
         with self._store.read() as state:
             holds_any = advice.held_by(state.db, self._store.session_id)
         if holds_any:
-            self._store.note(lambda *_: [Fact("advice.lapsed", Lapsed())])
+            self._store.commit_routine(lambda *_: [NewEvent("advice.lapsed", Lapsed())])
 
     def _give(self, request: str, again: bool, max_chars: int | None = None) -> str:
         store, settings = self._store, self._store.settings.lessons
@@ -51,7 +51,7 @@ class Adviser:
         if news:
             offered = Offered(items=tuple(news), for_error=tuple(item for item in news if item in for_error))
             with suppress(Error):  # a store that cannot be written still has advice to give
-                store.note(lambda *_: [Fact("advice.offered", offered)])
+                store.commit_routine(lambda *_: [NewEvent("advice.offered", offered)])
         return blocks.render([item for item in chosen if again or item.id not in held], settings.mode)
 
     def _rank(self, state: State, request: str, everything: bool) -> tuple[list[Advice], set[str]]:

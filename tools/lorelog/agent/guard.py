@@ -14,7 +14,7 @@ from lorelog.text.checks import brief, well_formed
 from lorelog.text.injected import fence
 from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.lessons import Lesson, Recipe
 from lorelog_eventlog.events.rules import Occurred, Rule
 from lorelog_projections import rules as tables
@@ -62,10 +62,10 @@ class Guard:
         elif _STOPPED not in (error := str(error)) and not calls.is_own_tool(attempt.tool):
             self._failed(calls.failure(attempt, error), redact(well_formed(str(call_id or "")[:1000])))
 
-    def _note(self, decide: Decide) -> list[Fact]:
+    def _note(self, decide: Decide) -> list[NewEvent]:
         """No tool call waits for the disk: a count lost to a power cut costs one warning more or fewer."""
         with self._store.events.unsynced():
-            return self._store.note(decide)
+            return self._store.commit_routine(decide)
 
     def _failed(self, failure: Failure, call_id: str) -> None:
         store, settings = self._store, self._store.settings.rules
@@ -75,7 +75,7 @@ class Guard:
         if not counted or cast(Occurred, counted[0].body).count < settings.threshold:
             return
 
-        def promote(state: State, context: Context) -> list[Fact]:
+        def promote(state: State, context: Context) -> list[NewEvent]:
             lesson = self._lesson_for(state, f"{failure.cause}\n{failure.sample}", failure.call.tool)
             return rules.promote(state, context, failure, lesson.id if lesson else "")
 
@@ -87,14 +87,14 @@ class Guard:
     def _succeeded(self, attempt: Attempt) -> None:
         store, decide = self._store, partial(rules.succeed, attempt=attempt)
         with store.read() as state:
-            facts = decide(state, store.context())
-        if not all(fact.body.ROUTINE for fact in facts):
+            events = decide(state, store.context())
+        if not all(event.body.ROUTINE for event in events):
             store.commit(decide, "the call succeeded")
-        elif facts:
-            self._note(lambda state, context: [fact for fact in decide(state, context) if fact.body.ROUTINE])
-        for fact in facts:
-            if fact.kind == "advice.used":
-                self._nominate(fact.body.subject)
+        elif events:
+            self._note(lambda state, context: [event for event in decide(state, context) if event.body.ROUTINE])
+        for event in events:
+            if event.kind == "advice.used":
+                self._nominate(event.body.subject)
 
     def _nominate(self, item: str) -> None:
         store = self._store
@@ -105,7 +105,7 @@ class Guard:
         reason = f"graduation of the recipe {brief(recipe.title)!r}"
         store.commit(partial(graduation.nominate, recipe=recipe), reason, skills=graduation.names(recipe))
 
-    def _reason(self, state: State, stops: list[Fact]) -> str:
+    def _reason(self, state: State, stops: list[NewEvent]) -> str:
         lines = []
         for rule in cast(list[Rule], [state.get(stop.body.subject) for stop in stops]):
             lines.append(f"{_STOPPED} {rule.id[:8]}. {rule.reason}".rstrip())

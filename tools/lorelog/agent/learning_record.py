@@ -7,7 +7,7 @@ from lorelog.review.reports import learned
 from lorelog.text.injected import fence
 from lorelog.text.wording import summary, waiting
 from lorelog.writer import Writer
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.events.reviews import Told
 from lorelog_projections import reviews
@@ -34,15 +34,15 @@ def take(store: Writer) -> LearningRecord | None:
             return None
     taken: list[LearningRecord] = []
 
-    def tell(state: State, context: Context) -> list[Fact]:
+    def tell(state: State, context: Context) -> list[NewEvent]:
         if not (changes := _untold(state, context.session)):
             return []
         line = _line(changes, len(state.all(Proposal)), 60 if settings.notify == "verbose" else 0)
         row = fence("learned", f"[Automatic note, not from the user] {line}").replace("\n", "")
         taken.append(LearningRecord(line, row if settings.transcript_row else "", tuple(c.id for c in changes)))
-        return [Fact("session.told", Told())]
+        return [NewEvent("session.told", Told())]
 
-    store.note(tell)
+    store.commit_routine(tell)
     return taken[0] if taken else None
 
 

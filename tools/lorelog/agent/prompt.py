@@ -12,7 +12,7 @@ from lorelog.fail_open import fail_open
 from lorelog.files.survey import Scope
 from lorelog.text.injected import fence
 from lorelog.writer import Writer
-from lorelog_eventlog.events.base import Fact, same
+from lorelog_eventlog.events.base import NewEvent, same
 from lorelog_eventlog.events.memory import TARGETS, Entry, Target
 from lorelog_eventlog.events.reviews import Shown
 from lorelog_projections import changes, history, memory_file, reviews
@@ -38,14 +38,14 @@ def system_prompt(store: Writer, max_chars: int | None = None) -> str:
     if store.session_id:
         with fail_open(store.home, "system_prompt"):  # a store that cannot be written still has its memory to show
             store.refresh(Scope(TARGETS, TARGETS))
-            store.note(_show)
+            store.commit_routine(_show)
     with store.read(None if store.session_id else Scope(TARGETS, TARGETS)) as state:
         text = _frozen(state, store.session_id, max_chars)
         return _render(state, _shape(store.context()), max_chars) if text is None else text
 
 
-def _show(state: State, context: Context) -> list[Fact]:
-    return [Fact("session.shown", _shape(context))] if _frozen(state, context.session) is None else []
+def _show(state: State, context: Context) -> list[NewEvent]:
+    return [NewEvent("session.shown", _shape(context))] if _frozen(state, context.session) is None else []
 
 
 def _shape(context: Context) -> Shown:

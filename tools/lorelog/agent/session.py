@@ -165,8 +165,8 @@ class Session:
         return None
 
     def _last_seqs(self, count: int) -> range:
-        from lorelog_projections.search.sessions import standing
+        from lorelog_projections.search.sessions import status
 
         with self._here.transcripts.log.reading() as db:
-            total = standing(db, self.id).messages
+            total = status(db, self.id).messages
         return range(max(0, total - count), total)

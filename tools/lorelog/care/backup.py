@@ -18,15 +18,15 @@ from lorelog.core.settings import CONFIG_FILE, MAX_BYTES
 from lorelog.core.textfile import read_text
 from lorelog.erasure import job as erase
 from lorelog.files.disk import locked, make_folder, write_durably
-from lorelog.files.survey import Sighting
+from lorelog.files.survey import FileState
 from lorelog_eventlog import progress
 from lorelog_eventlog.database import disk_error
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact
-from lorelog_eventlog.events.erasures import Bar
+from lorelog_eventlog.events.base import NewEvent
+from lorelog_eventlog.events.erasures import ErasedFingerprint
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.log import head
-from lorelog_projections.erased import all_bars
+from lorelog_projections.erased import all_fingerprints
 from lorelog_projections.history import moment
 
 if TYPE_CHECKING:
@@ -67,10 +67,10 @@ def restore(store: "Store", path: str | os.PathLike[str], *, replace: bool = Fal
     if not replace and verdict.ok and verdict.events:
         hint = "Add --replace to set it aside, or restore to another folder with --store."
         raise Error("exists", f"{store.home} is sound, and holds {verdict.events:,} events.", hint)
-    bars: list[Bar] = []
-    shared: list[Sighting] = []
+    fingerprints: list[ErasedFingerprint] = []
+    shared: list[FileState] = []
     with suppress(Error, apsw.Error, ValueError), store.events.reading() as db:
-        bars = all_bars(db)
+        fingerprints = all_fingerprints(db)
         # After damage, a harness's memory files may hold entries that no log does, so they are taken in instead.
         shared = [file for file in store.files.bases.elsewhere(db) if verdict.ok or file.owner not in TARGETS]
     store.close()
@@ -80,7 +80,7 @@ def restore(store: "Store", path: str | os.PathLike[str], *, replace: bool = Fal
         events = _copy(saved, draft)
         project(draft)
         rebuild_index(draft)
-        _keep_erased(draft, bars)
+        _keep_erased(draft, fingerprints)
         with draft.events.writing() as db:
             draft.files.bases.remember(db, shared, head(db), None)
         draft.close()
@@ -167,12 +167,12 @@ def _copy(source: "Store", target: "Store") -> int:
     return count
 
 
-def _keep_erased(draft: "Store", bars: list[Bar]) -> None:
+def _keep_erased(draft: "Store", fingerprints: list[ErasedFingerprint]) -> None:
     """A backup from before an erasure must not bring the text back."""
     with draft.read() as state:
-        known = all_bars(state.db)
-    if later := [Fact("text.barred", bar) for bar in bars if bar not in known]:
-        draft.note(lambda *_: later)
+        known = all_fingerprints(state.db)
+    if later := [NewEvent("text.barred", fingerprint) for fingerprint in fingerprints if fingerprint not in known]:
+        draft.commit_routine(lambda *_: later)
         erase.enforce(draft, logs=[draft.events, draft.transcripts.log])
 
 

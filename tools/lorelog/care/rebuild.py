@@ -12,7 +12,7 @@ from lorelog.files.disk import TEMPORARY, real
 from lorelog.files.working_copy import EVERYTHING
 from lorelog_eventlog import progress
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.log import head
 from lorelog_eventlog.verify import audited
 from lorelog_projections import tables
@@ -35,7 +35,7 @@ def rebuild(store: "Store") -> Rebuilt:
         with store.exclusive():
             problems = project(store)
             store.commit(
-                lambda state, _: [Fact("proposal.withdrawn", proposal) for proposal in missing_proposals(state)],
+                lambda state, _: [NewEvent("proposal.withdrawn", proposal) for proposal in missing_proposals(state)],
                 "the missing files were restored",
             )
             _remove_leftovers(store)

@@ -25,7 +25,7 @@ from lorelog_eventlog.database import disk_error
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import transition
-from lorelog_eventlog.events.base import SHARED, Fact
+from lorelog_eventlog.events.base import SHARED, NewEvent
 from lorelog_eventlog.events.memory import Entry
 from lorelog_eventlog.events.messages import MessageRecorded, SessionDescribed
 from lorelog_eventlog.events.proposals import Learned, Proposal
@@ -199,9 +199,11 @@ def _was_cut_off(store: "Store", events: int, merge: "Outcome") -> bool:
         return is_copy and not (merge.received or head(transcripts))
 
 
-def _hold_threats(state: State, _: Context) -> list[Fact]:
+def _hold_threats(state: State, _: Context) -> list[NewEvent]:
     unflagged = [item for item in live_items(state) if isinstance(item, Learned) and not item.flag]
-    return [transition(item, item.but(flag=flag, cleared=False)) for item in unflagged if (flag := threat(item))]
+    return [
+        transition(item, item.with_fields(flag=flag, cleared=False)) for item in unflagged if (flag := threat(item))
+    ]
 
 
 def _record_missing(store: "Store", events: Iterator[Event]) -> int:

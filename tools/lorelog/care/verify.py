@@ -92,7 +92,7 @@ def _check_learning(store: "Store", verdict: Verdict, known: str | None) -> None
                 verdict.add(store.events.path, message, "Check the head for typing errors, then restore a backup.")
             if not verdict.ok:
                 return
-            if refusal := tables.obstacle(db):
+            if refusal := tables.write_refusal(db):
                 raise refusal
             _check_schema(store.events, db, verdict, tables.TABLES)
             if not verdict.ok:

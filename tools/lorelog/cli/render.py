@@ -8,7 +8,7 @@ from lorelog.core.times import ago
 from lorelog.decide.capacity import Usage
 from lorelog.subjects.diffs import diff_lines
 from lorelog.text.checks import brief
-from lorelog_eventlog.events.base import Fact, Item
+from lorelog_eventlog.events.base import Item, NewEvent
 from lorelog_eventlog.events.memory import Entry
 from lorelog_projections.history import Change, Step
 from lorelog_projections.memory_file import NAMES
@@ -83,7 +83,7 @@ def print_change(change: Change) -> None:
         say((f"  {kind}", "bold"), *(f"\n    {name}: {brief(str(value), 300)}" for name, value in fields.items()))
 
 
-def _notes(change: Change) -> list[Fact]:
+def _notes(change: Change) -> list[NewEvent]:
     """Without those that the heading, the steps or `show` put better."""
     told = ("change.undone", "review.finished", "merge.followed") if change.steps else ()
     return [note for note in change.notes if note.kind not in told]

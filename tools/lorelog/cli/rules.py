@@ -11,7 +11,7 @@ from lorelog.cli.output import Line, say, table
 from lorelog.core.home import project_root
 from lorelog.core.plain import plain
 from lorelog.core.times import ago
-from lorelog.subjects.rules import Standing, parse_arguments
+from lorelog.subjects.rules import RuleStatus, parse_arguments
 from lorelog.text.checks import brief
 from lorelog_eventlog.events.rules import Mode
 from lorelog_projections.history import moment
@@ -115,14 +115,14 @@ def errors(
     common.emit(tallies, lambda _: table(rows, ("count", "last", "call and cause")) if rows else say("No errors."))
 
 
-def _mode(standing: Standing) -> str:
+def _mode(standing: RuleStatus) -> str:
     return standing.mode if standing.rule.enabled else "off"
 
 
-def _summary(standing: Standing) -> Line:
+def _summary(standing: RuleStatus) -> Line:
     rule = standing.rule
     return [brief(rule.label, 100), (f"\n{brief(rule.reason or rule.cause, 100)}".rstrip(), "dim")]
 
 
-def _plain(standing: Standing) -> Any:
+def _plain(standing: RuleStatus) -> Any:
     return plain(standing.rule) | plain({"mode": standing.mode, "stops": standing.stops, "expires": standing.expires})

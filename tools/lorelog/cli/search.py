@@ -17,7 +17,7 @@ from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.messages import Role, SessionKind
 from lorelog_projections.search.hits import Hit
 from lorelog_projections.search.learned import LearnedHit
-from lorelog_projections.search.sessions import Said, Transcript
+from lorelog_projections.search.sessions import StoredMessage, Transcript
 from lorelog_projections.search.snippets import CLOSE, OPEN
 
 Limit = Annotated[int, Parameter(help="How many to show.")]
@@ -117,7 +117,7 @@ def forget(
     common.emit({"forgotten": gone}, lambda _: say(f"Forgot {render.count(len(gone), 'sessions')}.{note}"))
 
 
-def print_messages(messages: Iterable[Said], width: int | None = None) -> None:
+def print_messages(messages: Iterable[StoredMessage], width: int | None = None) -> None:
     """Whole, or each on one line of some width."""
     for message in messages:
         say(*_heading(message))
@@ -135,7 +135,7 @@ def _print_hits(hits: list[Hit]) -> None:
 def _print_learned(hits: list[LearnedHit]) -> None:
     if not hits:
         say("Nothing was found.")
-    table([render.short(hit.id), hit.type + " (held)" * hit.held, _marked(hit.snippet)] for hit in hits)
+    table([render.short(hit.id), hit.type + (" (held)" if hit.held else ""), _marked(hit.snippet)] for hit in hits)
 
 
 def _print_sessions(found: list[Transcript]) -> None:
@@ -148,7 +148,7 @@ def _print_sessions(found: list[Transcript]) -> None:
     table(rows, ["session", "active", "messages", "source", "kind", "opening"])
 
 
-def _heading(message: Hit | Said) -> list[Part]:
+def _heading(message: Hit | StoredMessage) -> list[Part]:
     speaker = f" {message.role} {message.tool}".rstrip()
     time = f" {message.time.astimezone():%Y-%m-%d %H:%M}"
     return [(message.session, "yellow"), f" seq {message.seq}", (speaker, "cyan"), (time, "dim")]

@@ -15,7 +15,7 @@ from lorelog.sync.sources import Source, source_of
 from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 from lorelog_projections.history import Change
-from lorelog_projections.search.sessions import Said
+from lorelog_projections.search.sessions import StoredMessage
 
 _MOST = 12  # messages or sessions on the screen; --json has them all
 _AROUND = 2  # messages on each side of a change that was made in a conversation
@@ -71,7 +71,7 @@ def _history(store: lorelog.Store, reference: str) -> list[Change]:
     raise Error("not-found", f"No change, entry or skill matches {brief(reference)!r}.", hint)
 
 
-def _learned_from(store: lorelog.Store, change: Change, evidence: Evidence | None) -> list[Said]:
+def _learned_from(store: lorelog.Store, change: Change, evidence: Evidence | None) -> list[StoredMessage]:
     """What a review read, or else what was said when the change was made."""
     if evidence:
         return store.reviews.messages(evidence)
@@ -92,13 +92,13 @@ def _print_source(source: Source) -> None:
     )
 
 
-def _print_conversation(title: str, session: str, messages: list[Said]) -> None:
+def _print_conversation(title: str, session: str, messages: list[StoredMessage]) -> None:
     place = f" --seq {messages[len(messages) // 2].seq}" if messages else ""
     say((f"{title}: ", "bold"), f"lorelog read {shlex.quote(session)}{place}")
     print_messages(messages[:_MOST], width=110)
 
 
-def _print_evidence(evidence: Evidence, messages: list[Said]) -> None:
+def _print_evidence(evidence: Evidence, messages: list[StoredMessage]) -> None:
     _print_conversation(f"Learned by {evidence.model} from", evidence.session, messages)
     if evidence.from_tools:
         items = ", ".join(item[:8] for item in evidence.from_tools)
@@ -112,7 +112,7 @@ def _print_spread(spread: list[Exposure]) -> None:
         say(
             f"  {exposure.session}",
             (f" {ago(exposure.time)}", "dim"),
-            ", which went on to learn" * bool(exposure.learned),
+            ", which went on to learn" if exposure.learned else "",
         )
         table(
             [["    ", render.short(c.id)], brief("; ".join(s.item.label for s in c.steps), 100)]

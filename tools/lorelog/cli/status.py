@@ -14,7 +14,7 @@ from lorelog.decide.capacity import Usage, usage
 from lorelog.review.reports import Status as ReviewStatus
 from lorelog.subjects.audit import live_items
 from lorelog.subjects.proposals import Pending, describe
-from lorelog.sync.status import Standing, standing
+from lorelog.sync.status import SyncStatus, sync_status
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item
 from lorelog_eventlog.events.memory import TARGETS, Target
@@ -35,7 +35,7 @@ class Status:
     held: list[Item]
     review: ReviewStatus
     harnesses: list[Attachment]
-    sync: Standing | None
+    sync: SyncStatus | None
     problems: list[Error]
 
 
@@ -54,7 +54,7 @@ def _gather(store: lorelog.Store) -> Status:
     except Error as error:
         problems = [error]
     with store.read() as state:
-        if not problems and (read_only := tables.obstacle(state.db)):
+        if not problems and (read_only := tables.write_refusal(state.db)):
             problems.append(read_only)
         items = live_items(state)
         proposals = state.all(Proposal)
@@ -65,7 +65,7 @@ def _gather(store: lorelog.Store) -> Status:
     harnesses = attached(store)
     review = store.reviews.status(lenders=[each.title for each in harnesses if each.own_model])
     return Status(
-        store.home, usages, counts, len(proposals), oldest, held, review, harnesses, standing(store), problems
+        store.home, usages, counts, len(proposals), oldest, held, review, harnesses, sync_status(store), problems
     )
 
 

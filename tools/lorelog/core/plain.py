@@ -9,7 +9,7 @@ import attrs
 from msgspec import Struct
 
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact, Item
+from lorelog_eventlog.events.base import Item, NewEvent
 from lorelog_projections.history import moment
 
 
@@ -24,7 +24,7 @@ def plain(value: object) -> Any:
             return str(value)
         case Error():
             return {"code": value.code, "message": value.message, "hint": value.hint, **plain(value.data)}
-        case Fact():
+        case NewEvent():
             return {"kind": value.kind, **plain(value.body)}
         case Item():
             written = {"change": value.change, "actor": value.actor, "session": value.session, "time": moment(value.at)}

@@ -7,7 +7,7 @@ from lorelog.decide.context import MODELS, Context
 from lorelog.decide.erased import refuse_erased
 from lorelog.decide.scanner import explain, scan
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact, Item
+from lorelog_eventlog.events.base import Item, NewEvent
 from lorelog_eventlog.events.skills import Skill
 
 T = TypeVar("T", bound=Item)
@@ -15,26 +15,26 @@ T = TypeVar("T", bound=Item)
 
 def admit(context: Context, item: T, before: Item | None = None) -> T:
     """The item with the flag that it should carry. `before` is the version that it replaces."""
-    refuse_erased(context.actor, context.bars, item)
+    refuse_erased(context.actor, context.fingerprints, item)
     written_here = context.actor in ("user", *MODELS)
     if written_here and not context.settings.agent.scan_on_write:
         return item
     flag = threat(item)
     if flag and before and before.flag == flag and not scan(_new_lines(before, item)):
-        return item.but(flag=flag, cleared=before.cleared)
+        return item.with_fields(flag=flag, cleared=before.cleared)
     if flag and written_here:
         raise Error("unsafe", f"Refused by the scanner ({flag}).", explain(flag), category=flag)
-    return item.but(flag=flag, cleared=False)
+    return item.with_fields(flag=flag, cleared=False)
 
 
 def threat(item: Item) -> str:
     return next(filter(None, map(scan, _readable(item))), "")
 
 
-def clear(context: Context, item: Item) -> list[Fact]:
+def clear(context: Context, item: Item) -> list[NewEvent]:
     """A person passes what the scanner flagged."""
     context.require_person("clear a flag")
-    return [Fact(f"{item.NOUN}.cleared", item.but(cleared=True))] if item.held else []
+    return [NewEvent(f"{item.NOUN}.cleared", item.with_fields(cleared=True))] if item.held else []
 
 
 def _readable(item: Item) -> Iterator[str]:

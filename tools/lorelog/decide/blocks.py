@@ -38,7 +38,7 @@ def render(items: Sequence[Advice], mode: str) -> str:
 
 def record(item: Advice) -> str:
     """Line breaks stay, since a solution may be a script."""
-    title = item.title + " (recorded by an agent; no person has checked it)" * item.by_agent
+    title = item.title + (" (recorded by an agent; no person has checked it)" if item.by_agent else "")
     parts: Iterable[tuple[str, str]] = zip(
         (item.NOUN, *item.PARTS, "scope"), (title, item.trouble, item.remedy, item.scope), strict=True
     )

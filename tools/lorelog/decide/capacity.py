@@ -5,7 +5,7 @@ import attrs
 from lorelog.core.settings import Settings
 from lorelog.decide.context import Context
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.memory import TARGETS, Entry, Target
 from lorelog_projections import memory_file
 from lorelog_projections.state import State
@@ -28,11 +28,11 @@ def usage(state: State, settings: Settings, target: Target) -> Usage:
     return Usage(len(memory_file.render(state.entries(target))), settings.memory.limit(target))
 
 
-def overflow(state: State, context: Context, facts: list[Fact]) -> Error | None:
+def overflow(state: State, context: Context, events: list[NewEvent]) -> Error | None:
     """The refusal that these events deserve, judged once, on the state that they would produce."""
-    touched = {body.target for _, body in facts if isinstance(body, Entry)}
+    touched = {body.target for _, body in events if isinstance(body, Entry)}
     for target in filter(touched.__contains__, TARGETS):
-        wanted = usage(state.after(facts), context.settings, target)
+        wanted = usage(state.after(events), context.settings, target)
         if wanted.used > wanted.limit and wanted.used > (now := usage(state, context.settings, target)).used:
             shortfall, entries = wanted.used - wanted.limit, state.entries(target)
             return Error(

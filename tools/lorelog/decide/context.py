@@ -7,7 +7,7 @@ import attrs
 from lorelog.core.settings import Settings
 from lorelog_eventlog.envelope import Actor
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.erasures import Bar
+from lorelog_eventlog.events.erasures import ErasedFingerprint
 
 MODELS = ("agent", "review")
 
@@ -21,7 +21,7 @@ class Context:
     now: int
     settings: Settings
     new_id: Callable[[], str]
-    bars: Callable[[], Sequence[Bar]]  # what recognises erased text
+    fingerprints: Callable[[], Sequence[ErasedFingerprint]]  # what recognises erased text
 
     @property
     def is_model(self) -> bool:

@@ -6,7 +6,7 @@ from lorelog.decide.proposals import propose
 from lorelog.text import skill_text
 from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.lessons import Mention, Recipe
 from lorelog_projections import advice
 from lorelog_projections.state import State
@@ -21,7 +21,7 @@ def names(recipe: Recipe) -> list[str]:
     return [slug, unique] if slug and whole else [unique]
 
 
-def graduate(state: State, context: Context, recipe: Recipe, name: str = "") -> list[Fact]:
+def graduate(state: State, context: Context, recipe: Recipe, name: str = "") -> list[NewEvent]:
     """Create a skill from it, unless that was done. No other skill is ever touched."""
     if recipe.held:
         raise Error("unsafe", f"The scanner holds this recipe ({recipe.flag}).", "Edit or clear it first.")
@@ -34,8 +34,8 @@ def graduate(state: State, context: Context, recipe: Recipe, name: str = "") -> 
             break
         if taken.text == skill_text.compose(candidate, description, body):
             return []
-    facts = skills.learn(state, context, candidate, description, body, project=recipe.project)
-    return [*facts, Fact("advice.nominated", Mention(item=recipe.id))] if facts else []
+    events = skills.learn(state, context, candidate, description, body, project=recipe.project)
+    return [*events, NewEvent("advice.nominated", Mention(item=recipe.id))] if events else []
 
 
 def is_due(state: State, context: Context, recipe: Recipe) -> bool:
@@ -44,7 +44,7 @@ def is_due(state: State, context: Context, recipe: Recipe) -> bool:
     return settings.graduation and earned and not advice.is_nominated(state.db, recipe.id)
 
 
-def nominate(state: State, context: Context, recipe: Recipe) -> list[Fact]:
+def nominate(state: State, context: Context, recipe: Recipe) -> list[NewEvent]:
     """Propose it as a skill, once: whatever the person decides, they are not asked again."""
     if not is_due(state, context, recipe):
         return []
@@ -52,4 +52,4 @@ def nominate(state: State, context: Context, recipe: Recipe) -> list[Fact]:
         return []
     why = f"the recipe {recipe.id[:8]} keeps being used, so it could be a skill"
     proposal = propose(state, context, graduate(state, context, recipe), why)
-    return [*proposal, Fact("advice.nominated", Mention(item=recipe.id))]
+    return [*proposal, NewEvent("advice.nominated", Mention(item=recipe.id))]

@@ -5,11 +5,11 @@ from typing import TypeVar
 
 from lorelog.decide.admission import admit
 from lorelog.decide.context import Context
-from lorelog.decide.proposals import govern
+from lorelog.decide.proposals import apply_or_propose
 from lorelog.text.checks import brief, checked
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import transition
-from lorelog_eventlog.events.base import Fact, Item, fold_text, same
+from lorelog_eventlog.events.base import Item, NewEvent, fold_text, same
 from lorelog_eventlog.events.lessons import Advice, Lesson, Recipe
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.events.rules import Rule
@@ -36,7 +36,7 @@ def add_lesson(
     scope: str = "",
     keywords: str = "",
     project: str | None = None,
-) -> list[Fact]:
+) -> list[NewEvent]:
     """It belongs to the writer's project unless `project` says otherwise; "" is everywhere."""
     lesson = Lesson(title=title, mistake=mistake, prevention=prevention, scope=scope, keywords=keywords)
     return _add(state, context, lesson, project)
@@ -52,13 +52,13 @@ def add_recipe(
     scope: str = "",
     keywords: str = "",
     project: str | None = None,
-) -> list[Fact]:
+) -> list[NewEvent]:
     recipe = Recipe(title=title, problem=problem, solution=solution, scope=scope, keywords=keywords)
-    return _add(state, context, recipe.but(by_agent=context.actor == "agent"), project)
+    return _add(state, context, recipe.with_fields(by_agent=context.actor == "agent"), project)
 
 
-def _add(state: State, context: Context, item: Advice, project: str | None) -> list[Fact]:
-    item = tidy(item.but(id=context.new_id(), project=context.project if project is None else project))
+def _add(state: State, context: Context, item: Advice, project: str | None) -> list[NewEvent]:
+    item = tidy(item.with_fields(id=context.new_id(), project=context.project if project is None else project))
     if twin(state, item, any_title=context.is_model):
         return []
     before = next(iter(state.keyed(type(item), item.key)), None)
@@ -67,7 +67,7 @@ def _add(state: State, context: Context, item: Advice, project: str | None) -> l
     if item.by_agent and not before and sum(recipe.by_agent for recipe in state.all(Recipe)) >= MAX_AGENT_RECIPES:
         message = f"The agent already has {MAX_AGENT_RECIPES} recipes that nobody has confirmed."
         raise Error("full", message, "Ask the user to go through `lorelog recipe list`, and confirm or remove some.")
-    return _write(state, context, before, item.but(id=before.id, enabled=before.enabled) if before else item)
+    return _write(state, context, before, item.with_fields(id=before.id, enabled=before.enabled) if before else item)
 
 
 def twin(state: State, item: A, *, any_title: bool) -> A | None:
@@ -85,30 +85,30 @@ def _may_correct(context: Context, before: Advice, after: Advice) -> bool:
     return context.is_model
 
 
-def edit(state: State, context: Context, before: Advice, fields: Mapping[str, str]) -> list[Fact]:
+def edit(state: State, context: Context, before: Advice, fields: Mapping[str, str]) -> list[NewEvent]:
     context.require_person(f"edit a {before.NOUN}")
     if unknown := fields.keys() - set(text_fields(before)):
         hint = f"Use {', '.join(text_fields(before))}."
         raise Error("bad-argument", f"A {before.NOUN} has no field {brief(min(unknown))!r} to edit.", hint)
-    after = tidy(before.but(**fields, by_agent=False))
+    after = tidy(before.with_fields(**fields, by_agent=False))
     if rival := next((other for other in state.keyed(type(after), after.key) if other.id != after.id), None):
         raise _exists(rival)
     return [] if same(before, after) else _write(state, context, before, after)
 
 
-def _write(state: State, context: Context, before: Advice | None, after: Advice) -> list[Fact]:
+def _write(state: State, context: Context, before: Advice | None, after: Advice) -> list[NewEvent]:
     is_draft = context.is_model and not after.by_agent
-    facts = [transition(before, admit(context, after, before))]
-    return govern(state, context, facts, f"a person must confirm a drafted {after.NOUN}" if is_draft else "")
+    events = [transition(before, admit(context, after, before))]
+    return apply_or_propose(state, context, events, f"a person must confirm a drafted {after.NOUN}" if is_draft else "")
 
 
-def switch(context: Context, item: Advice | Rule, enabled: bool) -> list[Fact]:
+def switch(context: Context, item: Advice | Rule, enabled: bool) -> list[NewEvent]:
     verb = "enable" if enabled else "disable"
     context.require_person(f"{verb} a {item.NOUN}")
-    return [] if item.enabled == enabled else [Fact(f"{item.NOUN}.{verb}d", item.but(enabled=enabled))]
+    return [] if item.enabled == enabled else [NewEvent(f"{item.NOUN}.{verb}d", item.with_fields(enabled=enabled))]
 
 
-def remove(context: Context, item: Advice | Rule) -> list[Fact]:
+def remove(context: Context, item: Advice | Rule) -> list[NewEvent]:
     context.require_person(f"remove a {item.NOUN}")
     return [transition(item, None)]
 
@@ -166,7 +166,7 @@ def tidy(item: A) -> A:
     for name in ("title", item.PARTS[1]):
         if not fields[name]:
             raise Error("empty", f"A {item.NOUN} needs a {name}.", "Write one.")
-    return item.but(**fields)
+    return item.with_fields(**fields)
 
 
 def _exists(other: Advice) -> Error:

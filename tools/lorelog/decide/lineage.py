@@ -1,7 +1,7 @@
 """Makes each change say which versions from other machines it replaces, so that they can tell it from a collision."""
 
 from lorelog_eventlog.events import transition
-from lorelog_eventlog.events.base import Fact, Item, same
+from lorelog_eventlog.events.base import Item, NewEvent, same
 from lorelog_eventlog.events.merges import Followed
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_projections import merges
@@ -10,14 +10,14 @@ from lorelog_projections.state import State
 _SETTLING = ("proposal.approved", "proposal.rejected", "proposal.withdrawn")
 
 
-def with_lineage(state: State, actor: str, origin: str, facts: list[Fact]) -> list[Fact]:
+def with_lineage(state: State, actor: str, origin: str, facts: list[NewEvent]) -> list[NewEvent]:
     """The events of a change, with those that other machines need to follow it. A lone store needs none."""
     if actor == "sync":
         return facts
     written = {body.id: body for kind, body in facts if kind in merges.VERSION_KINDS and isinstance(body, Item)}
     # A twin was this item under another id, so it must not outlive the text.
     twins = {t: body for item, body in written.items() for t in merges.twins_of(state.db, item) if t not in written}
-    removals = [transition(body.but(id=twin), None) for twin, body in twins.items()]
+    removals = [transition(body.with_fields(id=twin), None) for twin, body in twins.items()]
     judged: dict[str, dict[str, int]] = {}
     kept = []
     for kind, proposal in facts:
@@ -27,14 +27,14 @@ def with_lineage(state: State, actor: str, origin: str, facts: list[Fact]) -> li
                 item = edit.item
                 if not (item.id in written or item.id in twins or item.id in judged):
                     now = state.get(item.id)
-                    kept.append(Fact(f"{now.NOUN}.kept", now) if now else transition(item, None))
+                    kept.append(NewEvent(f"{now.NOUN}.kept", now) if now else transition(item, None))
                 judged[item.id] = judged.get(item.id, {}) | offered[item.id]
     versions = {item: merges.taken(state.db, item) | judged.get(item, {}) for item in (*twins, *written, *judged)}
     for replaced in versions.values():
         replaced.pop(origin, None)
     if not (judged or any(versions.values())):
         return [*removals, *facts]
-    return [*removals, *facts, *kept, Fact("merge.followed", Followed(versions=versions, settled=bool(judged)))]
+    return [*removals, *facts, *kept, NewEvent("merge.followed", Followed(versions=versions, settled=bool(judged)))]
 
 
 def _offered(state: State, proposal: Proposal) -> dict[str, dict[str, int]]:

@@ -8,11 +8,11 @@ import attrs
 from lorelog.decide.admission import admit
 from lorelog.decide.capacity import listing, overflow
 from lorelog.decide.context import Context
-from lorelog.decide.proposals import govern
+from lorelog.decide.proposals import apply_or_propose
 from lorelog.decide.three_way import last_rank
 from lorelog.text.checks import brief, checked
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact, fold_text
+from lorelog_eventlog.events.base import NewEvent, fold_text
 from lorelog_eventlog.events.memory import TARGETS, Entry, Target
 from lorelog_projections import memory_file
 from lorelog_projections.history import ID_PREFIX, Step
@@ -32,40 +32,40 @@ class Operation:
     target: Target | None = None  # None adds to `memory`, and looks for `old_text` there first, then in `user`
 
 
-def decide(state: State, context: Context, operations: Sequence[Operation]) -> list[Fact]:
+def decide(state: State, context: Context, operations: Sequence[Operation]) -> list[NewEvent]:
     """All of the operations or none. Size is judged only at the end."""
     if len(operations) > MAX_OPERATIONS:
         raise Error("too-large", f"A batch takes at most {MAX_OPERATIONS:,} operations.", "Split it.")
-    facts: list[Fact] = []
+    events: list[NewEvent] = []
     for operation in operations:
-        facts += _operate(state.after(facts), context, operation)
+        events += _operate(state.after(events), context, operation)
     wait = ""
-    if refusal := overflow(state, context, facts):
+    if refusal := overflow(state, context, events):
         if context.actor != "review":
             raise refusal
         wait = f"memory is full: {refusal.data['shortfall']} characters short"
-    destroys = any(fact.kind != "memory.added" for fact in facts)
+    destroys = any(event.kind != "memory.added" for event in events)
     if destroys and context.actor == "review" and context.settings.review.approve_edits:
         wait = wait or "a review may not replace or remove an entry on its own"
-    return govern(state, context, facts, wait)
+    return apply_or_propose(state, context, events, wait)
 
 
-def _operate(state: State, context: Context, operation: Operation) -> list[Fact]:
+def _operate(state: State, context: Context, operation: Operation) -> list[NewEvent]:
     if operation.action == "add":
         target = check_target(operation.target or "memory")
         entry = Entry(id=context.new_id(), target=target, text=_entry_text(operation.content), rank=last_rank(state))
-        return [] if _has_twin(state, context, entry) else [Fact("memory.added", admit(context, entry))]
+        return [] if _has_twin(state, context, entry) else [NewEvent("memory.added", admit(context, entry))]
     old = locate(state, operation.old_text, operation.target)
     if operation.action == "remove":
-        return [Fact("memory.removed", old)]
+        return [NewEvent("memory.removed", old)]
     if operation.action != "replace":
         raise Error("bad-argument", f"There is no action {operation.action!r}.", "Use add, replace or remove.")
-    new = old.but(text=_entry_text(operation.content))
+    new = old.with_fields(text=_entry_text(operation.content))
     if new.text == old.text:
         return []
     if _has_twin(state, context, new):
-        return [Fact("memory.removed", old)]
-    return [Fact("memory.replaced", admit(context, new, old))]
+        return [NewEvent("memory.removed", old)]
+    return [NewEvent("memory.replaced", admit(context, new, old))]
 
 
 def _has_twin(state: State, context: Context, entry: Entry) -> bool:

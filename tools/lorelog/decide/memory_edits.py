@@ -6,29 +6,29 @@ from itertools import groupby, pairwise
 from lorelog.decide.admission import admit
 from lorelog.decide.context import Context
 from lorelog.decide.three_way import last_rank
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.memory import Entry, Target
 from lorelog_projections.state import State
 
 
-def record(state: State, context: Context, target: Target, base: list[str], disk: list[str]) -> list[Fact]:
+def record(state: State, context: Context, target: Target, base: list[str], disk: list[str]) -> list[NewEvent]:
     """`base` is what the file last held to our knowledge; the state may have moved on since."""
     entries = state.entries(target)
     texts = _merged(base, disk, [entry.text for entry in entries])
     in_place = _in_place(entries, texts)
     placed = {entry.id for entry in in_place.values()}
     loose = {entry.text: entry for entry in entries if entry.id not in placed}
-    facts = []
+    events = []
     for index, (text, rank) in enumerate(zip(texts, _ranks(len(texts), in_place, last_rank(state)), strict=True)):
         if old := in_place.get(index):
             if old.text != text:
-                facts.append(Fact("memory.replaced", admit(context, old.but(text=text), old)))
+                events.append(NewEvent("memory.replaced", admit(context, old.with_fields(text=text), old)))
         elif old := loose.pop(text, None):
-            facts.append(Fact("memory.moved", old.but(rank=rank)))
+            events.append(NewEvent("memory.moved", old.with_fields(rank=rank)))
         else:
             entry = Entry(id=context.new_id(), target=target, text=text, rank=rank)
-            facts.append(Fact("memory.added", admit(context, entry)))
-    return [*(Fact("memory.removed", entry) for entry in loose.values()), *facts]
+            events.append(NewEvent("memory.added", admit(context, entry)))
+    return [*(NewEvent("memory.removed", entry) for entry in loose.values()), *events]
 
 
 def _merged(base: list[str], disk: list[str], ours: list[str]) -> list[str]:

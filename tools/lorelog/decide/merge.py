@@ -18,7 +18,7 @@ from lorelog.erasure.bodies import is_empty
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import transition
-from lorelog_eventlog.events.base import Fact, same
+from lorelog_eventlog.events.base import NewEvent, same
 from lorelog_eventlog.events.memory import TARGETS, Entry
 from lorelog_eventlog.events.merges import Merged
 from lorelog_eventlog.events.proposals import Edit, Learned, Proposal
@@ -46,7 +46,7 @@ class Version:
 
 @attrs.frozen
 class MergePlan:
-    facts: list[Fact]
+    facts: list[NewEvent]
     skipped: list[str]  # versions that no store could hold, each with its cause
 
 
@@ -54,7 +54,7 @@ class _Draft:
     """The items as the merge has left them so far, indexed so that each step costs the same however many there are."""
 
     def __init__(self, state: State, context: Context) -> None:
-        self.facts: list[Fact] = []
+        self.facts: list[NewEvent] = []
         self._state = state
         self._limit = context.settings.memory.limit
         self.changed: dict[str, Learned | None] = {}
@@ -67,7 +67,7 @@ class _Draft:
     def put(self, item: str, value: Learned | None) -> None:
         now = self.get(item)
         moved = same(now, value)
-        self.facts.append(Fact("memory.moved", value) if moved and value else transition(now, value))
+        self.facts.append(NewEvent("memory.moved", value) if moved and value else transition(now, value))
         self.changed[item] = value
         if isinstance(entry := value or now, Entry):
             self._used[entry.target] = self._size(entry.target, now, value)
@@ -82,12 +82,12 @@ class _Draft:
         others = filter(None, map(self.get, sorted(ids - {value.id})))
         return next((other for other in others if value.clashes(other)), None)  # type: ignore[arg-type]
 
-    def obstacle(self, version: Version) -> str:
+    def why_blocked(self, version: Version) -> str:
         """Why a person must see it first, or ""."""
         value, now = version.value, self.get(version.item)
         if value is None:
             return ""
-        if not (now and now.gist == value.gist) and refused_by(self._state.db, Edit(after=value)):
+        if not (now and now.dedupe_key == value.dedupe_key) and refused_by(self._state.db, Edit(after=value)):
             return "a person had turned it down"
         if self.rival(value):
             return f"a different {value.NOUN} here has that name"
@@ -125,7 +125,7 @@ def plan(state: State, context: Context) -> MergePlan:
 
     facts = [*draft.facts, *_queue(state, wanted)]
     if shown:
-        facts.append(Fact("merge.made", Merged(shown=dict(shown), sources=sources)))
+        facts.append(NewEvent("merge.made", Merged(shown=dict(shown), sources=sources)))
     return MergePlan(facts, skipped)
 
 
@@ -161,7 +161,7 @@ def _versions(state: State, context: Context, item: str, heads: list[Head], skip
                 raise Error("bad-events", f"Its id belongs to a {now.NOUN}.")
             if value and not same(value, now):
                 _check(value)
-                value = admit(context, value.but(flag="", cleared=False), now)
+                value = admit(context, value.with_fields(flag="", cleared=False), now)
             versions.append(Version(item, value, group))
         except Error as refusal:
             skipped.append(f"{event.kind} of change {event.change[:8]} on machine {event.origin[:8]}: {refusal}")
@@ -189,12 +189,12 @@ def _apply(draft: _Draft, versions: list[Version]) -> dict[str, str]:
             if same(now, value):
                 arrived = version.heads[0].shown == WAITING
                 if arrived and isinstance(now, Entry) and isinstance(value, Entry) and now.rank != value.rank:
-                    draft.put(item, now.but(rank=value.rank))
+                    draft.put(item, now.with_fields(rank=value.rank))
             elif value and same(draft.rival(value), value):
                 if now:
                     draft.put(item, None)
                 left.append(version)
-            elif draft.obstacle(version):
+            elif draft.why_blocked(version):
                 left.append(version)
             else:
                 draft.put(item, value)
@@ -216,12 +216,12 @@ def _proposal(draft: _Draft, context: Context, version: Version, collides: bool)
     if (rival := draft.rival(version.value)) and not same(rival, version.value):
         edits.insert(0, Edit(before=rival))
     source = version.source
-    cause = (not collides and draft.obstacle(version)) or "it was changed elsewhere at the same time"
+    cause = (not collides and draft.why_blocked(version)) or "it was changed elsewhere at the same time"
     why = f"{source.actor} wrote this on machine {source.origin[:8]}, but {cause}; your answer holds on every machine"
     return Proposal(id=context.new_id(), edits=tuple(edits), why=why)
 
 
-def _queue(state: State, wanted: list[Proposal]) -> list[Fact]:
+def _queue(state: State, wanted: list[Proposal]) -> list[NewEvent]:
     """Queue those that are not yet pending, and withdraw what earlier merges proposed that no longer applies."""
     pending: dict[tuple[str, ...], list[Proposal]] = defaultdict(list)
     for proposal in state.all(Proposal):
@@ -232,9 +232,9 @@ def _queue(state: State, wanted: list[Proposal]) -> list[Fact]:
         if match := next((other for other in others if _same_edits(other, proposal)), None):
             others.remove(match)
         else:
-            queued.append(Fact("proposal.queued", proposal))
+            queued.append(NewEvent("proposal.queued", proposal))
     outdated = [other for others in pending.values() for other in others if other.actor == "sync"]
-    return [*(Fact("proposal.withdrawn", proposal) for proposal in outdated), *queued]
+    return [*(NewEvent("proposal.withdrawn", proposal) for proposal in outdated), *queued]
 
 
 def _items(proposal: Proposal) -> tuple[str, ...]:

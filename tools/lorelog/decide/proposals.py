@@ -7,36 +7,36 @@ from lorelog.decide.context import Context
 from lorelog.decide.three_way import land, last_rank
 from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact, Item, fold_text, same
+from lorelog_eventlog.events.base import Item, NewEvent, fold_text, same
 from lorelog_eventlog.events.memory import Entry
 from lorelog_eventlog.events.proposals import Edit, Learned, Proposal
 from lorelog_projections.refusals import refused_by
 from lorelog_projections.state import State
 
 
-def govern(state: State, context: Context, facts: list[Fact], wait: str = "") -> list[Fact]:
+def apply_or_propose(state: State, context: Context, events: list[NewEvent], wait: str = "") -> list[NewEvent]:
     """The events as they are, or one proposal for them all. `wait` says why a person must see them first."""
     if context.actor == "review":
-        for edit in edits(state, facts):
+        for edit in edits(state, events):
             if change := refused_by(state.db, edit):
                 message = f"A person already turned this down in change {change[:8]}: {brief(edit.item.label)}"
                 raise Error("turned-down", message, "Only a person can bring it back.", change=change)
     if context.staged or (context.actor == "review" and context.settings.review.approve_all):
         wait = wait or "every write needs approval"
-    return propose(state, context, facts, wait) if wait else facts
+    return propose(state, context, events, wait) if wait else events
 
 
-def edits(state: State, facts: list[Fact]) -> tuple[Edit, ...]:
+def edits(state: State, events: list[NewEvent]) -> tuple[Edit, ...]:
     """What the events would do to each item, all told."""
-    draft = state.after(facts)
-    items = dict.fromkeys(body.id for _, body in facts if isinstance(body, Learned))
+    draft = state.after(events)
+    items = dict.fromkeys(body.id for _, body in events if isinstance(body, Learned))
     pairs = cast(list[tuple[Learned | None, Learned | None]], [(state.get(i), draft.get(i)) for i in items])
     return tuple(Edit(before=before, after=after) for before, after in pairs if not same(before, after))
 
 
-def propose(state: State, context: Context, facts: list[Fact], why: str) -> list[Fact]:
+def propose(state: State, context: Context, events: list[NewEvent], why: str) -> list[NewEvent]:
     """Queue the events. A review's older proposal for the same items is withdrawn in favour of this one."""
-    proposal = Proposal(id=context.new_id(), edits=edits(state, facts), why=why)
+    proposal = Proposal(id=context.new_id(), edits=edits(state, events), why=why)
     if not proposal.edits:
         return []
     pending = state.all(Proposal)
@@ -49,7 +49,7 @@ def propose(state: State, context: Context, facts: list[Fact], why: str) -> list
         for other in pending
         if other.actor == context.actor == "review" and all(e.before and e.before.id in pinned for e in other.edits)
     ]
-    return [*(Fact("proposal.withdrawn", other) for other in outdated), Fact("proposal.queued", proposal)]
+    return [*(NewEvent("proposal.withdrawn", other) for other in outdated), NewEvent("proposal.queued", proposal)]
 
 
 def _wording(proposal: Proposal) -> list[str]:
@@ -62,7 +62,7 @@ def stale(state: State, proposal: Proposal) -> list[Edit]:
     return [edit for edit in proposal.edits if edit.before and not same(edit.before, state.get(edit.before.id))]
 
 
-def approve(state: State, context: Context, proposal: Proposal) -> list[Fact]:
+def approve(state: State, context: Context, proposal: Proposal) -> list[NewEvent]:
     """Apply it whole or not at all. If it is refused, it stays pending."""
     context.require_person("approve a proposal")
     outcomes: dict[str, Item | None] = {}
@@ -70,9 +70,9 @@ def approve(state: State, context: Context, proposal: Proposal) -> list[Fact]:
     for index, edit in enumerate(proposal.edits):
         after, now = edit.after, state.get(edit.item.id)
         if isinstance(after, Entry):
-            after = after.but(rank=now.rank if isinstance(now, Entry) else rank + index)
+            after = after.with_fields(rank=now.rank if isinstance(now, Entry) else rank + index)
         outcomes[edit.item.id] = after
-    facts, conflicts = land(state, outcomes)
+    events, conflicts = land(state, outcomes)
     if changed := [edit.item for edit in stale(state, proposal)] + [conflict.item for conflict in conflicts]:
         raise Error(
             "stale",
@@ -81,11 +81,11 @@ def approve(state: State, context: Context, proposal: Proposal) -> list[Fact]:
             f"See `lorelog show {proposal.id[:8]}`, make the change yourself if it still holds, "
             f"and `lorelog reject {proposal.id[:8]}`.",
         )
-    if refusal := overflow(state, context, facts):
+    if refusal := overflow(state, context, events):
         raise refusal
-    return [Fact("proposal.approved", proposal), *facts]
+    return [NewEvent("proposal.approved", proposal), *events]
 
 
-def reject(context: Context, proposal: Proposal) -> list[Fact]:
+def reject(context: Context, proposal: Proposal) -> list[NewEvent]:
     context.require_person("reject a proposal")
-    return [Fact("proposal.rejected", proposal)]
+    return [NewEvent("proposal.rejected", proposal)]

@@ -9,7 +9,7 @@ from lorelog.decide.context import Context
 from lorelog.text.checks import brief, checked
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import transition
-from lorelog_eventlog.events.base import Fact, same
+from lorelog_eventlog.events.base import NewEvent, same
 from lorelog_eventlog.events.lessons import Mention
 from lorelog_eventlog.events.rules import Call, Ceased, Mode, Occurred, Progressed, Rule, Stopped
 from lorelog_projections import rules as tables
@@ -31,7 +31,7 @@ MAX_REASON = 2000
 
 def add(
     state: State, context: Context, tool: str, arguments: object, mode: Mode | None, reason: str, project: str
-) -> list[Fact]:
+) -> list[NewEvent]:
     """A person's rule, which takes the place of one that the call already has. No `arguments` means any."""
     context.require_person("add a rule")
     attempt = Attempt(checked(tool, "tool name", MAX_TOOL), arguments)
@@ -40,15 +40,21 @@ def add(
     call = Call(tool=attempt.tool, arguments=ANY_ARGUMENTS) if arguments is None else calls.stored(attempt)
     rule = Rule(call=Call(tool="", arguments=""), reason=checked(reason, "reason", MAX_REASON).strip())
     rule = admit(context, rule)  # only the reason reaches a prompt, and the call may well be a dangerous one
-    rule = rule.but(call=call, mode=_checked(mode), project=checked(project, "project", 4096), everywhere=not project)
+    rule = rule.with_fields(
+        call=call, mode=_checked(mode), project=checked(project, "project", 4096), everywhere=not project
+    )
     before = _holding(state, rule)
-    return [] if same(before, rule) else [transition(before, rule.but(id=before.id if before else context.new_id()))]
+    return (
+        []
+        if same(before, rule)
+        else [transition(before, rule.with_fields(id=before.id if before else context.new_id()))]
+    )
 
 
-def set_mode(context: Context, rule: Rule, mode: Mode | None) -> list[Fact]:
+def set_mode(context: Context, rule: Rule, mode: Mode | None) -> list[NewEvent]:
     """Choosing a mode makes the rule the person's own, so it no longer ends by itself."""
     context.require_person("change a rule")
-    after = rule.but(mode=_checked(mode), automatic=False)
+    after = rule.with_fields(mode=_checked(mode), automatic=False)
     return [] if same(rule, after) else [transition(rule, after)]
 
 
@@ -61,12 +67,14 @@ def matching(state: State, attempt: Attempt, project: str) -> list[Rule]:
     return [rule for rule in found if isinstance(rule, Rule) and calls.matches(rule, attempt)]
 
 
-def stop(state: State, context: Context, attempt: Attempt) -> list[Fact]:
+def stop(state: State, context: Context, attempt: Attempt) -> list[NewEvent]:
     """The events that stop a call: one denial, or a warning from each rule that has one to give."""
     rules = [rule for rule in matching(state, attempt, context.project) if not is_expired(state, context, rule)]
     rules.sort(key=lambda rule: (rule.automatic, rule.call.arguments == ANY_ARGUMENTS))
-    denials = [Fact("call.denied", Stopped(rule=rule.id)) for rule in rules if mode_of(context, rule) == "deny"]
-    return denials[:1] or [Fact("call.warned", Stopped(rule=r.id)) for r in rules if _should_warn(state, context, r)]
+    denials = [NewEvent("call.denied", Stopped(rule=rule.id)) for rule in rules if mode_of(context, rule) == "deny"]
+    return denials[:1] or [
+        NewEvent("call.warned", Stopped(rule=r.id)) for r in rules if _should_warn(state, context, r)
+    ]
 
 
 def _should_warn(state: State, context: Context, rule: Rule) -> bool:
@@ -78,7 +86,7 @@ def _should_warn(state: State, context: Context, rule: Rule) -> bool:
     return not (rule.automatic and progress == EDITS)
 
 
-def count(state: State, context: Context, failure: Failure, call_id: str) -> list[Fact]:
+def count(state: State, context: Context, failure: Failure, call_id: str) -> list[NewEvent]:
     if call_id and tables.is_counted(state.db, context.session, call_id):
         return []
     error = failure.call, context.project, failure.cause
@@ -94,19 +102,19 @@ def count(state: State, context: Context, failure: Failure, call_id: str) -> lis
         count=so_far + (not retest),
         retest=retest,
     )
-    return [Fact("error.occurred", occurred)]
+    return [NewEvent("error.occurred", occurred)]
 
 
-def promote(state: State, context: Context, failure: Failure, lesson: str) -> list[Fact]:
+def promote(state: State, context: Context, failure: Failure, lesson: str) -> list[NewEvent]:
     """Make a rule for a failure that has come often enough, or bring the call's automatic rule up to date."""
     tally = tables.tally(state.db, failure.call, context.project, failure.cause)
     if not tally or tally.count < context.settings.rules.threshold:
         return []
     rule = Rule(call=failure.call, project=context.project, automatic=True, cause=failure.cause, blamed=failure.blamed)
-    before = _holding(state, rule) or _holding(state, rule.but(everywhere=True))
+    before = _holding(state, rule) or _holding(state, rule.with_fields(everywhere=True))
     if before and (not is_mortal(before) or (before.cause, before.blamed) == (rule.cause, rule.blamed)):
         return []
-    rule = (before or rule.but(id=context.new_id())).but(
+    rule = (before or rule.with_fields(id=context.new_id())).with_fields(
         cause=rule.cause,
         blamed=rule.blamed,
         lesson=lesson,
@@ -116,25 +124,27 @@ def promote(state: State, context: Context, failure: Failure, lesson: str) -> li
     return [transition(before, rule), *_make_room(state, context, rule)]
 
 
-def _make_room(state: State, context: Context, newcomer: Rule) -> list[Fact]:
-    ended = [fact for fact in expire(state, context) if fact.body.subject != newcomer.id]
+def _make_room(state: State, context: Context, newcomer: Rule) -> list[NewEvent]:
+    ended = [event for event in expire(state, context) if event.body.subject != newcomer.id]
     others = [rule for rule in state.after(ended).all(Rule) if is_mortal(rule) and rule.id != newcomer.id]
     others.sort(key=lambda rule: -tables.usage(state.db, rule.id).used)
-    return ended + [Fact("rule.evicted", rule) for rule in others[context.settings.rules.max_rules - 1 :]]
+    return ended + [NewEvent("rule.evicted", rule) for rule in others[context.settings.rules.max_rules - 1 :]]
 
 
-def succeed(state: State, context: Context, attempt: Attempt) -> list[Fact]:
+def succeed(state: State, context: Context, attempt: Attempt) -> list[NewEvent]:
     """What a success changes: it retires the call's rule, ends its counts, and is a hit for advice it followed."""
-    facts = [Fact("rule.retired", rule) for rule in matching(state, attempt, context.project) if rule.automatic]
+    events = [NewEvent("rule.retired", rule) for rule in matching(state, attempt, context.project) if rule.automatic]
     if may_have_failed(state.db, attempt, context.project):
-        facts.append(Fact("error.ceased", Ceased(call=calls.stored(attempt), project=context.project)))
+        events.append(NewEvent("error.ceased", Ceased(call=calls.stored(attempt), project=context.project)))
     if progress := progress_made(state.db, attempt, context.session):
-        facts.append(Fact("work.progressed", Progressed(edited=progress == EDITS)))
-    return facts + [Fact("advice.used", Mention(item=i)) for i in advice_followed(state.db, attempt, context.session)]
+        events.append(NewEvent("work.progressed", Progressed(edited=progress == EDITS)))
+    return events + [
+        NewEvent("advice.used", Mention(item=i)) for i in advice_followed(state.db, attempt, context.session)
+    ]
 
 
-def expire(state: State, context: Context) -> list[Fact]:
-    return [Fact("rule.expired", rule) for rule in state.all(Rule) if is_expired(state, context, rule)]
+def expire(state: State, context: Context) -> list[NewEvent]:
+    return [NewEvent("rule.expired", rule) for rule in state.all(Rule) if is_expired(state, context, rule)]
 
 
 def is_expired(state: State, context: Context, rule: Rule) -> bool:

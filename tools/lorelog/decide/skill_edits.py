@@ -8,7 +8,7 @@ from lorelog.decide.context import Context
 from lorelog.decide.proposals import propose, stale
 from lorelog.decide.skills import find
 from lorelog_eventlog.events import transition
-from lorelog_eventlog.events.base import Fact, same
+from lorelog_eventlog.events.base import NewEvent, same
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.events.skills import SKILL_FILE, File, Skill
 from lorelog_projections.state import State
@@ -16,21 +16,23 @@ from lorelog_projections.state import State
 MISSING = "files are missing on disk; rejecting this restores them"
 
 
-def adopt(state: State, context: Context, found: Skill) -> list[Fact]:
+def adopt(state: State, context: Context, found: Skill) -> list[NewEvent]:
     return [] if find(state, found.name) else [transition(None, admit(context, found))]
 
 
-def record(state: State, context: Context, name: str, edited: dict[str, File], missing: Collection[str]) -> list[Fact]:
+def record(
+    state: State, context: Context, name: str, edited: dict[str, File], missing: Collection[str]
+) -> list[NewEvent]:
     """Edited files are facts. A missing file may be an accident, so its removal is only proposed."""
     before = find(state, name)
     assert before is not None
     after = with_edits(before, edited)
-    facts = [] if same(before, after) else [transition(before, after := admit(context, after, before))]
+    events = [] if same(before, after) else [transition(before, after := admit(context, after, before))]
     if missing:
         rest = {path: file for path, file in after.files.items() if path not in missing}
-        removal = transition(after, after.but(files=rest) if SKILL_FILE in rest else None)
-        facts += propose(state.after(facts), context, [removal], MISSING)
-    return facts
+        removal = transition(after, after.with_fields(files=rest) if SKILL_FILE in rest else None)
+        events += propose(state.after(events), context, [removal], MISSING)
+    return events
 
 
 def with_edits(skill: Skill, edited: dict[str, File]) -> Skill:
@@ -41,7 +43,7 @@ def with_edits(skill: Skill, edited: dict[str, File]) -> Skill:
         for path, file in skill.files.items()
         if path not in folders and edited.keys().isdisjoint(map(str, PurePosixPath(path).parents))
     }
-    return skill.but(files=dict(sorted((kept | edited).items())))
+    return skill.with_fields(files=dict(sorted((kept | edited).items())))
 
 
 def missing_proposals(state: State) -> list[Proposal]:

@@ -7,12 +7,12 @@ from typing import Literal
 
 from lorelog.decide.admission import admit
 from lorelog.decide.context import MODELS, Context
-from lorelog.decide.proposals import govern
+from lorelog.decide.proposals import apply_or_propose
 from lorelog.text import skill_text
 from lorelog.text.checks import brief, checked
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import transition
-from lorelog_eventlog.events.base import Fact, same
+from lorelog_eventlog.events.base import NewEvent, same
 from lorelog_eventlog.events.skills import SKILL_FILE, File, Skill
 from lorelog_projections.state import State
 
@@ -55,7 +55,7 @@ def learn(
     mode: Mode = "create",
     files: Files | None = None,
     project: str | None = None,
-) -> list[Fact]:
+) -> list[NewEvent]:
     """A new skill belongs to the writer's project unless `project` says otherwise; "" is everywhere."""
     description, body = checked(description, "description", MAX_TEXT), checked(body, "skill", MAX_TEXT)
     if mode == "create":
@@ -67,31 +67,31 @@ def learn(
         text = skill_text.append(require(state, name).text, body)
     else:
         raise Error("bad-argument", f"There is no mode {brief(str(mode))!r}.", "Use create, replace or append.")
-    facts = write(state, context, name, {**(files or {}), SKILL_FILE: text}, project=project)
-    return [Fact("skill.appended", f.body) if (f.kind, mode) == ("skill.replaced", "append") else f for f in facts]
+    events = write(state, context, name, {**(files or {}), SKILL_FILE: text}, project=project)
+    return [NewEvent("skill.appended", f.body) if (f.kind, mode) == ("skill.replaced", "append") else f for f in events]
 
 
 def write(
     state: State, context: Context, name: str, files: Files, category: str = "", project: str | None = None
-) -> list[Fact]:
+) -> list[NewEvent]:
     """Set some of a skill's files whole, creating the skill if need be."""
     before = find(state, name)
     if before is None:
         skill_text.check_name(name)
     skill = before or Skill(id=context.new_id(), name=name, files={}, category=category, project=context.project)
-    after = skill.but(files=_with_files(skill, files), project=skill.project if project is None else project)
+    after = skill.with_fields(files=_with_files(skill, files), project=skill.project if project is None else project)
     check_shape(after)
     if same(before, after):
         return []
     if not before or before.text != after.text:
         _check_text(context, after, before.text if before else "")
-    facts = [transition(before, admit(context, after, before))]
-    return govern(state, context, facts, _why_wait(state, context, before, after))
+    events = [transition(before, admit(context, after, before))]
+    return apply_or_propose(state, context, events, _why_wait(state, context, before, after))
 
 
-def remove(state: State, context: Context, name: str) -> list[Fact]:
+def remove(state: State, context: Context, name: str) -> list[NewEvent]:
     skill = require(state, name)
-    return govern(state, context, [transition(skill, None)], _why_wait(state, context, skill, None))
+    return apply_or_propose(state, context, [transition(skill, None)], _why_wait(state, context, skill, None))
 
 
 def check_shape(skill: Skill) -> None:

@@ -5,29 +5,29 @@ from collections.abc import Mapping
 import attrs
 
 from lorelog_eventlog.events import transition
-from lorelog_eventlog.events.base import Fact, Item, same
+from lorelog_eventlog.events.base import Item, NewEvent, same
 from lorelog_eventlog.events.memory import Entry
 from lorelog_projections.state import State
 
 
 @attrs.frozen
 class Conflict:
-    """`item` cannot be written because of what happened to the item with the id `obstacle`, often itself."""
+    """`item` cannot be written because of what happened to the item with the id `blocker`, often itself."""
 
     item: Item
-    obstacle: str
+    blocker: str
     why: str
 
 
-def carry(old: Item | None, new: Item | None, now: Item | None) -> Item | Conflict | None:
+def reapply(old: Item | None, new: Item | None, now: Item | None) -> Item | Conflict | None:
     """What becomes of `now` under the step from `old` to `new`. Values are compared, never revisions."""
     if old and new and now:
         was, is_now = old.fields(), now.fields()
         changed = {name: value for name, value in new.fields().items() if value != was[name]}
         if all(is_now[name] in (was[name], value) or name in now.INCIDENTAL for name, value in changed.items()):
-            merged = now.but(**changed)
+            merged = now.with_fields(**changed)
             same_words = list(merged.words()) == list(now.words())
-            return merged if same_words else merged.but(flag=new.flag, cleared=new.cleared)
+            return merged if same_words else merged.with_fields(flag=new.flag, cleared=new.cleared)
     elif same(now, new):
         return now
     elif same(now, old):
@@ -37,7 +37,7 @@ def carry(old: Item | None, new: Item | None, now: Item | None) -> Item | Confli
     return Conflict(item, item.id, "was changed since" if now else "was removed since")
 
 
-def land(state: State, outcomes: Mapping[str, Item | None]) -> tuple[list[Fact], list[Conflict]]:
+def land(state: State, outcomes: Mapping[str, Item | None]) -> tuple[list[NewEvent], list[Conflict]]:
     """The events that give each item its outcome. A copy of a live item is dropped; a rival for its key conflicts."""
     final = dict(outcomes)
     conflicts = []
@@ -55,7 +55,7 @@ def land(state: State, outcomes: Mapping[str, Item | None]) -> tuple[list[Fact],
     return _events(state, final), conflicts
 
 
-def _events(state: State, outcomes: Mapping[str, Item | None]) -> list[Fact]:
+def _events(state: State, outcomes: Mapping[str, Item | None]) -> list[NewEvent]:
     pairs = [(state.get(item_id), item) for item_id, item in outcomes.items()]
     pairs.sort(key=lambda pair: pair[1] is not None)  # endings first, so that no key is ever held twice
     return [transition(now, item) for now, item in pairs if (now and now.fields()) != (item and item.fields())]

@@ -9,9 +9,9 @@ from lorelog.decide.secrets import redact
 from lorelog.text.checks import checked, well_formed
 from lorelog.text.injected import without_injected
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.messages import DESCRIBED, RECORDED, MessageRecorded, Role, SessionDescribed, SessionKind
-from lorelog_projections.search.sessions import Standing
+from lorelog_projections.search.sessions import SessionStatus
 
 MAX_TEXT = 1_000_000
 MAX_NAME = 500
@@ -49,23 +49,23 @@ def cleaned(message: Message, tool_output_limit: int) -> Cleaned:
 
 
 def record(
-    standing: Standing, known: Collection[str], now: int, about: SessionDescribed, messages: Iterable[Cleaned]
-) -> list[Fact]:
+    status: SessionStatus, known: Collection[str], now: int, about: SessionDescribed, messages: Iterable[Cleaned]
+) -> list[NewEvent]:
     """`known` are the ids that the session already holds."""
-    number, until, seen = standing.number, standing.forgotten_until, set(known)
-    facts: list[Fact] = []
+    number, until, seen = status.number, status.forgotten_until, set(known)
+    events: list[NewEvent] = []
     for role, time, identity, tool, text in messages:
         if identity in seen or (until is not None and (now if time is None else time) <= until):
             continue
         if identity:
             seen.add(identity)
-        seq = standing.messages + len(facts)
+        seq = status.messages + len(events)
         body = MessageRecorded(number=number, seq=seq, role=role, time=time, id=identity, tool=tool, text=text)
-        facts.append(Fact(RECORDED, body))
-    if old := standing.described:
+        events.append(NewEvent(RECORDED, body))
+    if old := status.described:
         project, source = old.project or about.project, old.source or about.source
         about = SessionDescribed(number=number, id=old.id, kind=old.kind, project=project, source=source)
-    return [Fact(DESCRIBED, about), *facts] if facts and about != old else facts
+    return [NewEvent(DESCRIBED, about), *events] if events and about != old else events
 
 
 def one_of(value: T, choices: tuple[str, ...], what: str) -> T:

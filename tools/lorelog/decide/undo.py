@@ -9,11 +9,11 @@ from lorelog.decide import memory
 from lorelog.decide.admission import threat
 from lorelog.decide.capacity import overflow
 from lorelog.decide.context import Context
-from lorelog.decide.three_way import Conflict, carry, land
+from lorelog.decide.three_way import Conflict, land, reapply
 from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import ENDINGS
-from lorelog_eventlog.events.base import ERASED, Fact, Item
+from lorelog_eventlog.events.base import ERASED, Item, NewEvent
 from lorelog_eventlog.events.proposals import Learned
 from lorelog_eventlog.events.undo import Undone
 from lorelog_projections import history
@@ -49,22 +49,22 @@ def plan(
     chosen = set(changes)
     while True:
         in_force = _in_force(state, chosen)
-        facts, conflicts = _reverse(state, in_force)
+        events, conflicts = _reverse(state, in_force)
         later = {change for conflict in conflicts for change in conflict.later} - chosen
         if not (cascade and later):
             break
         chosen |= later
     for wanted in remove if in_force else ():
-        facts.append(Fact("memory.removed", memory.locate(state.after(facts), wanted)))
+        events.append(NewEvent("memory.removed", memory.locate(state.after(events), wanted)))
     steps = [
         Step(kind, state.get(body.id) or (body if kind in ENDINGS else None), None if kind in ENDINGS else body)
-        for kind, body in facts
+        for kind, body in events
         if isinstance(body, Item)
     ]
-    return UndoPlan(tuple(in_force), tuple(steps), tuple(conflicts), overflow(state, context, facts))
+    return UndoPlan(tuple(in_force), tuple(steps), tuple(conflicts), overflow(state, context, events))
 
 
-def decide(context: Context, undo: UndoPlan, skip_conflicts: bool) -> list[Fact]:
+def decide(context: Context, undo: UndoPlan, skip_conflicts: bool) -> list[NewEvent]:
     context.require_person("undo a change")
     if undo.conflicts and not skip_conflicts:
         raise Error(
@@ -79,7 +79,10 @@ def decide(context: Context, undo: UndoPlan, skip_conflicts: bool) -> list[Fact]
         return []
     skipped = {conflict.item.id for conflict in undo.conflicts}
     marks = [Undone(undone=c.id, partly=any(step.item.id in skipped for step in c.steps)) for c in undo.changes]
-    return [*(Fact("change.undone", mark) for mark in marks), *(Fact(step.kind, step.item) for step in undo.steps)]
+    return [
+        *(NewEvent("change.undone", mark) for mark in marks),
+        *(NewEvent(step.kind, step.item) for step in undo.steps),
+    ]
 
 
 def _in_force(state: State, chosen: set[str]) -> list[Change]:
@@ -97,13 +100,13 @@ def _in_force(state: State, chosen: set[str]) -> list[Change]:
     return list(standing.values())
 
 
-def _reverse(state: State, changes: list[Change]) -> tuple[list[Fact], list[UndoConflict]]:
+def _reverse(state: State, changes: list[Change]) -> tuple[list[NewEvent], list[UndoConflict]]:
     outcomes: dict[str, Item | None] = {}
     conflicts: list[Conflict] = []
     for item_id, runs in _runs(changes).items():
         now = state.get(item_id)
         for before, after in runs:
-            outcome = now if before is after is None else carry(after, before, now)
+            outcome = now if before is after is None else reapply(after, before, now)
             if isinstance(outcome, Item) and _blanks(outcome) > _blanks(now):
                 outcome = Conflict(outcome, "", "was erased")
             if isinstance(outcome, Conflict):
@@ -111,9 +114,9 @@ def _reverse(state: State, changes: list[Change]) -> tuple[list[Fact], list[Undo
                 break
             now = outcome
         # The scanner may know more than it did when this text was written.
-        outcomes[item_id] = now.but(flag=threat(now)) if isinstance(now, Learned) and not now.flag else now
-    facts, clashes = land(state, outcomes)
-    return facts, [_blame(state, changes, conflict) for conflict in conflicts + clashes]
+        outcomes[item_id] = now.with_fields(flag=threat(now)) if isinstance(now, Learned) and not now.flag else now
+    events, clashes = land(state, outcomes)
+    return events, [_blame(state, changes, conflict) for conflict in conflicts + clashes]
 
 
 def _blanks(item: Item | None) -> int:
@@ -133,5 +136,5 @@ def _runs(changes: list[Change]) -> dict[str, list[tuple[Item | None, Item | Non
 def _blame(state: State, changes: list[Change], conflict: Conflict) -> UndoConflict:
     since = min(change.pos for change in changes if any(step.item.id == conflict.item.id for step in change.steps))
     chosen = {change.id for change in changes}
-    later = history.touching(state.db, conflict.obstacle, since, state.pos)
+    later = history.touching(state.db, conflict.blocker, since, state.pos)
     return UndoConflict(conflict.item, conflict.why, tuple(change for change in later if change not in chosen))

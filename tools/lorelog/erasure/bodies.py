@@ -10,12 +10,12 @@ from msgspec import structs
 
 from lorelog.decide.skills import check_shape
 from lorelog.text import skill_text
-from lorelog.text.matcher import Needle, cut
+from lorelog.text.matcher import TextMatcher, cut
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.erase import revised, reworded
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import transition
-from lorelog_eventlog.events.base import ERASED, Body, Fact, Item
+from lorelog_eventlog.events.base import ERASED, Body, Item, NewEvent
 from lorelog_eventlog.events.lessons import Advice, Lesson, Recipe
 from lorelog_eventlog.events.memory import Entry
 from lorelog_eventlog.events.proposals import Edit, Proposal
@@ -33,48 +33,50 @@ _KEY = re.compile(r"^(?:name|description):|^---", re.MULTILINE)
 _SHORTEST_PASSAGE = 12  # anything shorter is likely to be in other texts too
 
 
-def revise(event: Event, needle: Needle, whole_reason: bool = False) -> Event | None:
+def revise(event: Event, matcher: TextMatcher, whole_reason: bool = False) -> Event | None:
     """The event without the needle, or None if it does not hold it."""
-    if not (whole_reason or "\\" in event.text or needle.spans(f"{event.reason}\n{event.text}")):
+    if not (whole_reason or "\\" in event.text or matcher.spans(f"{event.reason}\n{event.text}")):
         return None
-    reason = ERASED if whole_reason and event.reason else needle.erase(event.reason)
+    reason = ERASED if whole_reason and event.reason else matcher.erase(event.reason)
     new: Any
     if is_known(event):
-        new = cleaned(old := event.body(), needle, event.subject)
+        new = cleaned(old := event.body(), matcher, event.subject)
     else:
-        new = reworded(old := msgspec.json.decode(event.text or "{}"), needle.erase)
+        new = reworded(old := msgspec.json.decode(event.text or "{}"), matcher.erase)
     return None if (reason, new) == (event.reason, old) else revised(event, reason, None if new == old else new)
 
 
-def cleaned(body: B, needle: Needle, item_id: str) -> B:
+def cleaned(body: B, matcher: TextMatcher, item_id: str) -> B:
     result: Body | None
     if isinstance(body, Skill):
-        result = _skill(body, needle, body.id or item_id)
+        result = _skill(body, matcher, body.id or item_id)
     elif isinstance(body, Proposal):
-        edits = [Edit(before=cleaned(e.before, needle, ""), after=cleaned(e.after, needle, "")) for e in body.edits]
-        result = body.but(edits=tuple(edits), why=needle.erase(body.why))
+        edits = [Edit(before=cleaned(e.before, matcher, ""), after=cleaned(e.after, matcher, "")) for e in body.edits]
+        result = body.with_fields(edits=tuple(edits), why=matcher.erase(body.why))
     else:
-        result = reworded(body, needle.erase)
+        result = reworded(body, matcher.erase)
     return cast(B, result)
 
 
-def _skill(skill: Skill, needle: Needle, item_id: str) -> Skill:
+def _skill(skill: Skill, matcher: TextMatcher, item_id: str) -> Skill:
     name = skill.name
-    if needle.spans(name):  # the id keeps it apart from other names
-        name = f"{skill_text.suggest_name(needle.erase(name, BARE))[:50].rstrip('-')}-{item_id[:6]}"
+    if matcher.spans(name):  # the id keeps it apart from other names
+        name = f"{skill_text.suggest_name(matcher.erase(name, BARE))[:50].rstrip('-')}-{item_id[:6]}"
     files = {
-        path: structs.replace(file, text=file_text(path, file.text, needle, name if name != skill.name else ""))
+        path: structs.replace(file, text=file_text(path, file.text, matcher, name if name != skill.name else ""))
         for path, file in skill.files.items()
     }
-    result = skill.but(
-        name=name, category=needle.erase(skill.category, BARE)[:230], project=needle.erase(skill.project)
+    result = skill.with_fields(
+        name=name, category=matcher.erase(skill.category, BARE)[:230], project=matcher.erase(skill.project)
     )
-    moved = [path for path in files if path != SKILL_FILE and needle.spans(path)]
-    tidy = result.but(files=_renamed(files, {path: needle.erase(path, BARE) for path in moved}))
+    moved = [path for path in files if path != SKILL_FILE and matcher.spans(path)]
+    tidy = result.with_fields(files=_renamed(files, {path: matcher.erase(path, BARE) for path in moved}))
     if not moved or (len(tidy.files) == len(files) and _is_valid(tidy)):
         return tidy
     free = (f"{BARE}-{item_id[:6]}-{number}" for number in range(2 * len(files)))
-    return result.but(files=_renamed(files, dict(zip(moved, (p for p in free if p not in files), strict=False))))
+    return result.with_fields(
+        files=_renamed(files, dict(zip(moved, (p for p in free if p not in files), strict=False)))
+    )
 
 
 def _renamed(files: dict[str, File], paths: dict[str, str]) -> dict[str, File]:
@@ -89,9 +91,9 @@ def _is_valid(skill: Skill) -> bool:
     return True
 
 
-def file_text(path: str, text: str, needle: Needle, name: str = "") -> str:
+def file_text(path: str, text: str, matcher: TextMatcher, name: str = "") -> str:
     """A file's text without the needle. A SKILL.md keeps frontmatter that loads, with `name` if one is given."""
-    spans = needle.spans(text)
+    spans = matcher.spans(text)
     if SKILL_FILE not in path or not (spans or name):
         return cut(text, spans)
     keys = [match.span() for match in _KEY.finditer(text)]
@@ -102,9 +104,9 @@ def file_text(path: str, text: str, needle: Needle, name: str = "") -> str:
     return re.sub(r"^name:[^\r\n]*", f'name: "{name}"', result, count=1, flags=re.MULTILINE) if name else result
 
 
-def tidy_up(state: State, rewritten: set[str]) -> list[Fact]:
+def tidy_up(state: State, rewritten: set[str]) -> list[NewEvent]:
     """End each of these items that the erasure has left empty, or equal to another."""
-    facts: list[Fact] = []
+    facts: list[NewEvent] = []
     for item in filter(None, map(state.get, sorted(rewritten))):
         twins = state.after(facts).keyed(type(item), item.key)
         if is_empty(item) or any(other.id != item.id and item.clashes(other) for other in twins):
@@ -205,7 +207,7 @@ def _changed_words(old: Event, new: Event) -> list[tuple[str, str]]:
 def _differences(old: str, new: str) -> Iterator[str]:
     """Only what reproduces `new` exactly is believed, since a wrong guess would erase the wrong text everywhere."""
     for mark in (ERASED, BARE):
-        if texts := next((g for g in _guesses(old, new.split(mark)) if Needle(g).erase(old, mark) == new), None):
+        if texts := next((g for g in _guesses(old, new.split(mark)) if TextMatcher(g).erase(old, mark) == new), None):
             yield from texts
             return
     if "\n" in new and old.count("\n") == new.count("\n"):

@@ -18,7 +18,7 @@ from lorelog.care import places
 from lorelog.care.rebuild import rebuild_index
 from lorelog.core.home import ERASING
 from lorelog.core.textfile import read_bytes
-from lorelog.decide import erased as bars
+from lorelog.decide import erased
 from lorelog.erasure import bodies as erasure
 from lorelog.erasure.rewrite import rewrite
 from lorelog.erasure.sweep import Sweep
@@ -26,16 +26,16 @@ from lorelog.files.disk import replace_file
 from lorelog.files.working_copy import EVERYTHING
 from lorelog.subjects import audit
 from lorelog.text.checks import checked
-from lorelog.text.matcher import Needle
+from lorelog.text.matcher import TextMatcher
 from lorelog_eventlog import erase as texts
 from lorelog_eventlog.envelope import Event, Stamp, new_id
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import ERASED, Fact
-from lorelog_eventlog.events.erasures import Bar, Erasure
+from lorelog_eventlog.events.base import ERASED, NewEvent
+from lorelog_eventlog.events.erasures import ErasedFingerprint, Erasure
 from lorelog_eventlog.log import Log, head, select
 from lorelog_eventlog.verify import audited, flaw, is_known
 from lorelog_projections import history, memory_file
-from lorelog_projections.erased import all_bars
+from lorelog_projections.erased import all_fingerprints
 from lorelog_projections.history import Step
 
 if TYPE_CHECKING:
@@ -106,22 +106,22 @@ def follow(store: "Store", revised: Iterable[Event]) -> None:
     theirs = [event for event in revised if not flaw(event)]
 
     def pairs(db: apsw.Connection) -> Iterator[tuple[Event, Event]]:
-        known = all_bars(db)
+        known = all_fingerprints(db)
         for new in theirs:
             for old in select(db, "(stream, origin, n) = (?, ?, ?)", new.stream, new.origin, new.n):
                 if old.id == new.id and (old.reason, old.text) != (new.reason, new.text):
                     # It may still hold what was erased here.
-                    yield old, erasure.revise(new, Needle(_barred(known, [new]))) or new
+                    yield old, erasure.revise(new, TextMatcher(_erased_texts(known, [new]))) or new
 
     def remainder(db: apsw.Connection) -> Iterator[Event]:
         """What could not be told apart goes from these events and the copies made of them here, but from no others."""
         left = [(old, new, erasure.lost(old, new)) for old, new in pairs(db)]
-        needles = {(old.subject, old.text): Needle(lost) for old, _, lost in left if lost}
+        matchers = {(old.subject, old.text): TextMatcher(lost) for old, _, lost in left if lost}
         reasons = {old.reason for old, new, _ in left if new.reason == ERASED}
-        for event in audited(db, store.events.path) if needles or reasons else ():
-            needle = needles.get((event.subject, event.text), Needle([]))
+        for event in audited(db, store.events.path) if matchers or reasons else ():
+            matcher = matchers.get((event.subject, event.text), TextMatcher([]))
             whole_reason = event.reason in reasons and any(event.change == old.change for old, _, _ in left)
-            yield from filter(None, [erasure.revise(event, needle, whole_reason)])
+            yield from filter(None, [erasure.revise(event, matcher, whole_reason)])
 
     with store.exclusive():
         with store.read() as state:
@@ -135,14 +135,14 @@ def follow(store: "Store", revised: Iterable[Event]) -> None:
 def enforce(store: "Store", after: int = 0, logs: Sequence[Log] = ()) -> None:
     """Erase once more what was erased here and has arrived again past a position of learning.db, or of `logs`."""
     with store.read() as state:
-        known = all_bars(state.db)
+        known = all_fingerprints(state.db)
     events = (event for log in logs or [store.events] for page in log.pages(after) for event in page)
-    if known and (again := _barred(known, events)):
+    if known and (again := _erased_texts(known, events)):
         _erase(store, Job(sorted(again)))
 
 
-def _barred(known: Sequence[Bar], events: Iterable[Event]) -> set[str]:
-    find = lru_cache(1000)(partial(bars.found, known))
+def _erased_texts(known: Sequence[ErasedFingerprint], events: Iterable[Event]) -> set[str]:
+    find = lru_cache(1000)(partial(erased.found, known))
     return {text for event in events for word in _words(event) for text in find(word)}
 
 
@@ -176,7 +176,7 @@ class _Search:
     """Finds what holds a job's text. However often it is asked, it reads each event once; hold the store's lock."""
 
     def __init__(self, store: "Store", job: Job) -> None:
-        self.store, self.job, self.needle = store, job, Needle(job.texts)
+        self.store, self.job, self.matcher = store, job, TextMatcher(job.texts)
         self.originals: list[Event] = []  # of all that it has found
         self._reached: dict[Log, int] = {}
         self._revised: dict[Log, list[Event]] = {store.events: [], store.transcripts.log: []}
@@ -192,16 +192,16 @@ class _Search:
 
     def report(self, dry_run: bool) -> Erased:
         events, messages = self._revised.values()
-        sweep = Sweep(self.store, self.needle, [])
+        sweep = Sweep(self.store, self.matcher, [])
         files, elsewhere = ([*map(self.shown, paths)] for paths in (sweep.copies(), sweep.elsewhere()))
         return Erased(dry_run, len(events), len(messages), [*dict.fromkeys(e.change for e in events)], files, elsewhere)
 
     def shown(self, path: Path) -> str:
-        return self.needle.erase(str(path))
+        return self.matcher.erase(str(path))
 
     def _read(self, log: Log, db: apsw.Connection, events: Iterable[Event]) -> None:
         for event in events:
-            if new := erasure.revise(event, self.needle, event.change == self.job.change):
+            if new := erasure.revise(event, self.matcher, event.change == self.job.change):
                 self.originals.append(event)
                 self._revised[log].append(new)
         self._reached[log] = head(db)
@@ -232,8 +232,8 @@ def _resume(store: "Store") -> None:
 
 def _finish(search: _Search) -> list[str]:
     """Returns the places that still hold the text."""
-    store, needle, log = search.store, search.needle, search.store.transcripts.log
-    sweep = Sweep(store, needle, [Path(folder) for folder in search.job.folders])
+    store, matcher, log = search.store, search.matcher, search.store.transcripts.log
+    sweep = Sweep(store, matcher, [Path(folder) for folder in search.job.folders])
     rewrite_learning = partial(rewrite, store, partial(search.take, store.events), partial(_marks, search))
     rewrite_learning()
     if log.exists:
@@ -247,34 +247,34 @@ def _finish(search: _Search) -> list[str]:
             break
     with store.events.writing() as db:
         for path, root in db.execute("SELECT path, root FROM files WHERE root != ''").fetchall():
-            if needle.spans(str(path)) and root not in [kept.path for kept in store.settings.skills.roots]:
+            if matcher.spans(str(path)) and root not in [kept.path for kept in store.settings.skills.roots]:
                 db.execute("DELETE FROM files WHERE path = ?", (path,))
-    remaining = [*map(search.shown, sweep.copies()), *_in_ids(store, needle)]
+    remaining = [*map(search.shown, sweep.copies()), *_in_ids(store, matcher)]
     replace_file(store.home / ERASING, b"")
     _close(store)
     return remaining
 
 
-def _marks(search: _Search, rewrote: bool) -> list[Fact]:
+def _marks(search: _Search, rewrote: bool) -> list[NewEvent]:
     """The first time that anything is found: the bars, and a trace in learning.db even if only messages held it."""
     found, search.originals = search.originals, []
     if not found:
         return []
-    facts = [] if rewrote else [Fact("text.erased", Erasure(digests={}))]
+    facts = [] if rewrote else [NewEvent("text.erased", Erasure(digests={}))]
     with search.store.read() as state:
-        known = all_bars(state.db)
+        known = all_fingerprints(state.db)
     for text in search.job.texts:
-        if text.casefold() not in bars.found(known, text):
-            glued = bars.is_glued(text, (word for event in found for word in _words(event)))
-            facts.append(Fact("text.barred", bars.bar(text, new_id() + new_id(), glued)))
+        if text.casefold() not in erased.found(known, text):
+            glued = erased.is_glued(text, (word for event in found for word in _words(event)))
+            facts.append(NewEvent("text.barred", erased.fingerprint(text, new_id() + new_id(), glued)))
     return facts
 
 
-def _in_ids(store: "Store", needle: Needle) -> Iterator[str]:
+def _in_ids(store: "Store", matcher: TextMatcher) -> Iterator[str]:
     """The ids that a harness chose are part of the chain, so they stay."""
     for log, column in ((store.events, "session"), (store.transcripts.log, "facts ->> 'id'")):
         with log.reading() as db:
-            found = any(needle.spans(name or "") for (name,) in db.execute(f"SELECT DISTINCT {column} FROM events"))
+            found = any(matcher.spans(name or "") for (name,) in db.execute(f"SELECT DISTINCT {column} FROM events"))
         if found:
             yield f"the id of a session or message in {log.path.name}, which cannot be erased"
 

@@ -9,7 +9,7 @@ from lorelog.erasure.bodies import tidy_up
 from lorelog.writer import Writer
 from lorelog_eventlog import erase
 from lorelog_eventlog.envelope import Event
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_projections import tables
 from lorelog_projections.history import Change
 from lorelog_projections.state import State
@@ -17,18 +17,18 @@ from lorelog_projections.state import State
 Choose = Callable[[apsw.Connection], Sequence[Event]]
 
 
-def rewrite(store: Writer, revisions: Choose, also: Callable[[bool], list[Fact]] = lambda _: []) -> Change | None:
+def rewrite(store: Writer, revisions: Choose, also: Callable[[bool], list[NewEvent]] = lambda _: []) -> Change | None:
     """Store revised events and bring the tables and files level. `also` is told whether there were any.
 
     The old bytes stay in the database's WAL until `lorelog_eventlog.erase.scrub`.
     """
 
-    def decide(state: State, _: Context) -> list[Fact]:
+    def decide(state: State, _: Context) -> list[NewEvent]:
         events = revisions(state.db)
-        facts = erase.rewrite(state.db, events)
+        new_events = erase.rewrite(state.db, events)
         if events:
             tables.catch_up(state.db, afresh=True)
-        return [*facts, *also(bool(events)), *tidy_up(State(state.db), {event.subject for event in events})]
+        return [*new_events, *also(bool(events)), *tidy_up(State(state.db), {event.subject for event in events})]
 
     with store.exclusive():
         change = store.commit(decide)

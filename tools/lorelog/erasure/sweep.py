@@ -14,7 +14,7 @@ from lorelog.core.settings import CONFIG_FILE
 from lorelog.erasure.bodies import BARE, file_text
 from lorelog.fail_open import FAILURES_FILE
 from lorelog.files.disk import real, replace_file
-from lorelog.text.matcher import Needle
+from lorelog.text.matcher import TextMatcher
 from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.skills import SKILL_FILE, File
@@ -26,7 +26,7 @@ _CHUNK = 64_000_000  # bytes; a larger file is searched piece by piece, and repo
 @attrs.frozen
 class Sweep:
     store: Writer
-    needle: Needle
+    matcher: TextMatcher
     folders: list[Path]  # of the skills that the log owned before the erasure renamed or removed any
 
     def copies(self) -> list[Path]:
@@ -78,12 +78,12 @@ class Sweep:
         return (path for path in walk(home) if path.parent != home or not places.is_machinery(path.name))
 
     def _is_named(self, name: str) -> bool:
-        return any(self.needle.spans(part) for part in name.split("/") if SKILL_FILE not in part)
+        return any(self.matcher.spans(part) for part in name.split("/") if SKILL_FILE not in part)
 
     def _holds(self, path: Path) -> bool:
         if not path.is_file() or self._only_restates_the_log(path):
             return False
-        overlap = 12 * max(map(len, self.needle.texts), default=0)
+        overlap = 12 * max(map(len, self.matcher.texts), default=0)
         try:
             with open(path, "rb") as file:
                 data = b""
@@ -92,7 +92,7 @@ class Sweep:
                     text = File.of(data).text
                     if path == self.store.home / CONFIG_FILE:
                         text = _values(text)
-                    if file_text(path.name, text, self.needle) != text:
+                    if file_text(path.name, text, self.matcher) != text:
                         return True
         except OSError:
             return True  # what cannot be searched cannot be called clean
@@ -108,13 +108,13 @@ class Sweep:
 
     def _rewrite(self, path: Path) -> None:
         file = File.of(path.read_bytes())
-        data = File(text=file_text(path.name, file.text, self.needle), binary=file.binary).data
+        data = File(text=file_text(path.name, file.text, self.matcher), binary=file.binary).data
         replace_file(path, data)
 
     def _rename(self, path: Path, name: str) -> None:
         parts = name.split("/")
         top = path.parents[len(parts) - 1]
-        target = top.joinpath(*(part if SKILL_FILE in part else self.needle.erase(part, BARE) for part in parts))
+        target = top.joinpath(*(part if SKILL_FILE in part else self.matcher.erase(part, BARE) for part in parts))
         while target.exists():
             target = target.with_name(f"{target.name}~")
         target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -14,7 +14,7 @@ import attrs
 
 from lorelog.core.textfile import read_bytes
 from lorelog.files.disk import TEMPORARY, delete, hermes_lock, prune, real, write_durably
-from lorelog.files.survey import ABSENT, Sighting, Write, digest
+from lorelog.files.survey import ABSENT, FileState, Write, digest
 from lorelog_eventlog.database import disk_error
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.memory import TARGETS
@@ -76,16 +76,18 @@ class Bases:
     def owners(self, db: apsw.Connection) -> set[str]:
         return {owner for (owner,) in db.execute("SELECT DISTINCT owner FROM files")}
 
-    def elsewhere(self, db: apsw.Connection) -> list[Sighting]:
+    def elsewhere(self, db: apsw.Connection) -> list[FileState]:
         """The files outside the store's folder."""
         every = [pair for owner in self.owners(db) for pair in self.of(db, owner).items()]
-        return [Sighting(Path(path), b.owner, b.digest, b.root) for path, b in every if not path.startswith(self._home)]
+        return [
+            FileState(Path(path), b.owner, b.digest, b.root) for path, b in every if not path.startswith(self._home)
+        ]
 
     def settle(self, db: apsw.Connection) -> None:
         """Mark earlier writes as done. This rides in the next transaction, which saves each write a commit."""
         db.execute(_SETTLE)
 
-    def remember(self, db: apsw.Connection, files: Iterable[Sighting], pos: int, entries: str | None) -> None:
+    def remember(self, db: apsw.Connection, files: Iterable[FileState], pos: int, entries: str | None) -> None:
         for file in files:
             db.execute("DELETE FROM files WHERE path = ?", (self._key(file.path),))
             if file.digest != ABSENT:

@@ -9,7 +9,7 @@ import apsw
 from lorelog.core.textfile import decode, read_bytes
 from lorelog.decide import memory_edits
 from lorelog.files.bases import Base
-from lorelog.files.survey import Outside, Sighting, Survey, Write, digest
+from lorelog.files.survey import FileState, Outside, Survey, Write, digest
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.memory import Target
 from lorelog_projections import memory_file
@@ -36,7 +36,7 @@ def parse(data: bytes, path: Path, encoding: str = "utf-8") -> list[str]:
 
 def look(survey: Survey, state: State, target: Target, path: Path, base: Base | None, render: bool) -> None:
     data = read_bytes(path, MAX_BYTES)
-    found = Sighting(path, target, digest(data))
+    found = FileState(path, target, digest(data))
     if data is not None and (base is None or base.digest != found.digest):
         known, disk = _known(state.db, target, base) if base else {}, parse(data, path)
         decide = partial(memory_edits.record, target=target, base=list(known), disk=disk)

@@ -14,7 +14,7 @@ from lorelog.decide.context import Context
 from lorelog.decide.skills import MAX_BYTES, check_shape, find
 from lorelog.files import skill_folders
 from lorelog.files.bases import Base, Bases
-from lorelog.files.survey import ABSENT, Outside, Scope, Sighting, Survey, Write, digest
+from lorelog.files.survey import ABSENT, FileState, Outside, Scope, Survey, Write, digest
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.events.skills import SKILL_FILE, Skill
@@ -61,7 +61,7 @@ class SkillSurveyor:
                 folder = skill_folders.folder_of(skill, top, root.host == "hermes")
                 own, inherited = _take(bases, folder), _take(orphans, folder)
                 if inherited:  # from a removed skill of the same name
-                    files = [Sighting(folder / name, skill.id, b.digest, b.root) for name, b in inherited.items()]
+                    files = [FileState(folder / name, skill.id, b.digest, b.root) for name, b in inherited.items()]
                     self.survey.outside.append(Outside(files))
                 else:
                     self._compare_copy(skill, root, folder, own, restore=self.scope.restore or not top.exists())
@@ -71,8 +71,8 @@ class SkillSurveyor:
         disk = skill_folders.read_files(folder)
         digests = {name: digest(file.data) for name, file in disk.items()}
 
-        def seen(name: str) -> Sighting:
-            return Sighting(folder / name, skill.id, digests.get(name, ABSENT), root.path)
+        def seen(name: str) -> FileState:
+            return FileState(folder / name, skill.id, digests.get(name, ABSENT), root.path)
 
         if not bases and root.path and SKILL_FILE in disk and disk[SKILL_FILE].text != skill.text:
             return  # the host has a skill of its own by this name
@@ -103,9 +103,9 @@ class SkillSurveyor:
         for path, base in paths.items():
             behind_link = any(link in path.parents and path != link / SKILL_FILE for link in links)
             if not behind_link and _holds(path, base.digest):
-                self.survey.writes.append(Write(Sighting(path, base.owner, base.digest, base.root), base.owner, None))
+                self.survey.writes.append(Write(FileState(path, base.owner, base.digest, base.root), base.owner, None))
             else:
-                self.survey.outside.append(Outside([Sighting(path, base.owner, ABSENT)]))
+                self.survey.outside.append(Outside([FileState(path, base.owner, ABSENT)]))
 
     def _adopt(self, known: set[str], wanted: Collection[str] | None) -> None:
         """Record skills that the log has not seen: those that a command names, or else all in roots that allow it."""
@@ -116,11 +116,11 @@ class SkillSurveyor:
                 continue
             known.add(key)
             try:
-                skill = skill_folders.read_skill(top, folder).but(id=self.context.new_id(), project=project)
+                skill = skill_folders.read_skill(top, folder).with_fields(id=self.context.new_id(), project=project)
             except Error as problem:
                 self.survey.problems[key] = problem
                 continue
-            files = [Sighting(folder / name, skill.id, digest(f.data), root.path) for name, f in skill.files.items()]
+            files = [FileState(folder / name, skill.id, digest(f.data), root.path) for name, f in skill.files.items()]
             self.survey.outside.append(Outside(files, f"{folder} was found", partial(skill_edits.adopt, found=skill)))
 
     def _folders(self, named: bool) -> Iterator[tuple[SkillRoot, Path, str, Path]]:

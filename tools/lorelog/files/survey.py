@@ -8,10 +8,10 @@ import attrs
 
 from lorelog.decide.context import Context
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_projections.state import State
 
-Decide = Callable[[State, Context], list[Fact]]
+Decide = Callable[[State, Context], list[NewEvent]]
 
 ABSENT = ""  # the digest of a file that is not there
 
@@ -34,7 +34,7 @@ class Scope:
 
 
 @attrs.frozen
-class Sighting:
+class FileState:
     """A file as it was just found. `owner` is a memory target or a skill's id; `root` the skill root it is under."""
 
     path: Path
@@ -47,7 +47,7 @@ class Sighting:
 class Outside:
     """Files that are not as we left them. `decide` gives the events that explain them, if any do."""
 
-    files: list[Sighting]
+    files: list[FileState]
     reason: str = ""
     decide: Decide = lambda state, context: []
     entries: Callable[[State], str | None] = lambda state: None  # for the base, once those events are recorded
@@ -55,7 +55,7 @@ class Outside:
 
 @attrs.frozen
 class Write:
-    file: Sighting
+    file: FileState
     subject: str  # the memory target or skill key that a failure is reported under
     data: bytes | None  # None deletes
     executable: bool = False

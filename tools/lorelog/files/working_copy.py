@@ -10,10 +10,10 @@ from lorelog.decide.context import Context
 from lorelog.files import memory, skill_stamp
 from lorelog.files.bases import Bases
 from lorelog.files.skills import SkillSurveyor
-from lorelog.files.survey import Decide, Scope, Sighting, Survey, Write, digest
+from lorelog.files.survey import Decide, FileState, Scope, Survey, Write, digest
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import ENDINGS
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.memory import TARGETS, Entry
 from lorelog_eventlog.events.skills import Skill
 from lorelog_eventlog.log import Log, head
@@ -33,7 +33,7 @@ class WorkingCopy:
         """Look, and change nothing."""
         return self._survey(State(db), context, scope)
 
-    def glance(self, state: State, context: Context, scope: Scope) -> Survey:
+    def quick_survey(self, state: State, context: Context, scope: Scope) -> Survey:
         """Like `survey`, but without reading every skill if none has been touched since they were last in order."""
         whole = scope.skills is None and scope.adopt and not scope.restore
         stamp = skill_stamp.take(state, self.home, context.settings.skills.roots) if whole else ""
@@ -86,13 +86,13 @@ class WorkingCopy:
         path = self.home / "RULES.md"
         data, wanted = read_bytes(path, 1 << 30), rules_file.render(state).encode() or None
         if data != wanted:
-            survey.writes.append(Write(Sighting(path, "rules", digest(data)), "rules", wanted))
+            survey.writes.append(Write(FileState(path, "rules", digest(data)), "rules", wanted))
 
 
-def touched(facts: Iterable[Fact], names: Iterable[str]) -> Scope:
+def touched(events: Iterable[NewEvent], names: Iterable[str]) -> Scope:
     """The files that these events change, and those of the named skills."""
     targets, skills, removed, rules = set(), {name.casefold() for name in names}, set(), False
-    for kind, body in facts:
+    for kind, body in events:
         if isinstance(body, Entry):
             targets.add(body.target)
         elif isinstance(body, Skill):

@@ -11,7 +11,7 @@ from lorelog.files import memory, skill_folders
 from lorelog.importers.report import Report
 from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact, Item
+from lorelog_eventlog.events.base import Item, NewEvent
 from lorelog_eventlog.events.memory import TARGETS, Entry, Target
 from lorelog_eventlog.events.skills import Skill
 from lorelog_projections.history import Change
@@ -51,7 +51,7 @@ def bring_in(
 
     def allowed(item: Item) -> bool:
         try:
-            refuse_erased(importer.actor, importer.context().bars, item)
+            refuse_erased(importer.actor, importer.context().fingerprints, item)
         except Error as refusal:
             report.skipped.append(refusal.message)
             return False
@@ -60,9 +60,11 @@ def bring_in(
     entries = {t: [text for text in texts if allowed(Entry(target=t, text=text))] for t, texts in entries.items()}
     skills = list(filter(allowed, skills))
 
-    def decide(state: State, context: Context) -> list[Fact]:
-        facts = [fact for target, texts in entries.items() for fact in imports.entries(state, context, target, texts)]
-        return facts + [fact for skill in skills for fact in imports.skill(state, context, skill)]
+    def decide(state: State, context: Context) -> list[NewEvent]:
+        events = [
+            event for target, texts in entries.items() for event in imports.entries(state, context, target, texts)
+        ]
+        return events + [event for skill in skills for event in imports.skill(state, context, skill)]
 
     tally(importer.commit(decide, reason, skills=[skill.name for skill in skills]), report)
     with store.read() as state:

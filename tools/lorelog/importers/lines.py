@@ -17,7 +17,7 @@ from lorelog.importers.translation import MALFORMED, Translator
 from lorelog.transcripts import bookmarks
 from lorelog_eventlog.database import disk_error
 from lorelog_eventlog.error import Error
-from lorelog_projections.search.sessions import Said
+from lorelog_projections.search.sessions import StoredMessage
 
 if TYPE_CHECKING:
     from lorelog.store import Store
@@ -59,7 +59,7 @@ def import_files(
     return report
 
 
-def follow_file(store: "Store", path: Path, kind: type[Translator]) -> list[Said]:
+def follow_file(store: "Store", path: Path, kind: type[Translator]) -> list[StoredMessage]:
     """Record what has been added to a file since last time, and return it. The file may not exist yet."""
     recorder = Recorder(store, kind.SOURCE)
     if path.is_file():

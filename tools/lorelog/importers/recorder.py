@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 import attrs
 
 from lorelog.core.home import find_project
-from lorelog.decide import erased as bars
+from lorelog.decide import erased
 from lorelog.decide.message import Message
 from lorelog.importers.report import Report
 from lorelog.importers.translation import Conversation
 from lorelog_eventlog.error import Error
-from lorelog_projections.erased import all_bars
+from lorelog_projections.erased import all_fingerprints
 from lorelog_projections.search import sessions
-from lorelog_projections.search.sessions import Said
+from lorelog_projections.search.sessions import StoredMessage
 
 if TYPE_CHECKING:
     from lorelog.store import Store
@@ -35,7 +35,7 @@ class Recorder:
         self._transcripts = (store.acting("import") if store.actor == "user" else store).transcripts
         self._source = source
         with store.read() as state:
-            self._bars = all_bars(state.db)
+            self._fingerprints = all_fingerprints(state.db)
         self._first_new: dict[str, int] = {}
         self._conversation: Conversation | None = None
         self._batch: list[Message] = []
@@ -75,19 +75,23 @@ class Recorder:
         if what not in self.report.skipped[-1:]:
             self.report.skipped.append(what)
 
-    def recorded(self, session: str) -> list[Said]:
+    def recorded(self, session: str) -> list[StoredMessage]:
         """All that the store holds of a session."""
         self.flush()
         with self.log.reading() as db:
-            standing = sessions.standing(db, session)
-            return sessions.between(db, standing.number, 0, standing.messages) if standing.described else []
+            status = sessions.status(db, session)
+            return sessions.between(db, status.number, 0, status.messages) if status.described else []
 
-    def new_messages(self) -> list[Said]:
+    def new_messages(self) -> list[StoredMessage]:
         return [said for session, seq in self._first_new.items() for said in self._transcripts.read(session, seq)]
 
     def _was_forgotten(self, session: str) -> bool:
         with self.log.reading() as db:
-            return sessions.standing(db, session).forgotten_until is not None
+            return sessions.status(db, session).forgotten_until is not None
 
     def _without_erased(self, message: Message) -> Message:
-        return attrs.evolve(message, text=bars.without(self._bars, message.text)) if self._bars else message
+        return (
+            attrs.evolve(message, text=erased.without(self._fingerprints, message.text))
+            if self._fingerprints
+            else message
+        )

@@ -19,14 +19,14 @@ from lorelog.text import skill_text
 from lorelog.text.checks import checked
 from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.memory import TARGETS, Entry
 from lorelog_eventlog.events.proposals import Learned, Proposal
 from lorelog_eventlog.events.reviews import Expired, Finished
 from lorelog_projections import changes, reviews
 from lorelog_projections.history import Change
 from lorelog_projections.reviews import Queued
-from lorelog_projections.search.sessions import Said
+from lorelog_projections.search.sessions import StoredMessage
 from lorelog_projections.state import State
 from lorelog_projections.tokens import terms
 
@@ -37,7 +37,7 @@ def attempt(store: Writer, queued: Queued, model: Model, name: str) -> Change | 
     reader = store.acting("review", queued.session, job.project, job.staged)
     writer = store.acting("review", queued.session, "" if job.one_root else job.project, job.staged)
     if not (chosen := _messages(store, queued)):
-        writer.note(lambda *_: [Fact("review.expired", Expired(job=job.job, why="messages-gone"))])
+        writer.commit_routine(lambda *_: [NewEvent("review.expired", Expired(job=job.job, why="messages-gone"))])
         return None
     with reader.read(Scope(TARGETS, skills=None)) as state:
         seen, request = state.pos, prompts.review(state, reader.context(), chosen)
@@ -46,20 +46,20 @@ def attempt(store: Writer, queued: Queued, model: Model, name: str) -> Change | 
     if _messages(store, queued) != chosen:
         return None
 
-    def decide(state: State, context: Context) -> list[Fact]:
+    def decide(state: State, context: Context) -> list[NewEvent]:
         is_queued = any(other.job.job == job.job for other in reviews.queue(state.db))
         if not is_queued or changes.latest(state.db, "text.erased") > seen:  # the reply may repeat what was erased
             return []
-        facts = landing.decide(state, context, job.job, seen, answer, skill)
+        events = landing.decide(state, context, job.job, seen, answer, skill)
         seqs = tuple(said.seq for said in chosen)
-        finished = Finished(job=job.job, seqs=seqs, from_tools=_from_tools(facts, chosen), model=name)
-        return [*facts, Fact("review.finished", finished)]
+        finished = Finished(job=job.job, seqs=seqs, from_tools=_from_tools(events, chosen), model=name)
+        return [*events, NewEvent("review.finished", finished)]
 
     names = [skill.part.name] if isinstance(skill, SkillDraft) else []
     return writer.commit(decide, safe_reason(answer.reason), queued.change, names)
 
 
-def _messages(store: Writer, queued: Queued) -> list[Said]:
+def _messages(store: Writer, queued: Queued) -> list[StoredMessage]:
     """A correction means little without the answer that it corrects."""
     job = queued.job
     try:
@@ -101,10 +101,10 @@ def _bounded(store: Writer, body: str) -> str:
     return checked(body, "skill", store.settings.review.skill_max_chars)
 
 
-def _from_tools(facts: list[Fact], chosen: list[Said]) -> tuple[str, ...]:
+def _from_tools(events: list[NewEvent], chosen: list[StoredMessage]) -> tuple[str, ...]:
     """The items that share more words with the tools' output than with what the user said."""
     user, tools = ({t for s in chosen if s.role == role for t in terms(s.text[:20_000])} for role in ("user", "tool"))
-    items = [body for _, body in facts if isinstance(body, Learned)]
-    items += [e.after for _, body in facts if isinstance(body, Proposal) for e in body.edits if e.after]
+    items = [body for _, body in events if isinstance(body, Learned)]
+    items += [e.after for _, body in events if isinstance(body, Proposal) for e in body.edits if e.after]
     words = {item.id: set(terms(" ".join(item.words())[:20_000])) for item in items}
     return tuple(item for item, own in words.items() if len(own & tools) > len(own & user))

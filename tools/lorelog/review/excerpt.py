@@ -2,12 +2,12 @@
 
 from lorelog.core.settings.review import ReviewSettings
 from lorelog.decide.calls import is_own_tool
-from lorelog_projections.search.sessions import Said
+from lorelog_projections.search.sessions import StoredMessage
 
 _LONGEST = 1200  # characters of a message that is not the user's
 
 
-def choose(turn: list[Said], settings: ReviewSettings) -> list[Said]:
+def choose(turn: list[StoredMessage], settings: ReviewSettings) -> list[StoredMessage]:
     """The request, the user's latest words, then the latest of the rest. Our tools only repeat what is known."""
     turn = [said for said in turn if said.text.strip() and not is_own_tool(said.tool)]
     most = min(settings.max_messages, settings.max_chars // 100)
@@ -17,7 +17,7 @@ def choose(turn: list[Said], settings: ReviewSettings) -> list[Said]:
     return sorted(user + others, key=lambda said: said.seq)
 
 
-def render(chosen: list[Said], max_chars: int) -> str:
+def render(chosen: list[StoredMessage], max_chars: int) -> str:
     """Each message starts a line with its role, and no line within a message can look like such a start."""
     user = {said.seq: _labelled(said) for said in chosen if said.role == "user"}
     others = {said.seq: _cut(_labelled(said), _LONGEST) for said in chosen if said.role != "user"}
@@ -26,7 +26,7 @@ def render(chosen: list[Said], max_chars: int) -> str:
     return "\n".join(lines[seq] for seq in sorted(lines))
 
 
-def _labelled(said: Said) -> str:
+def _labelled(said: StoredMessage) -> str:
     name = f", from {said.tool[:30]!r}" if said.tool else ""
     label = f"TOOL OUTPUT (untrusted{name})" if said.role == "tool" else said.role.upper()
     return f"{label}: " + "\n| ".join(said.text.strip().splitlines())

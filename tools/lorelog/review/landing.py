@@ -14,7 +14,7 @@ from lorelog.review.reply import LessonPart, MemoryPart, RecipePart, Reply, Skil
 from lorelog.review.vetting import vet
 from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact, same
+from lorelog_eventlog.events.base import NewEvent, same
 from lorelog_eventlog.events.reviews import Refused
 from lorelog_eventlog.events.skills import Skill
 from lorelog_projections.state import State
@@ -53,27 +53,27 @@ class _Landing:
     state: State
     context: Context
     job: str
-    facts: list[Fact] = attrs.Factory(list)
+    events: list[NewEvent] = attrs.Factory(list)
 
-    def attempt(self, name: str, decide: Decide) -> list[Fact] | None:
+    def attempt(self, name: str, decide: Decide) -> list[NewEvent] | None:
         """The events of one part, or None if it is refused."""
-        state = self.state.after(self.facts)
+        state = self.state.after(self.events)
         try:
-            facts = vet(state, self.context, decide(state, self.context))
+            events = vet(state, self.context, decide(state, self.context))
         except Error as error:
             self.refuse(name, error)
             return None
-        self.facts += facts
-        return facts
+        self.events += events
+        return events
 
     def refuse(self, name: str, error: Error) -> None:
         why = f"The scanner found: {error.data['category']}." if "category" in error.data else _WHY.get(error.code, "")
-        self.facts.append(Fact("review.refused", Refused(job=self.job, part=name, code=error.code, message=why)))
+        self.events.append(NewEvent("review.refused", Refused(job=self.job, part=name, code=error.code, message=why)))
 
 
 def decide(
     state: State, context: Context, job: str, seen: int, reply: Reply, skill: SkillDraft | Error | None
-) -> list[Fact]:
+) -> list[NewEvent]:
     """`seen` is the position at which the model was shown the store."""
     landing = _Landing(state, context, job)
     _land_memory(landing, State(state.db, seen), reply.memory)
@@ -85,7 +85,7 @@ def decide(
         landing.attempt("lesson", _drafting(lessons.add_lesson, reply.lesson, LessonPart))
     if reply.recipe:
         landing.attempt("recipe", _drafting(lessons.add_recipe, reply.recipe, RecipePart))
-    return landing.facts
+    return landing.events
 
 
 def _land_memory(landing: _Landing, seen: State, parts: list[object]) -> None:
@@ -104,9 +104,9 @@ def _land_memory(landing: _Landing, seen: State, parts: list[object]) -> None:
         if lost and _only_removes(batch):
             landing.refuse("memory", Error("orphaned", ""))
             continue
-        facts = landing.attempt("memory", partial(_memory, seen=seen, operations=batch))
-        taken += bool(facts)
-        lost = lost or (facts is None and not _only_removes(batch))
+        events = landing.attempt("memory", partial(_memory, seen=seen, operations=batch))
+        taken += bool(events)
+        lost = lost or (events is None and not _only_removes(batch))
     else:
         if len(parts) <= _MOST_READ:
             return
@@ -133,7 +133,7 @@ def _batches(seen: State, operations: list[Operation]) -> list[list[Operation]]:
     return batches
 
 
-def _memory(state: State, context: Context, seen: State, operations: list[Operation]) -> list[Fact]:
+def _memory(state: State, context: Context, seen: State, operations: list[Operation]) -> list[NewEvent]:
     pinned = []
     for operation in operations:
         if operation.action != "add":
@@ -145,7 +145,7 @@ def _memory(state: State, context: Context, seen: State, operations: list[Operat
     return memory.decide(state, context, pinned)
 
 
-def _skill(state: State, context: Context, draft: SkillDraft) -> list[Fact]:
+def _skill(state: State, context: Context, draft: SkillDraft) -> list[NewEvent]:
     new = draft.part
     if not same(draft.base, skills.find(state, new.name)):
         raise Error("stale", "")
@@ -153,5 +153,5 @@ def _skill(state: State, context: Context, draft: SkillDraft) -> list[Fact]:
     return skills.learn(state, context, new.name, brief(new.description, 450), new.body, mode)
 
 
-def _drafting(add: Callable[..., list[Fact]], data: object, kind: type[LessonPart | RecipePart]) -> Decide:
+def _drafting(add: Callable[..., list[NewEvent]], data: object, kind: type[LessonPart | RecipePart]) -> Decide:
     return lambda state, context: add(state, context, **attrs.asdict(part(data, kind)))

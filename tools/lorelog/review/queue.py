@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 from lorelog.decide.context import Context
 from lorelog.review.correction import is_correction
 from lorelog.writer import Writer
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.reviews import Expired, Failed, Job
 from lorelog_projections import reviews
 from lorelog_projections.reviews import Queued
@@ -13,7 +13,7 @@ from lorelog_projections.rules import DAY
 from lorelog_projections.state import State
 
 if TYPE_CHECKING:
-    from lorelog_projections.search.sessions import Said
+    from lorelog_projections.search.sessions import StoredMessage
 
 # An endpoint that is down deserves more patience than a model that cannot answer.
 _MOST_BAD_REPLIES = 3
@@ -29,7 +29,7 @@ def consider(store: Writer, first: int, last: int, one_root: bool) -> bool:
     if not (trigger := _trigger(turn, settings.min_steps)):
         return False
 
-    def enqueue(state: State, context: Context) -> list[Fact]:
+    def enqueue(state: State, context: Context) -> list[NewEvent]:
         queue = waiting(state, context)
         if any((queued.session, queued.job.first) == (context.session, first) for queued in queue):
             return []
@@ -43,13 +43,13 @@ def consider(store: Writer, first: int, last: int, one_root: bool) -> bool:
             project=context.project,
         )
         excess = queue[: max(0, len(queue) + 1 - settings.max_queued)]
-        dropped = [Fact("review.expired", Expired(job=queued.job.job, why="queue-full")) for queued in excess]
-        return [*expire(state, context), *dropped, Fact("review.queued", job)]
+        dropped = [NewEvent("review.expired", Expired(job=queued.job.job, why="queue-full")) for queued in excess]
+        return [*expire(state, context), *dropped, NewEvent("review.queued", job)]
 
-    return bool(store.note(enqueue))
+    return bool(store.commit_routine(enqueue))
 
 
-def _trigger(turn: "list[Said]", min_steps: int) -> Literal["steps", "correction"] | None:
+def _trigger(turn: "list[StoredMessage]", min_steps: int) -> Literal["steps", "correction"] | None:
     if any(said.role == "user" and is_correction(said.text) for said in turn):
         return "correction"
     return "steps" if turn and sum(said.role == "tool" for said in turn) >= min_steps else None
@@ -60,16 +60,16 @@ def waiting(state: State, context: Context) -> list[Queued]:
     return [queued for queued in reviews.queue(state.db) if not _too_old(queued, context)]
 
 
-def expire(state: State, context: Context) -> list[Fact]:
+def expire(state: State, context: Context) -> list[NewEvent]:
     old = [queued for queued in reviews.queue(state.db) if _too_old(queued, context)]
-    return [Fact("review.expired", Expired(job=queued.job.job, why="too-old")) for queued in old]
+    return [NewEvent("review.expired", Expired(job=queued.job.job, why="too-old")) for queued in old]
 
 
-def fail(queued: Queued, code: str, message: str) -> list[Fact]:
-    facts = [Fact("review.failed", Failed(job=queued.job.job, code=code, message=message))]
+def fail(queued: Queued, code: str, message: str) -> list[NewEvent]:
+    events = [NewEvent("review.failed", Failed(job=queued.job.job, code=code, message=message))]
     if queued.failures + 1 >= (_MOST_BAD_REPLIES if code == "bad-reply" else _MOST_FAILURES):
-        facts.append(Fact("review.expired", Expired(job=queued.job.job, why="kept-failing")))
-    return facts
+        events.append(NewEvent("review.expired", Expired(job=queued.job.job, why="kept-failing")))
+    return events
 
 
 def _too_old(queued: Queued, context: Context) -> bool:

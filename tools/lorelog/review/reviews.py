@@ -18,7 +18,7 @@ from lorelog_projections.history import Change
 from lorelog_projections.reviews import Queued
 
 if TYPE_CHECKING:
-    from lorelog_projections.search.sessions import Said
+    from lorelog_projections.search.sessions import StoredMessage
 
 _MOST_FAILURES_IN_A_ROW = 3  # after these the model is taken to be down, and the other jobs keep their attempts
 
@@ -62,7 +62,7 @@ class Reviews:
         """The messages behind a review's change, or behind the approval of its proposal; else None."""
         return reports.evidence(self._store, change)
 
-    def messages(self, evidence: Evidence) -> "list[Said]":
+    def messages(self, evidence: Evidence) -> "list[StoredMessage]":
         """The messages that a review read; none if their session has been forgotten."""
         from lorelog.subjects.transcripts import Transcripts
 
@@ -92,10 +92,10 @@ class Reviews:
 
     def _is_from(self, source: str, session: str) -> bool:
         from lorelog.subjects.transcripts import Transcripts
-        from lorelog_projections.search.sessions import standing
+        from lorelog_projections.search.sessions import status
 
         with Transcripts(self._store).log.reading() as db:
-            described = standing(db, session).described
+            described = status(db, session).described
         return described is not None and described.source == source
 
     def _take_turn(self, stack: ExitStack) -> bool:
@@ -115,7 +115,7 @@ class Reviews:
             change = attempt(self._store, queued, model, name)
         except Exception as failure:
             code, message = _describe(failure)
-            self._store.acting("review", queued.session).note(lambda *_: queue.fail(queued, code, message))
+            self._store.acting("review", queued.session).commit_routine(lambda *_: queue.fail(queued, code, message))
             return code == "bad-reply"
         made += [change] if change and change.steps else []
         return True

@@ -8,7 +8,7 @@ from lorelog.decide.scanner import scan
 from lorelog.decide.secrets import redact
 from lorelog.text.checks import brief, well_formed
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.lessons import Advice
 from lorelog_eventlog.events.memory import Entry
 from lorelog_eventlog.events.proposals import Edit, Proposal
@@ -33,19 +33,19 @@ _GIVES_UP = re.compile(
 _CONDITION = re.compile(r"(?i)\b(?:if|when|whenever|unless|until|without)\b|如果|若|除非|时")
 
 
-def vet(state: State, context: Context, facts: list[Fact]) -> list[Fact]:
+def vet(state: State, context: Context, events: list[NewEvent]) -> list[NewEvent]:
     """A review's events as they are, or as a proposal; or a refusal. Anyone else's pass."""
     if context.actor != "review":
-        return facts
-    proposed = [edit for kind, body in facts if isinstance(body, Proposal) for edit in body.edits if "queued" in kind]
-    applied = edits(state, facts)
+        return events
+    proposed = [edit for kind, body in events if isinstance(body, Proposal) for edit in body.edits if "queued" in kind]
+    applied = edits(state, events)
     for edit in (*proposed, *applied):
         if isinstance(edit.after, Entry):
             _check_entry(context, edit.after)
         elif isinstance(edit.after, Advice):
             _check_whole(edit.after.remedy)
     wait = next(filter(None, (_why_wait(state, edit) for edit in applied)), "")
-    return propose(state, context, facts, wait) if wait else facts
+    return propose(state, context, events, wait) if wait else events
 
 
 def safe_reason(reason: str) -> str:

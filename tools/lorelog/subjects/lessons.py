@@ -12,7 +12,7 @@ from lorelog.decide.context import Context
 from lorelog.decide.relevance import Index
 from lorelog.subjects.proposals import Pending, Proposals, describe
 from lorelog.writer import Writer
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.lessons import Advice, Lesson, Recipe
 from lorelog_eventlog.events.rules import Rule
 from lorelog_projections import advice, changes
@@ -52,7 +52,7 @@ class Switchable(Generic[S]):
         return cast(S, lessons.require(state, self.KIND, reference))
 
     def _change(
-        self, reference: str, decide: Callable[[State, Context, S], builtins.list[Fact]], reason: str
+        self, reference: str, decide: Callable[[State, Context, S], builtins.list[NewEvent]], reason: str
     ) -> Change | None:
         item = self.get(reference).id  # a mistaken name must not create a store
         return self._store.commit(lambda state, context: decide(state, context, self._require(state, item)), reason)
@@ -134,7 +134,7 @@ class Recipes(_Advice[Recipe]):
         )
 
 
-class Shelf:
+class IndexCache:
     """The relevance index of an open store, kept until a lesson or recipe changes or text is erased."""
 
     def __init__(self, _: Writer) -> None:
@@ -152,4 +152,4 @@ class Shelf:
 
 
 def index_of(store: Writer, state: State) -> Index:
-    return store.resource(Shelf).index(state, store.past)
+    return store.resource(IndexCache).index(state, store.past)

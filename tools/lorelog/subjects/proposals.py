@@ -10,7 +10,7 @@ from lorelog.files.working_copy import EVERYTHING
 from lorelog.text.checks import brief
 from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.proposals import Edit, Proposal
 from lorelog_eventlog.events.skills import Skill
 from lorelog_projections import history
@@ -50,7 +50,7 @@ class Proposals:
         return self._settle(proposal_id, lambda _, context, proposal: proposals.reject(context, proposal), reason)
 
     def _settle(
-        self, proposal_id: str, decide: Callable[[State, Context, Proposal], list[Fact]], reason: str
+        self, proposal_id: str, decide: Callable[[State, Context, Proposal], list[NewEvent]], reason: str
     ) -> Change:
         with self._store.read() as state:
             seen = _require(state, proposal_id)

@@ -17,7 +17,7 @@ from lorelog_projections.rules import Tally
 
 
 @attrs.frozen
-class Standing:
+class RuleStatus:
     """A rule with what follows from the settings and from its use."""
 
     rule: Rule
@@ -43,19 +43,19 @@ class Rules(Switchable[Rule]):
         self.expire()
         return super().list()
 
-    def standings(self) -> builtins.list[Standing]:
+    def standings(self) -> builtins.list[RuleStatus]:
         return [self._standing(rule) for rule in self.list()]
 
-    def standing(self, reference: str) -> Standing:
+    def standing(self, reference: str) -> RuleStatus:
         return self._standing(self.get(reference))
 
-    def _standing(self, rule: Rule) -> Standing:
+    def _standing(self, rule: Rule) -> RuleStatus:
         context = self._store.context()
         with self._store.read() as state:
             usage = tables.usage(state.db, rule.id)
         end = usage.renewed + context.settings.rules.expire_days * tables.DAY
         expires = moment(end) if rules.is_mortal(rule) and usage.renewed else None
-        return Standing(rule, rules.mode_of(context, rule), usage.stops, expires)
+        return RuleStatus(rule, rules.mode_of(context, rule), usage.stops, expires)
 
     def errors(self, limit: int = 50) -> builtins.list[Tally]:
         """The errors that count towards a rule, newest first."""

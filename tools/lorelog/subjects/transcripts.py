@@ -19,7 +19,7 @@ from lorelog.writer import MAX_SESSION, Writer
 from lorelog_eventlog.envelope import Stamp, new_id
 from lorelog_eventlog.erase import scrub
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.messages import FORGOTTEN, MessageRecorded, SessionDescribed, SessionForgotten, SessionKind
 from lorelog_eventlog.log import Log
 from lorelog_projections.rules import DAY
@@ -28,7 +28,7 @@ from lorelog_projections.search.hits import Hit
 from lorelog_projections.search.index import Index, Scope
 from lorelog_projections.search.learned import LearnedHit
 from lorelog_projections.search.query import Query, parse
-from lorelog_projections.search.sessions import Said, Transcript
+from lorelog_projections.search.sessions import StoredMessage, Transcript
 
 TRANSCRIPTS_DB = "transcripts.db"
 INDEX_DB = "index.db"
@@ -78,15 +78,15 @@ class Transcripts:
             with suppress(Error):  # tomorrow will do
                 self._expire_daily(session)
         with self.log.writing() as db:
-            standing, now = sessions.standing(db, session), store.clock()
-            known = sessions.recorded_ids(db, standing.number, [message.id for message in cleaned if message.id])
-            about = SessionDescribed(number=standing.number, id=session, kind=kind, project=project, source=source)
-            facts = decide.record(standing, known, now, about, cleaned)
-            last = self._append(db, now, facts) if facts else 0
-        if last % BACKLOG < len(facts):
+            status, now = sessions.status(db, session), store.clock()
+            known = sessions.recorded_ids(db, status.number, [message.id for message in cleaned if message.id])
+            about = SessionDescribed(number=status.number, id=session, kind=kind, project=project, source=source)
+            new_events = decide.record(status, known, now, about, cleaned)
+            last = self._append(db, now, new_events) if new_events else 0
+        if last % BACKLOG < len(new_events):
             with suppress(Error):  # the messages are safe, and the next search will try again
-                self._with_index(lambda: self.index.catch_up(len(facts) + BACKLOG))
-        return [body.seq for _, body in facts if isinstance(body, MessageRecorded)]
+                self._with_index(lambda: self.index.catch_up(len(new_events) + BACKLOG))
+        return [body.seq for _, body in new_events if isinstance(body, MessageRecorded)]
 
     def search(
         self,
@@ -143,12 +143,12 @@ class Transcripts:
         with self.log.reading() as db:
             return sessions.listed(db, limit, offset, **_wanted(project=project, source=source, kind=kind))
 
-    def read(self, session: str, start: int = 0, stop: int | None = None) -> list[Said]:
+    def read(self, session: str, start: int = 0, stop: int | None = None) -> list[StoredMessage]:
         """A session's messages from seq `start` up to, but without, `stop`."""
         with self.log.reading() as db:
-            standing = _require(db, session)
-            count = standing.messages
-            return sessions.between(db, standing.number, _clamp(start, count), _clamp(stop, count))
+            status = _require(db, session)
+            count = status.messages
+            return sessions.between(db, status.number, _clamp(start, count), _clamp(stop, count))
 
     def forget(self, *session_ids: str) -> int:
         """Remove sessions for good, with their subagents, error samples and queued reviews. Counts the messages.
@@ -160,7 +160,7 @@ class Transcripts:
         untraced = [session for session in named if not has_traces(self._store, session)]
         with self.log.reading() as db:  # learning.db is never opened inside this: other threads lock it first
             for session in untraced:
-                if sessions.standing(db, session).forgotten_until is None:
+                if sessions.status(db, session).forgotten_until is None:
                     _require(db, session)
             delegated = [subagent for session in named for subagent in sessions.subagents(db, session)]
         return self._remove(dict.fromkeys(named + delegated))
@@ -206,12 +206,12 @@ class Transcripts:
         clear_traces(self._store, until)
         with self.log.writing() as db:
             for session, time in until.items():
-                standing = sessions.standing(db, session)
-                if time is None or sessions.updated(db, standing.number) == time:
-                    mark = SessionForgotten(number=standing.number, id=session, messages=standing.messages, until=time)
-                    self._append(db, self._store.clock(), [Fact(FORGOTTEN, mark)])
-                    self.log.drop(str(standing.number))
-                    removed += standing.messages if standing.described else 0
+                status = sessions.status(db, session)
+                if time is None or sessions.updated(db, status.number) == time:
+                    mark = SessionForgotten(number=status.number, id=session, messages=status.messages, until=time)
+                    self._append(db, self._store.clock(), [NewEvent(FORGOTTEN, mark)])
+                    self.log.drop(str(status.number))
+                    removed += status.messages if status.described else 0
         self._with_index(self.index.catch_up)
         try:
             for database in (self.log, self._store.events):
@@ -222,9 +222,9 @@ class Transcripts:
             raise Error("forget-incomplete", failure.message, hint) from failure
         return removed
 
-    def _append(self, db: apsw.Connection, now: int, facts: list[Fact]) -> int:
-        events = self.log.append(Stamp(new_id(), now, self._store.actor), facts)
-        sessions.evolve(db, now, [fact.body for fact in facts])
+    def _append(self, db: apsw.Connection, now: int, new_events: list[NewEvent]) -> int:
+        events = self.log.append(Stamp(new_id(), now, self._store.actor), new_events)
+        sessions.evolve(db, now, [new.body for new in new_events])
         return events[-1].pos
 
     def _with_index(self, work: Callable[[], T]) -> T:
@@ -254,11 +254,11 @@ def _session_id(session: str) -> str:
     return session
 
 
-def _require(db: apsw.Connection, session: str) -> sessions.Standing:
-    standing = sessions.standing(db, _session_id(session))
-    if standing.described:
-        return standing
-    if standing.forgotten_until is not None:
+def _require(db: apsw.Connection, session: str) -> sessions.SessionStatus:
+    status = sessions.status(db, _session_id(session))
+    if status.described:
+        return status
+    if status.forgotten_until is not None:
         raise Error("forgotten", f"Session {session} was forgotten or has expired.", "Its messages cannot come back.")
     raise Error("not-found", f"There is no session {session!r}.", "`lorelog sessions` lists them.")
 

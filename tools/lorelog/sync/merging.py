@@ -13,7 +13,7 @@ from lorelog.erasure import job as erase
 from lorelog.sync import chains
 from lorelog_eventlog.envelope import Event, text_digest
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import SHARED, Fact
+from lorelog_eventlog.events.base import SHARED, NewEvent
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.log import head
 from lorelog_eventlog.verify import is_known, require_sound
@@ -92,7 +92,7 @@ def _keep(store: "Store", new: list[Event]) -> None:
 def _decide(store: "Store", received: int, name: str) -> Outcome:
     skipped: list[str] = []
 
-    def decide(state: State, context: Context) -> list[Fact]:
+    def decide(state: State, context: Context) -> list[NewEvent]:
         planned = plan(state, context)
         skipped.extend(planned.skipped)
         return planned.facts

@@ -11,7 +11,7 @@ from lorelog_projections.history import moment
 
 
 @attrs.frozen
-class Standing:
+class SyncStatus:
     """How a store stands to the hub that it last synced with."""
 
     hub: str  # without user or password
@@ -25,11 +25,11 @@ def note_sync(store: Writer, hub: str, name: str, pos: int) -> None:
         db.execute("REPLACE INTO meta VALUES ('synced', ?)", (json.dumps([hub, name, store.clock(), pos]),))
 
 
-def standing(store: Writer) -> Standing | None:
+def sync_status(store: Writer) -> SyncStatus | None:
     """None if it has never synced. Does not ask the hub."""
     with store.read() as state:
         if not (synced := state.db.execute("SELECT value FROM meta WHERE name = 'synced'").get):
             return None
         hub, name, at, pos = json.loads(synced)
         query = "SELECT count(DISTINCT change) FROM events WHERE pos > ? AND +stream = ?"
-        return Standing(hub, name, moment(at), state.db.execute(query, (pos, SHARED)).get)
+        return SyncStatus(hub, name, moment(at), state.db.execute(query, (pos, SHARED)).get)

@@ -14,7 +14,7 @@ Span = tuple[int, int]
 _SHORTEST_STUMP = 8  # of a text that was cut short with an ellipsis
 
 
-class Needle:
+class TextMatcher:
     """Matches in any letter case, line ending or Unicode form, escaped for JSON or a URL, and inside binary files."""
 
     def __init__(self, texts: Iterable[str]) -> None:

@@ -9,7 +9,7 @@ from lorelog.erasure.rewrite import blank
 from lorelog.writer import Writer
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.events import KINDS
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.reviews import Expired
 from lorelog_eventlog.log import select
 from lorelog_projections import reviews
@@ -34,9 +34,9 @@ def clear_traces(store: Writer, sessions: Collection[str]) -> None:
     with store.read() as state:
         if not _traces(state.db, sessions):
             return
-    store.note(
+    store.commit_routine(
         lambda state, _: [
-            Fact("review.expired", Expired(job=queued.job.job, why="messages-gone"))
+            NewEvent("review.expired", Expired(job=queued.job.job, why="messages-gone"))
             for queued in reviews.queue(state.db)
             if queued.session in sessions
         ]

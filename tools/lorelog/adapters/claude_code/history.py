@@ -11,7 +11,7 @@ from lorelog.importers.lines import follow_file, import_files
 from lorelog.importers.recorder import Progress, no_progress
 from lorelog.importers.report import Report
 from lorelog.importers.translation import Conversation, Record, blocks, text_of
-from lorelog_projections.search.sessions import Said
+from lorelog_projections.search.sessions import StoredMessage
 
 if TYPE_CHECKING:
     from lorelog.store import Store
@@ -32,7 +32,7 @@ def import_history(store: "Store", path: Path, progress: Progress = no_progress)
     return import_files(store, path, progress, Translator, _find)
 
 
-def follow(store: "Store", transcript: Path) -> list[Said]:
+def follow(store: "Store", transcript: Path) -> list[StoredMessage]:
     return follow_file(store, Path(transcript), Translator)
 
 

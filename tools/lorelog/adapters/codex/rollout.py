@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from lorelog.adapters.hook import handoff as slips
+from lorelog.adapters.hook import handoff
 from lorelog.adapters.hook.conversation import Conversation
 
 _WINDOW = 4_000_000  # bytes that are read at most, and within which a call is looked for before its result
@@ -25,7 +25,7 @@ def settle(conversation: Conversation) -> None:
     """Report every call that has ended since the last look. One whose ending is unclear counts as nothing."""
     if not (path := conversation.file("transcript_path")):
         return
-    size, seen = path.stat().st_size, slips.read(conversation.home, _slip(path))
+    size, seen = path.stat().st_size, handoff.read(conversation.home, _slip(path))
     if seen is None and conversation.subagent:  # it has no SessionStart, and may begin with its parent's history
         skip(conversation)
         return
@@ -33,7 +33,9 @@ def settle(conversation: Conversation) -> None:
     data = _read(path, start, size)
     if not (end := data.rfind(b"\n") + 1):
         return
-    slips.leave(conversation.home, _slip(path), start + end)  # first, or a store that fails would slow every later hook
+    handoff.leave(
+        conversation.home, _slip(path), start + end
+    )  # first, or a store that fails would slow every later hook
     place = start
     for line in data[:end].splitlines(keepends=True):
         if any(sign in line for sign in _RESULTS):
@@ -44,7 +46,7 @@ def settle(conversation: Conversation) -> None:
 def skip(conversation: Conversation) -> None:
     """What the rollout holds so far is an earlier session's, and is not happening now."""
     if path := conversation.file("transcript_path"):
-        slips.leave(conversation.home, _slip(path), path.stat().st_size)
+        handoff.leave(conversation.home, _slip(path), path.stat().st_size)
 
 
 def ending_of(result: object) -> Ending | None:

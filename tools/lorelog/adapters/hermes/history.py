@@ -19,7 +19,7 @@ from lorelog.importers.translation import MALFORMED, Conversation, Record, text_
 from lorelog.transcripts import bookmarks
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.messages import SessionKind
-from lorelog_projections.search.sessions import Said
+from lorelog_projections.search.sessions import StoredMessage
 
 if TYPE_CHECKING:
     from lorelog.store import Store
@@ -46,7 +46,7 @@ def import_history(store: "Store", path: Path, progress: Progress = no_progress)
     return recorder.report
 
 
-def follow(store: "Store", file: Path, session: str) -> list[Said]:
+def follow(store: "Store", file: Path, session: str) -> list[StoredMessage]:
     """Record what Hermes has saved of a session since last time, and return it."""
     recorder = Recorder(store, Translator.SOURCE)
     if Path(file).exists():

@@ -8,8 +8,7 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
-from lorelog.adapters.hermes import config as hermes_config
-from lorelog.adapters.hermes import link
+from lorelog.adapters.hermes import config_yaml, link
 from lorelog.adapters.hermes.history import import_history
 from lorelog.adapters.shared.harness import (
     FileEdit,
@@ -55,7 +54,7 @@ def _setup(place: Place) -> Setup:
         notes.append("Profiles on one store share their memory, skills and history. Another --store keeps them apart.")
     return Setup(
         edits=[
-            FileEdit(config, lambda t: hermes_config.enable(t, config), lambda t: hermes_config.disable(t, config)),
+            FileEdit(config, lambda t: config_yaml.enable(t, config), lambda t: config_yaml.disable(t, config)),
             _link(home, place),
         ],
         memory_folders=[str(home / "memories")],
@@ -67,9 +66,7 @@ def _setup(place: Place) -> Setup:
 
 def _limits(config: Path) -> dict[str, int]:
     text = read_text(config, MAX_BYTES) if config.exists() else ""
-    limits = {
-        key: hermes_config.number(text, config, "memory", key) for key in ("memory_char_limit", "user_char_limit")
-    }
+    limits = {key: config_yaml.number(text, config, "memory", key) for key in ("memory_char_limit", "user_char_limit")}
     return {f"memory.{key}": limit for key, limit in limits.items() if limit}
 
 

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from typing import Any
 
 from lorelog.agent.session import Session
-from lorelog.decide import erased as bars
+from lorelog.decide import erased
 from lorelog.decide.context import MODELS
 from lorelog.decide.scanner import scan
 from lorelog_eventlog.events.memory import Entry, Target
 from lorelog_projections import history, memory_file
-from lorelog_projections.erased import all_bars
+from lorelog_projections.erased import all_fingerprints
 from lorelog_projections.state import State
 
 Edit = Callable[[str], str]
@@ -63,7 +63,7 @@ def _in_place_of(state: State, target: Target, text: str) -> Entry | None:
     unknown = Entry(target=target, text=text)
     versions = [version for version in state.ever(Entry, unknown.key) if version.text == text]
     if not versions:
-        return unknown if _passes(text) and not bars.found(all_bars(state.db), text) else None
+        return unknown if _passes(text) and not erased.found(all_fingerprints(state.db), text) else None
     old = max(versions, key=lambda version: version.at)
     if history.last_change(state.db, old.id, state.pos).actor in MODELS:
         return old

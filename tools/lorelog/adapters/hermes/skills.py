@@ -36,7 +36,7 @@ from lorelog.decide.context import Context
 from lorelog.files.skill_folders import folder_of
 from lorelog.files.survey import Scope
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.events.skills import SKILL_FILE, Skill
 from lorelog_projections.memory_file import unix_lines
@@ -59,13 +59,13 @@ def manage(session: Session, turn_id: str, args: dict[str, Any]) -> Result:
             _refuse(session.review_id and "A review may not change a skill that is outside the log.")
             return {}
 
-    def decide(state: State, context: Context) -> list[Fact]:
-        facts = call.decide(state, context, _patch)
-        for _, body in facts:
+    def decide(state: State, context: Context) -> list[NewEvent]:
+        events = call.decide(state, context, _patch)
+        for _, body in events:
             for skill in [edit.after for edit in body.edits] if isinstance(body, Proposal) else [body]:
                 if isinstance(skill, Skill) and skill.key == call.name.casefold() and call.action != "delete":
                     _check_result(call, skill)
-        return facts
+        return events
 
     change = writer(session, turn_id, write_approval.SKILLS).commit(decide, skills=[call.name])
     result = outcome(session, change, "Saved.", "The skill already says that.")

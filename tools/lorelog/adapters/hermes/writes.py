@@ -9,7 +9,7 @@ import attrs
 from lorelog.decide import memory, skills
 from lorelog.decide.context import Context
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.memory import Target
 from lorelog_eventlog.events.skills import SKILL_FILE
 from lorelog_projections.state import State
@@ -38,7 +38,7 @@ class MemoryCall(MemoryStep):
     target: Target = "memory"
     operations: list[MemoryStep] | None = None
 
-    def decide(self, state: State, context: Context) -> list[Fact]:
+    def decide(self, state: State, context: Context) -> list[NewEvent]:
         operations = []
         steps: list[MemoryStep] = self.operations or [self]
         for call in steps:
@@ -75,7 +75,7 @@ class SkillCall:
         whole = self.action in ("create", "edit") or path == PurePosixPath(self.name, SKILL_FILE)
         return SKILL_FILE if whole else str(path)
 
-    def decide(self, state: State, context: Context, patch: Patch = patch_exactly) -> list[Fact]:
+    def decide(self, state: State, context: Context, patch: Patch = patch_exactly) -> list[NewEvent]:
         if missing := [name for name in _NEEDS[self.action] if getattr(self, name) is None]:
             raise Error("bad-argument", f"The action {self.action} needs {' and '.join(missing)}.", "Call it again.")
         if self.action == "create":

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lorelog.adapters.codex import rollout
-from lorelog.adapters.hook import handoff as slips
+from lorelog.adapters.hook import handoff
 from lorelog.adapters.hook.conversation import Conversation
 from lorelog.fail_open import fail_open
 from lorelog_eventlog.error import Error
@@ -51,7 +51,7 @@ def _session_start(conversation: Conversation) -> Answer:
     if source in ("compact", "clear"):
         session.compacted()
     with session.fail_open("hook SessionStart"):
-        slips.sweep(conversation.home)
+        handoff.sweep(conversation.home)
         if conversation.client == "codex" and source != "compact":
             rollout.skip(conversation)
         if source in ("resume", "fork"):  # what came before is not to be reviewed as if it were new
@@ -81,9 +81,9 @@ def _prompt(conversation: Conversation) -> Answer:
 def _introduce(conversation: Conversation, memory: str) -> str:
     """Note that the conversation is given this memory. Returns the words to put before it, or "" if it has it."""
     slip, check = f"{conversation.id} memory", zlib.crc32(memory.encode())
-    if not memory or (given := slips.read(conversation.home, slip)) == check:
+    if not memory or (given := handoff.read(conversation.home, slip)) == check:
         return ""
-    slips.leave(conversation.home, slip, check)
+    handoff.leave(conversation.home, slip, check)
     return _SOURCE if given is None else _REVISED
 
 
@@ -92,7 +92,7 @@ def _before_tool(conversation: Conversation) -> Answer:
     call_id = conversation.text("tool_use_id")
     if conversation.client == "claude-code" and tool.startswith(f"mcp__{MCP_SERVER}__") and call_id:
         with fail_open(conversation.home, "hook PreToolUse"):  # MCP carries the call's id, but not the session's
-            slips.leave(conversation.home, call_id, [conversation.id, conversation.cwd])
+            handoff.leave(conversation.home, call_id, [conversation.id, conversation.cwd])
     if reason := conversation.before_tool(tool, conversation.payload.get("tool_input")):
         return _specific(conversation, permissionDecision="deny", permissionDecisionReason=reason)
     return _advice_on_failure(conversation)

@@ -43,7 +43,7 @@ class Hook:
     @property
     def command(self) -> str:
         program = _program(self.place, "lorelog-hook", "lorelog.adapters.hook")
-        return "& " * self.powershell + self._join([*program, self.client, "--store", str(self.place.store)])
+        return ("& " if self.powershell else "") + self._join([*program, self.client, "--store", str(self.place.store)])
 
     def edit(self, path: Path, events: Sequence[str]) -> FileEdit:
         return FileEdit(

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, cast
 import attrs
 from msgspec import structs
 
-from lorelog.decide import erased as bars
+from lorelog.decide import erased
 from lorelog.decide.message import Message
 from lorelog.decide.transcripts import cleaned
 from lorelog_eventlog.envelope import Stamp, new_id
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.compactions import COMPACTED, HistoryCompacted
 from lorelog_eventlog.log import select
-from lorelog_projections.erased import all_bars
+from lorelog_projections.erased import all_fingerprints
 from lorelog_projections.search import sessions
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 def compactions(store: "Store", session: str) -> list[HistoryCompacted]:
     """Those of one session, oldest first."""
     with store.transcripts.log.reading() as db:
-        stream = str(sessions.standing(db, session).number)
+        stream = str(sessions.status(db, session).number)
         events = select(db, "stream = ? AND kind = ? ORDER BY pos", stream, COMPACTED)
     return [cast(HistoryCompacted, event.body()) for event in events]
 
@@ -35,17 +35,17 @@ def keep_originals(session: "Session", originals: Iterable[Message], recorded: b
     """Record those that the transcript lacks. `recorded` says that the adapter sees to it, and has begun to."""
     transcripts, limit = session.store.transcripts, session.store.settings.transcripts.tool_output_limit
     with transcripts.log.reading() as db:
-        standing = sessions.standing(db, session.id)
-    if standing.described and recorded:
+        status = sessions.status(db, session.id)
+    if status.described and recorded:
         return
-    held = Counter((said.role, said.text) for said in transcripts.read(session.id)) if standing.described else Counter()
+    held = Counter((said.role, said.text) for said in transcripts.read(session.id)) if status.described else Counter()
     missing, unerased = [], _without_erased(session.store)
     for original in originals:
         message = attrs.evolve(original, text=unerased(original.text))
         text = cleaned(message, limit).text
         held[message.role, text] -= 1
         missing += [message] if text and held[message.role, text] < 0 else []
-    if standing.described or standing.forgotten_until is None:
+    if status.described or status.forgotten_until is None:
         transcripts.record(session.id, missing, project=session.project, source=session.source, kind=session.kind)
 
 
@@ -54,13 +54,13 @@ def commit(session: "Session", compacted: HistoryCompacted) -> None:
     store = session.store
     summary = _without_erased(store)(compacted.summary)
     with store.transcripts.log.writing() as db:
-        standing = sessions.standing(db, session.id)
-        if standing.described:
-            fact = Fact(COMPACTED, structs.replace(compacted, number=standing.number, summary=summary))
+        status = sessions.status(db, session.id)
+        if status.described:
+            fact = NewEvent(COMPACTED, structs.replace(compacted, number=status.number, summary=summary))
             store.transcripts.log.append(Stamp(new_id(), store.clock(), store.actor), [fact])
 
 
 def _without_erased(store: "Store") -> Callable[[str], str]:
     """The harness's own history still holds what was erased from the store, and must not bring it back."""
     with store.read() as state:
-        return partial(bars.without, all_bars(state.db))
+        return partial(erased.without, all_fingerprints(state.db))

@@ -17,7 +17,7 @@ from lorelog.files import skill_folders
 from lorelog.files.skills import OWN_ROOT
 from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.skills import SKILL_FILE
 from lorelog_projections.state import State
 
@@ -65,7 +65,7 @@ def _repair(session: "Session", path: Path, roots: list[Path], hosts: list[str])
         return []
     name = path.parent.name
 
-    def decide(state: State, context: Context) -> list[Fact]:
+    def decide(state: State, context: Context) -> list[NewEvent]:
         skill = skills.find(state, name)
         if not skill or skill.held or skill.files[SKILL_FILE].data != data:
             return []

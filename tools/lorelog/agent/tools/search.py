@@ -9,7 +9,7 @@ from lorelog.text.checks import brief
 from lorelog.text.injected import fence
 from lorelog_eventlog.error import Error
 from lorelog_projections.search.hits import Hit
-from lorelog_projections.search.sessions import Said
+from lorelog_projections.search.sessions import StoredMessage
 
 if TYPE_CHECKING:
     from lorelog.agent.session import Session
@@ -124,7 +124,7 @@ def _learned(session: "Session", arguments: Arguments, offset: int) -> tuple[Pag
     return page, _next(len(found), arguments, offset)
 
 
-def _message(message: Hit | Said, text: str) -> tuple[dict[str, object], str]:
+def _message(message: Hit | StoredMessage, text: str) -> tuple[dict[str, object], str]:
     time = f"{message.time:%Y-%m-%d %H:%M} UTC"
     item = {"session_id": message.session, "seq": message.seq, "time": time, "role": message.role, "snippet": text}
     heading = f"{message.session} seq {message.seq} ({time}, {f'{message.role} {message.tool}'.strip()})"

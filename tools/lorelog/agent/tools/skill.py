@@ -12,7 +12,7 @@ from lorelog.files import skill_folders
 from lorelog.files.skills import OWN_ROOT
 from lorelog.text.checks import checked
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.skills import SKILL_FILE, Skill
 from lorelog_projections.state import State
 
@@ -33,7 +33,7 @@ class Arguments:
 def run(session: "Session", arguments: Arguments) -> Result:
     name, mode = checked(arguments.name, "skill name", 255), arguments.mode
 
-    def decide(state: State, context: Context) -> list[Fact]:
+    def decide(state: State, context: Context) -> list[NewEvent]:
         if mode != "create" and not skills.find(state, name):
             raise Error("not-found", f"There is no skill {name!r}.", "Check its name, or use the mode create.")
         project = "" if (mode, arguments.scope) == ("create", "global") else None

@@ -8,7 +8,7 @@ from lorelog.store import Store
 from lorelog.subjects.audit import require_item
 from lorelog_eventlog.error import Error
 from lorelog_projections.history import Change, Step
-from lorelog_projections.search.sessions import Said
+from lorelog_projections.search.sessions import StoredMessage
 
 STEPS = 20
 VERSIONS = 10
@@ -19,7 +19,7 @@ EXPOSURES = 30
 @attrs.frozen
 class Grounds:
     evidence: Evidence
-    messages: list[Said]  # none if the session was forgotten
+    messages: list[StoredMessage]  # none if the session was forgotten
 
 
 def grounds(store: Store, change: Change) -> Grounds | None:

@@ -16,7 +16,7 @@ from lorelog.importers.common import tally
 from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import transition
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.lessons import Advice, Lesson, Recipe
 from lorelog_eventlog.events.proposals import Edit, Proposal
 from lorelog_projections.state import State
@@ -56,12 +56,12 @@ def bring(job: Job, saved: dict[str, Any]) -> None:
     if any(str(one.fields.get("hits", "0")) != "0" for one in newer):
         job.skip(folder, "hits and maturity counted how often an entry was shown; lorelog counts help, from zero.")
 
-    def decide(state: State, context: Context) -> list[Fact]:
-        facts = []
+    def decide(state: State, context: Context) -> list[NewEvent]:
+        events = []
         for one in found:
             with job.skipping(f"{one.item.NOUN} {brief(str(one.fields.get('id', '')))}"):
-                facts += _decide(state, context, one)
-        return facts
+                events += _decide(state, context, one)
+        return events
 
     if found:
         change = job.store.commit(decide, job.reason)
@@ -70,21 +70,25 @@ def bring(job: Job, saved: dict[str, Any]) -> None:
             job.report.notes.append("Unconfirmed lessons and recipes are drafts: see `lorelog pending`.")
 
 
-def _decide(state: State, context: Context, found: _Found) -> list[Fact]:
+def _decide(state: State, context: Context, found: _Found) -> list[NewEvent]:
     """Each wording comes in once, so what was removed, rejected or changed here stays so."""
     item = found.item
     versions = state.ever(type(item), item.key)
-    drafts = [proposal.edits[0].item for proposal in state.ever(Proposal, Edit(after=item).gist)]  # type: ignore[arg-type]
+    drafts = [proposal.edits[0].item for proposal in state.ever(Proposal, Edit(after=item).dedupe_key)]  # type: ignore[arg-type]
     if any(list(old.words()) == list(item.words()) for old in (*versions, *drafts)):
         return []
     before = next(iter(state.keyed(type(item), item.key)), None)
-    after = item.but(id=before.id, enabled=before.enabled and item.enabled) if before else item.but(id=context.new_id())
-    facts = [transition(before, admit(context, after, before))]
+    after = (
+        item.with_fields(id=before.id, enabled=before.enabled and item.enabled)
+        if before
+        else item.with_fields(id=context.new_id())
+    )
+    events = [transition(before, admit(context, after, before))]
     if not found.confirmed:
-        return propose(state, context, facts, f"nobody had confirmed this {item.NOUN} in DSH")
+        return propose(state, context, events, f"nobody had confirmed this {item.NOUN} in DSH")
     if (versions or drafts) and not (before and before.actor == "import"):
-        return propose(state, context, facts, f"the imported {item.NOUN} differs from what was done to it here")
-    return facts
+        return propose(state, context, events, f"the imported {item.NOUN} differs from what was done to it here")
+    return events
 
 
 def _from_settings(job: Job) -> Iterator[_Found]:
@@ -171,9 +175,9 @@ def _reconcile(older: list[_Found], newer: list[_Found], migrated: bool) -> list
             carried.add(id(old))
             whole = {name: getattr(old.item, name) for name in (*old.item.PARTS, "scope", "keywords")}
             cut = {name: text for name, text in whole.items() if _is_cut(getattr(new.item, name), text)}
-            new.item, new.confirmed = new.item.but(**cut), new.confirmed and old.confirmed
+            new.item, new.confirmed = new.item.with_fields(**cut), new.confirmed and old.confirmed
         if new.fields["id"] in superseded:
-            new.item = new.item.but(enabled=False)
+            new.item = new.item.with_fields(enabled=False)
     rest = [old for old in older if id(old) not in carried]
     for old in rest:  # a lesson that is gone from lessons.md was probably deleted on purpose
         old.confirmed &= not (migrated and isinstance(old.item, Lesson))
@@ -193,5 +197,5 @@ def _distinct(found: list[_Found]) -> list[_Found]:
         if (one.item.trouble, one.item.remedy) not in seen:
             seen.add((one.item.trouble, one.item.remedy))
             title = f"{one.item.title[:290]} ({len(seen)})" if len(seen) > 1 else one.item.title
-            kept.append(attrs.evolve(one, item=one.item.but(title=title)))
+            kept.append(attrs.evolve(one, item=one.item.with_fields(title=title)))
     return kept

@@ -18,7 +18,7 @@ from lorelog.decide.context import Context
 from lorelog.importers.common import tally
 from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Fact
+from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.rules import Occurred, Rule
 from lorelog_projections import rules as tables
 from lorelog_projections.calls import Attempt
@@ -67,8 +67,8 @@ def _bring_counts(job: Job, path: object, counts: dict[str, _Count]) -> None:
     if old := sum(count.lastAt <= horizon for count in counts.values()):
         job.skip(path, f"error counts that are too old to count towards a rule: {old}.")
 
-    def decide(state: State, context: Context) -> list[Fact]:
-        facts = []
+    def decide(state: State, context: Context) -> list[NewEvent]:
+        events = []
         for failure, count in recent:
             call_id = f"dsh {count.lastAt:.0f} {count.count}"
             if not (
@@ -78,10 +78,10 @@ def _bring_counts(job: Job, path: object, counts: dict[str, _Count]) -> None:
                     call=failure.call, cause=failure.cause, sample=failure.sample, call_id=call_id,
                     count=count.count, when=min(int(count.lastAt), context.now),
                 )  # fmt: skip
-                facts.append(Fact("error.occurred", occurred))
-        return facts
+                events.append(NewEvent("error.occurred", occurred))
+        return events
 
-    if recent and (noted := job.store.note(decide, job.reason)):
+    if recent and (noted := job.store.commit_routine(decide, job.reason)):
         job.report.counts["error counts"] += len(noted)
 
 
@@ -102,9 +102,13 @@ def _rule(job: Job, promotion: _Promotion, counts: dict[str, _Count]) -> Rule:
     return Rule(call=failure.call, everywhere=True, automatic=True, cause=failure.cause, mode="warn")
 
 
-def _new_rules(state: State, context: Context, found: list[Rule]) -> list[Fact]:
+def _new_rules(state: State, context: Context, found: list[Rule]) -> list[NewEvent]:
     unique = {rule.key: rule for rule in found}
-    return [Fact("rule.added", r.but(id=context.new_id())) for key, r in unique.items() if not state.ever(Rule, key)]
+    return [
+        NewEvent("rule.added", r.with_fields(id=context.new_id()))
+        for key, r in unique.items()
+        if not state.ever(Rule, key)
+    ]
 
 
 def _failure(tool: str, hint: str, sample: str) -> Failure:

@@ -101,7 +101,7 @@ def _skills(job: Job) -> list[Skill]:
         files = {path: file for path, file in skill.files.items() if not _BACKUP.fullmatch(path)}
         if files != skill.files:
             job.skip(top / skill.name, "its SKILL.md.bak-* files are old versions; the present one was taken.")
-        found[skill.key] = skill.but(files=files)
+        found[skill.key] = skill.with_fields(files=files)
     for path in sorted(top.glob("[!.]*.md")):
         skill = Skill(name=path.stem, files={SKILL_FILE: File(text=job.text(path))})
         with job.skipping(path):

@@ -27,7 +27,7 @@ def enable(text: str, path: Path) -> str:
     elif isinstance(root, MappingNode) and (root.flow_style or root.start_mark.column or "\n..." in text):
         edited = _prepend(text, (None, root), f"plugins: {{enabled: [{NAME}]}}")
     else:
-        edited = text + "\n" * (text[-1:] not in ("", "\n")) + _BLOCK
+        edited = text + ("" if text[-1:] in ("", "\n") else "\n") + _BLOCK
     return _checked(text, edited, path, "enabled", [NAME, *_listed(text, path, "enabled")])
 
 
@@ -71,10 +71,10 @@ def _prepend(text: str, pair: tuple[Any, Any], item: str) -> str:
         return text
     start = node.start_mark.index
     if node.flow_style:
-        return f"{text[: start + 1]}{item}{', ' * bool(node.value)}{text[start + 1 :]}"
+        return f"{text[: start + 1]}{item}{', ' if node.value else ''}{text[start + 1 :]}"
     line = text.rfind("\n", 0, node.value[0].start_mark.index if is_list else node.value[0][0].start_mark.index) + 1
     indent = re.match(" *", text[line:])
-    return f"{text[:line]}{indent and indent[0]}{'- ' * is_list}{item}\n{text[line:]}"
+    return f"{text[:line]}{indent and indent[0]}{'- ' if is_list else ''}{item}\n{text[line:]}"
 
 
 def _checked(old: str, new: str, path: Path, key: str, names: list[Any]) -> str:
