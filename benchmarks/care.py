@@ -6,6 +6,7 @@ from pathlib import Path
 
 import corpus
 import lorelog
+from lorelog.store import writer_of
 from stores import new_and_large
 from timing import Row, Size, ms, seconds
 
@@ -14,7 +15,7 @@ def rows(size: Size) -> Iterable[Row]:
     with tempfile.TemporaryDirectory() as scratch, lorelog.open(new_and_large(size)[1]) as store:
 
         def read() -> int:
-            return sum(len(page) for log in (store.events, store.transcripts.log) for page in log.pages())
+            return sum(len(page) for log in (writer_of(store).events, store.transcripts.log) for page in log.pages())
 
         def verify() -> None:
             assert store.verify().ok

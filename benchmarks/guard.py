@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import lorelog
+from lorelog.store import writer_of
 from lorelog_eventlog.envelope import new_id
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.lessons import Lesson
@@ -80,7 +81,7 @@ def _fill(store: lorelog.Store, errors: int, rules: int, lessons: int) -> None:
             keywords=", ".join(topic.split()[2:]),
         )
         made.append(NewEvent("lesson.added", lesson))
-    store.commit(lambda *_: made)
+    writer_of(store).commit(lambda *_: made)
     for number in [number for number in range(rules) for _ in range(3)]:
         store.session("earlier").after_tool("bash", _command(number), "make: *** No rule to make target.  Stop.")
     assert len(store.rules.list()) == min(rules, 100)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import corpus
 import lorelog
+from lorelog.store import writer_of
 from lorelog_eventlog.envelope import Stamp, new_id
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.memory import Entry
@@ -30,7 +31,7 @@ def fill_changes(home: Path, count: int, entries: int = 20) -> Path:
     chance = random.Random(0)
     live: list[Entry] = []
     with lorelog.open(home) as store:
-        with store.events.writing():
+        with writer_of(store).events.writing():
             for number in range(count):
                 if len(live) < entries:
                     live.append(Entry(id=new_id(), target="memory", text=sentence(number), rank=number))
@@ -42,7 +43,7 @@ def fill_changes(home: Path, count: int, entries: int = 20) -> Path:
                     live[index] = live[index].with_fields(text=sentence(number))
                     fact = NewEvent("memory.replaced", live[index])
                 actor = chance.choice(["user", "agent", "review"])
-                store.events.append(
+                writer_of(store).events.append(
                     Stamp(new_id(), START + 1000 * number, actor, f"s{number // 10}", "benchmark"), [fact]
                 )
         store.refresh()
@@ -51,12 +52,14 @@ def fill_changes(home: Path, count: int, entries: int = 20) -> Path:
 
 def fill_errors(store: lorelog.Store, count: int) -> None:
     """They are of 50,000 different calls, a hundred to a session, and none is old enough to be dropped."""
-    now = store.clock()
-    with store.events.writing():
+    now = writer_of(store).clock()
+    with writer_of(store).events.writing():
         for number in range(count):
             call = Call(tool="bash", arguments=f'{{"command":"python job-{number % 50_000}.py"}}')
             error = Occurred(call=call, cause="KeyError: 'name'", sample="KeyError: 'name'", call_id=f"call-{number}")
-            store.events.append(Stamp(new_id(), now, "guard", f"s{number // 100}"), [NewEvent("error.occurred", error)])
+            writer_of(store).events.append(
+                Stamp(new_id(), now, "guard", f"s{number // 100}"), [NewEvent("error.occurred", error)]
+            )
 
 
 def fill_skills(store: lorelog.Store, count: int) -> None:

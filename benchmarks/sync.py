@@ -25,7 +25,7 @@ def rows(size: Size) -> Iterable[Row]:
         yield _crowd([new_store(n) for n in range(many)], server.new_database())
         urls = server.new_database(), server.new_database()
         small, large = _with_history(new_store("small"), 1000), _with_history(new_store("large"), long)
-        sync(small, urls[0])
+        small.sync(urls[0])
         sending = seconds(partial(sync, large, urls[1]))
         receiving = seconds(partial(sync, new_store("empty"), urls[1]))
         yield Row(

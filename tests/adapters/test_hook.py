@@ -6,6 +6,7 @@ import pytest
 
 from hooked_clients import ClaudeCode, Codex, context, denial
 from lorelog.fail_open import recorded_failures
+from lorelog.store import writer_of
 from lorelog_eventlog.events.skills import Skill
 
 NO_RULE = "make: *** No rule to make target 'docs'.  Stop."
@@ -63,7 +64,7 @@ def test_a_skill_that_was_edited_outside_is_recorded_at_the_next_start(client, s
     path = store.home / "skills/ship-docs/SKILL.md"
     path.write_text(path.read_text() + "Check the links.\n")
     client.start()
-    with store.read() as state:
+    with writer_of(store).read() as state:
         assert [skill.actor for skill in state.all(Skill)] == ["external"]
 
 

@@ -1,5 +1,5 @@
 import lorelog
-from lorelog.care.rebuild import rebuild
+from lorelog.store import writer_of
 from lorelog.text.injected import without_injected
 
 
@@ -33,8 +33,8 @@ def test_keeps_its_bytes_through_writes_settings_time_restart_and_rebuild(store,
     store.memory.add("Docs live in site/.")
     store.memory.replace("pnpm", "Builds use bun.")
     configure("[memory]\nmemory_char_limit = 5000\n[agent]\nguidance = false")
-    rebuild(store)
-    with lorelog.open(store.home, clock=lambda: store.clock() + 10**9) as later:
+    store.rebuild()
+    with lorelog.open(store.home, clock=lambda: writer_of(store).clock() + 10**9) as later:
         assert prompt(later) == before
         assert "Docs live in site/." in prompt(later, "s2")
     assert len(list(store.log(kind="session.shown", session="s1"))) == 1
@@ -74,11 +74,9 @@ def test_stays_when_something_that_it_does_not_show_is_undone(store):
 
 
 def test_loses_what_is_erased(store):
-    from lorelog.erasure.job import erase
-
     store.memory.add("The door code is zebracanary.")
     prompt(store)
-    erase(store, "zebracanary")
+    store.erase("zebracanary")
     assert "zebracanary" not in prompt(store)
 
 

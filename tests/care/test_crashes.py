@@ -14,11 +14,6 @@ import crash_trial
 import lorelog
 from acts import memory_path, projected, texts
 from children import finish, start
-from lorelog.care.backup import backup
-from lorelog.care.rebuild import rebuild
-from lorelog.care.transfer import export_events
-from lorelog.care.verify import verify
-from lorelog.erasure.job import erase
 from refusals import refused
 from traces import assert_sound
 
@@ -44,7 +39,7 @@ def test_processes_and_threads_writing_at_once_lose_nothing_while_it_is_checked_
     with ThreadPoolExecutor(8) as pool:
         threads = [pool.submit(write, store, f"thread {number}") for number in range(8)]
         store.memory.add("Before the backup")
-        backup(store, tmp_path / "copy")
+        store.backup(tmp_path / "copy")
         assert_sound(store)
     finish(*children)
     assert [thread.exception() for thread in threads] == [None] * 8
@@ -84,8 +79,8 @@ def test_a_read_only_store_can_be_read_checked_and_copied_but_not_written():
     def use(store, name):
         assert texts(store) == ["First"] and store.transcripts.search("deploy")
         assert_sound(store)
-        backup(store, folder / name)
-        export_events(store, folder / f"{name}.jsonl")
+        store.backup(folder / name)
+        store.export_events(folder / f"{name}.jsonl")
 
     def as_a_user():
         if os.getuid() == 0:
@@ -94,7 +89,7 @@ def test_a_read_only_store_can_be_read_checked_and_copied_but_not_written():
         with lorelog.open(folder / "store") as store:
             files = projected(store.home)
             use(store, "copy")
-            for act in (lambda: store.memory.add("Second"), lambda: rebuild(store), lambda: erase(store, "First")):
+            for act in (lambda: store.memory.add("Second"), lambda: store.rebuild(), lambda: store.erase("First")):
                 with refused("read-only"):
                     act()
             assert projected(store.home) == files
@@ -107,7 +102,7 @@ def test_a_read_only_store_can_be_read_checked_and_copied_but_not_written():
         for path in (folder, *folder.rglob("*")):
             path.chmod(0o777 if path == folder else 0o555 if path.is_dir() else 0o444)
         finish(start(as_a_user))
-        assert verify(store).ok
+        assert store.verify().ok
     finally:
         for path in folder.rglob("*"):
             path.chmod(0o700)

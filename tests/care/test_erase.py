@@ -13,12 +13,9 @@ from hypothesis import strategies as st
 import lorelog
 from acts import memory_path, review, texts
 from lorelog import Message
-from lorelog.adapters.hermes.importer import import_home
-from lorelog.care.rebuild import rebuild
-from lorelog.care.verify import verify
 from lorelog.decide import erased
 from lorelog.erasure import job as erasing
-from lorelog.erasure.job import erase
+from lorelog.store import writer_of
 from lorelog.text import skill_text
 from lorelog.text.matcher import TextMatcher
 from refusals import refused
@@ -56,7 +53,7 @@ def test_no_byte_remains_with_another_process_holding_the_store_open_or_after_a_
     with subprocess.Popen([sys.executable, "-c", code, store.home], stdin=pipe, stdout=pipe, text=True) as other:
         try:
             assert SECRET in other.stdout.readline()
-            report = erase(store, SECRET)
+            report = store.erase(SECRET)
             assert traces(SECRET, store.home) == traces("zebracanari", store.home) == []
             print(file=other.stdin, flush=True)
             seen = other.stdout.readline()
@@ -67,7 +64,7 @@ def test_no_byte_remains_with_another_process_holding_the_store_open_or_after_a_
     assert "text.erased" in [note.kind for note in next(store.log()).notes]
     assert [hit.seq for hit in store.transcripts.search("noted")] == [1]
     assert_sound(store)
-    rebuild(store)
+    store.rebuild()
     assert traces(SECRET, store.home) == []
     assert memory_path(store).read_text() == "The key is [erased]."
     assert not list(store.log(actor="external"))
@@ -89,7 +86,7 @@ def test_erasing_a_word_that_the_format_uses_leaves_the_structure_alone(store, c
     store.acting("agent", staged=True).memory.add(f"More {word} here")
     store.skills.learn("tidy", f"About {word}", f"Trim {word} often")
     store.rules.add("bash", {"command": f"rm {word}"}, mode="warn")
-    erase(store, word)
+    store.erase(word)
     assert texts(store, "user") == ["Keep [erased] small"]
     store.proposals.approve(store.proposals.pending()[0].id)
     assert texts(store) == ["More [erased] here"]
@@ -101,7 +98,7 @@ def test_entries_left_empty_or_equal_are_removed_and_cannot_be_restored(store):
     first = store.memory.add(SECRET)
     for text in (f"Use {SECRET}", f"Use {SECRET.upper()}", "Unrelated"):
         store.memory.add(text)
-    erase(store, SECRET)
+    store.erase(SECRET)
     assert texts(store) == ["Use [erased]", "Unrelated"]
     assert texts(store.at(first.id)) == ["[erased]"]
     with refused("conflict"):
@@ -116,7 +113,7 @@ def test_skill_names_and_paths_stay_valid_and_distinct_in_every_root(store, conf
     store.skills.learn("use-erased", "Two", "Body", files={"data.bin": b"\xff" + SECRET.encode("utf-16-le")})
     store.skills.write("plain", {"SKILL.md": f"---\nname: plain\ndescription: {SECRET} first\n---\nBody\n"})
     (tmp_path / f"host/skills/use-{SECRET}/.SKILL.md.bak-1").write_text(SECRET)
-    erase(store, SECRET)
+    store.erase(SECRET)
     assert traces(SECRET, store.home, tmp_path / "host") == []
     plain, other, renamed = store.skills.list()
     assert skill_text.parse(plain.text).description == "erased first"
@@ -138,7 +135,7 @@ def test_a_held_skill_and_an_unrecorded_edit_are_erased_too(store):
     )
     (folder / f"{SECRET}.txt").write_text("kept")
     assert store.skills.get("risky").held
-    erase(store, SECRET)
+    store.erase(SECRET)
     assert traces(SECRET, store.home) == []
     assert texts(store) == ["First", "Typed [erased]"]
     assert (folder / "erased.txt").read_text() == "kept"
@@ -151,7 +148,7 @@ def test_a_hosts_own_skill_is_named_and_left_alone(store, configure, tmp_path):
     theirs.parent.mkdir(parents=True)
     theirs.write_text(SECRET)
     store.memory.add(f"The key is {SECRET}")
-    assert erase(store, SECRET).elsewhere == [str(theirs)]
+    assert store.erase(SECRET).elsewhere == [str(theirs)]
     assert theirs.read_text() == SECRET
 
 
@@ -159,7 +156,7 @@ def test_it_does_not_report_success_while_a_copy_remains(store):
     store.acting("agent", f"session-{SECRET}").memory.add(f"The key is {SECRET}")
     (store.home / "notes.txt").write_text(SECRET)
     with refused("erase-incomplete") as caught:
-        erase(store, SECRET)
+        store.erase(SECRET)
     assert "notes.txt" in caught.value.message and "id of a session" in caught.value.message
     assert texts(store) == ["The key is [erased]"]
 
@@ -167,11 +164,11 @@ def test_it_does_not_report_success_while_a_copy_remains(store):
 def test_a_reader_in_the_way_leaves_it_owed_until_the_next_open(tmp_path):
     with lorelog.open(tmp_path, timeout=0.05) as store:
         store.memory.add(f"The key is {SECRET}")
-        with closing(apsw.Connection(str(store.events.path))) as reader, reader:
+        with closing(apsw.Connection(str(writer_of(store).events.path))) as reader, reader:
             reader.execute("SELECT * FROM texts").fetchall()
             with refused("erase-incomplete"):
-                erase(store, SECRET)
-            assert "incomplete" in verify(store).problems[0].message
+                store.erase(SECRET)
+            assert "incomplete" in store.verify().problems[0].message
         assert traces(SECRET, tmp_path)
         with lorelog.open(tmp_path):
             assert traces(SECRET, tmp_path) == []
@@ -186,7 +183,7 @@ def test_an_erasure_that_is_killed_is_finished_by_the_next_open(store, step):
     if not (child := os.fork()):
         setattr(erasing, step, lambda *_: os._exit(9))
         try:
-            erase(store, SECRET)
+            store.erase(SECRET)
         finally:
             os._exit(0)
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 9
@@ -201,8 +198,8 @@ def test_an_entry_is_erased_with_all_its_versions_and_a_change_with_its_reason(s
     store.skills.learn("ship", "Ships", "Build it first.")
     change = store.skills.append("ship", "Then phone Ottoline at home.", reason="said by Ottoline")
     store.skills.append("ship", "Tag it last.")
-    erase(store, entry="Marrowgate")
-    erase(store, change=change.id[:8])
+    store.erase(entry="Marrowgate")
+    store.erase(change=change.id[:8])
     assert [traces(word, store.home) for word in ("Quillhaven", "Marrowgate", "Ottoline")] == [[], [], []]
     assert texts(store) == []
     assert skill_text.parse(store.skills.get("ship").text).body == "Build it first.\n\n[erased]\n\nTag it last."
@@ -213,10 +210,10 @@ def test_no_import_or_review_brings_it_back_but_a_person_may(store, cli, tmp_pat
     (tmp_path / "hermes/memories").mkdir(parents=True)
     theirs = tmp_path / "hermes/memories/MEMORY.md"
     theirs.write_text(f"The key is {SECRET}")
-    import_home(store, tmp_path / "hermes")
-    erase(store, SECRET)
+    store.import_hermes(tmp_path / "hermes")
+    store.erase(SECRET)
     theirs.write_text(f"The key is {SECRET}\n§\nNew: ({SECRET.upper()})\n§\nHarmless")
-    assert SECRET not in repr(import_home(store, tmp_path / "hermes")).lower()
+    assert SECRET not in repr(store.import_hermes(tmp_path / "hermes")).lower()
     with refused("erased"):
         review(store, add=[f"Log in with {SECRET}"])
     review(store, add=["Fine"], reason=f"saw {SECRET}")
@@ -231,27 +228,27 @@ def test_no_import_or_review_brings_it_back_but_a_person_may(store, cli, tmp_pat
 
 def test_the_erasure_that_travels_holds_only_ids_and_digests(store):
     store.memory.add(f"The key is {SECRET}")
-    erase(store, SECRET)
-    added, erased = (event for event in events_of(store.events) if event.stream == "shared")
+    store.erase(SECRET)
+    added, erased = (event for event in events_of(writer_of(store).events) if event.stream == "shared")
     assert (erased.kind, erased.text, erased.reason) == ("text.erased", "", "")
     assert list(json.loads(erased.facts)) == ["digests", "shared"] and list(erased.body().digests) == [added.id]
 
 
 def test_it_refuses_to_vouch_for_a_tampered_text(store):
     store.memory.add(f"The key is {SECRET}")
-    tamper(store.events.path, "UPDATE texts SET reason = 'forged'")
+    tamper(writer_of(store).events.path, "UPDATE texts SET reason = 'forged'")
     with refused("damaged"):
-        erase(store, SECRET)
-    assert not verify(store).ok
+        store.erase(SECRET)
+    assert not store.verify().ok
 
 
 def test_only_a_person_may_erase_and_only_something(store):
     with refused("forbidden"):
-        erase(store.acting("agent"), SECRET)
+        store.acting("agent").erase(SECRET)
     for text in ("", " \n", "rase", "§"):
         with refused("bad-argument"):
-            erase(store, text)
-    assert erase(store, SECRET).events == 0 and not store.home.exists()
+            store.erase(text)
+    assert store.erase(SECRET).events == 0 and not store.home.exists()
 
 
 @pytest.mark.parametrize(

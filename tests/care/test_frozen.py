@@ -8,6 +8,7 @@ import pytest
 import lorelog
 from acts import projected
 from freeze import observed
+from lorelog.store import writer_of
 from lorelog_eventlog.events import KINDS
 from lorelog_eventlog.log import FORMAT
 from peers import ROOT
@@ -33,7 +34,9 @@ def test_it_opens_whole_rebuilds_and_takes_writes(frozen, tmp_path):
 
 def test_the_present_format_has_one_with_every_kind_of_event(tmp_path):
     with thawed(ROOT / f"tests/data/format-{FORMAT}", tmp_path) as store:
-        assert {event.kind for log in (store.events, store.transcripts.log) for event in events_of(log)} == set(KINDS)
+        assert {
+            event.kind for log in (writer_of(store).events, store.transcripts.log) for event in events_of(log)
+        } == set(KINDS)
 
 
 def test_the_manual_names_every_kind_and_field():

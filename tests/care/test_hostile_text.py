@@ -13,6 +13,7 @@ import lorelog
 from lorelog import Message
 from lorelog.cli import build, main
 from lorelog.decide.skills import check_shape
+from lorelog.store import writer_of
 from lorelog_eventlog.envelope import Stamp, new_id
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.lessons import Lesson, Recipe
@@ -46,11 +47,11 @@ def infested(store):
             id="4444" * 4, edits=(Edit(before=entry, after=entry.with_fields(text=EVIL * 2)),), why=EVIL
         ),
     }
-    store.events.append(
-        Stamp("cccc" * 4, store.clock(), "agent", EVIL, EVIL), [NewEvent(*pair) for pair in facts.items()]
+    writer_of(store).events.append(
+        Stamp("cccc" * 4, writer_of(store).clock(), "agent", EVIL, EVIL), [NewEvent(*pair) for pair in facts.items()]
     )
     store.transcripts.record(EVIL, [Message("user", EVIL), Message("tool", EVIL, tool=EVIL)], project=EVIL, source=EVIL)
-    (store.home / "failures.log").write_text(json.dumps([store.clock(), EVIL, EVIL, EVIL]) + "\n")
+    (store.home / "failures.log").write_text(json.dumps([writer_of(store).clock(), EVIL, EVIL, EVIL]) + "\n")
     return store
 
 

@@ -7,8 +7,7 @@ import flip_trial
 import lorelog
 from acts import memory_path, projected, texts
 from lorelog import Message
-from lorelog.care.rebuild import rebuild
-from lorelog.care.verify import verify
+from lorelog.store import writer_of
 from refusals import refused
 from traces import assert_sound, events_of, tamper
 
@@ -32,13 +31,13 @@ def set_column(log, table, column, value):
 
 
 def test_a_change_to_any_column_of_either_log_is_caught_and_its_event_named(filled):
-    for log in (filled.events, filled.transcripts.log):
+    for log in (writer_of(filled).events, filled.transcripts.log):
         for table, column in ((table, column) for table, names in COLUMNS.items() for column in names.split()):
             with log.reading() as db:
                 old = db.execute(f"SELECT {column} FROM {table} WHERE pos = 2").get
             step = 1 if column == "received" else 100
             set_column(log, table, column, old + step if isinstance(old, int) else old + old[:1] if old else "x")
-            problems = verify(filled).problems
+            problems = filled.verify().problems
             assert problems and problems[0].where == str(log.path), column
             assert column == "received" or "event 2 " in problems[0].message, column
             set_column(log, table, column, old)
@@ -47,10 +46,10 @@ def test_a_change_to_any_column_of_either_log_is_caught_and_its_event_named(fill
 
 @pytest.mark.parametrize("byte", [b"X", b"\xff", b"\0"])
 def test_a_byte_changed_in_the_file_itself_is_caught(filled, cli, byte):
-    event = events_of(filled.events)[1]
+    event = events_of(writer_of(filled).events)[1]
     filled.close()
-    data = filled.events.path.read_bytes()
-    filled.events.path.write_bytes(data.replace(b'"Two"', b'"T' + byte + b'o"'))
+    data = writer_of(filled).events.path.read_bytes()
+    writer_of(filled).events.path.write_bytes(data.replace(b'"Two"', b'"T' + byte + b'o"'))
     assert event.id in cli("verify", code=1)
     assert "damaged" in cli("rebuild", code=1)
     assert memory_path(filled).read_text() == "One\n§\nTwo\n§\nThree"
@@ -61,12 +60,12 @@ def test_a_byte_changed_anywhere_is_caught_unless_it_changes_nothing(tmp_path):
 
 
 def test_a_missing_event_is_caught(filled):
-    tamper(filled.events.path, "DELETE FROM events WHERE pos = 2; DELETE FROM texts WHERE pos = 2")
-    assert "event 3 " in verify(filled).problems[0].message
+    tamper(writer_of(filled).events.path, "DELETE FROM events WHERE pos = 2; DELETE FROM texts WHERE pos = 2")
+    assert "event 3 " in filled.verify().problems[0].message
 
 
 def test_a_cut_tail_is_caught_and_reading_does_not_hide_it(filled, cli):
-    tamper(filled.events.path, "DELETE FROM events WHERE pos = 4; DELETE FROM texts WHERE pos = 4")
+    tamper(writer_of(filled).events.path, "DELETE FROM events WHERE pos = 4; DELETE FROM texts WHERE pos = 4")
     with refused("damaged"):
         filled.log(kind="memory")
     assert "tail was cut" in cli("verify", code=1)
@@ -81,7 +80,7 @@ def test_a_head_kept_elsewhere_catches_a_store_that_was_rolled_back(filled, cli,
     filled.memory.add("Five")
     cli("verify", "--head", head.upper())
     with lorelog.open(tmp_path / "earlier") as earlier:
-        assert verify(earlier).ok and not verify(earlier, head).ok
+        assert earlier.verify().ok and not earlier.verify(head).ok
 
 
 @pytest.mark.parametrize(
@@ -109,19 +108,19 @@ def test_a_wrong_derived_table_is_reported_until_it_is_rebuilt(filled, cli, name
 def test_outside_edits_are_recorded_first_and_said_so(filled, cli):
     memory_path(filled).write_text("One\n§\nTwo\n§\nThree\n§\nBy hand")
     assert "Recorded 1 outside edit" in cli("verify")
-    rebuild(filled)
+    filled.rebuild()
     assert texts(filled)[-1] == "By hand"
 
 
 def test_rebuild_restores_what_is_missing_and_clears_leftovers(filled):
     files, hits = projected(filled.home), filled.transcripts.search("deploy")
     shutil.rmtree(filled.home / "skills/ship")
-    assert "'ship' are missing" in verify(filled).problems[0].message
+    assert "'ship' are missing" in filled.verify().problems[0].message
     shutil.rmtree(filled.home / "memories")
     (filled.home / "skills/.SKILL.md.lorelog-tmp").write_text("half")
     filled.close()
     (filled.home / "index.db").write_bytes(b"garbled" * 1000)
-    assert rebuild(filled).problems == []
+    assert filled.rebuild().problems == []
     assert (projected(filled.home), filled.transcripts.search("deploy")) == (files, hits)
     assert not filled.proposals.pending()
     assert_sound(filled)
@@ -132,15 +131,15 @@ def test_rebuild_restores_what_is_missing_and_clears_leftovers(filled):
 )
 def test_a_damaged_database_is_never_overwritten_or_taken_for_empty(filled, cli, damage):
     filled.close()
-    files, damaged = projected(filled.home), damage(filled.events.path.read_bytes())
-    filled.events.path.write_bytes(damaged)
-    for act in (lambda: filled.memory.add("Four"), filled.memory.entries, lambda: rebuild(filled)):
+    files, damaged = projected(filled.home), damage(writer_of(filled).events.path.read_bytes())
+    writer_of(filled).events.path.write_bytes(damaged)
+    for act in (lambda: filled.memory.add("Four"), filled.memory.entries, lambda: filled.rebuild()):
         with refused("damaged"):
             act()
     assert "salvage" in cli("verify", code=1)
-    assert (filled.events.path.read_bytes(), projected(filled.home)) == (damaged, files)
+    assert (writer_of(filled).events.path.read_bytes(), projected(filled.home)) == (damaged, files)
 
 
 def test_checking_or_rebuilding_a_store_that_does_not_exist_creates_nothing(store):
-    assert verify(store).ok and rebuild(store).events == 0
+    assert store.verify().ok and store.rebuild().events == 0
     assert not store.home.exists()

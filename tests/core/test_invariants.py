@@ -11,6 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 import lorelog
 from acts import projected
+from lorelog.store import writer_of
 from lorelog.subjects.audit import live_items
 from lorelog_projections import memory_file, tables, versions
 
@@ -27,12 +28,12 @@ operations = st.builds(
 
 
 def items(store):
-    with store.read() as state:
+    with writer_of(store).read() as state:
         return {item.id: item for item in live_items(state)}
 
 
 def rows(store):
-    with store.read() as state:
+    with writer_of(store).read() as state:
         return {table: sorted(state.db.execute(f"SELECT * FROM {table}"), key=repr) for table in tables.TABLES}
 
 
@@ -151,7 +152,7 @@ class Commands(RuleBasedStateMachine):
     def the_tables_agree_with_a_replay_and_the_files_with_the_tables(self):
         latest = next(self.store.log())
         self.was_live[latest.id] = live = items(self.store)
-        with self.store.read() as state:
+        with writer_of(self.store).read() as state:
             assert {k: v.fields() for k, v in versions.replay(state.db).items()} == {
                 k: v.fields() for k, v in live.items()
             }

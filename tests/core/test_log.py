@@ -5,6 +5,7 @@ import pytest
 
 import lorelog
 from acts import memory_path, texts
+from lorelog.store import writer_of
 from lorelog_eventlog.envelope import Stamp, new_id
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.memory import Entry
@@ -13,7 +14,7 @@ from refusals import refused
 
 
 def events(store):
-    return [event for page in store.events.pages() for event in page]
+    return [event for page in writer_of(store).events.pages() for event in page]
 
 
 def sql(store, statement):
@@ -102,7 +103,7 @@ def test_a_dropped_derived_table_loses_nothing(store, table):
 
 def test_tables_catch_up_with_events_appended_in_bulk(store):
     facts = [NewEvent("memory.added", Entry(id=new_id(), target="memory", text=f"e{i}", rank=i)) for i in range(3)]
-    store.events.append(Stamp(new_id(), 0, "import"), facts)
+    writer_of(store).events.append(Stamp(new_id(), 0, "import"), facts)
     assert texts(store) == ["e0", "e1", "e2"]
 
 
@@ -123,9 +124,9 @@ def test_a_folder_name_with_uri_characters_is_just_a_name(tmp_path):
 
 def test_writes_are_synced_again_after_each_unsynced_one(store):
     levels = []
-    with store.events.connected(create=True) as db:
+    with writer_of(store).events.connected(create=True) as db:
         for _ in range(3):
-            with store.events.unsynced():
+            with writer_of(store).events.unsynced():
                 levels.append(db.pragma("synchronous"))
             levels.append(db.pragma("synchronous"))
     assert levels == [1, 2] * 3

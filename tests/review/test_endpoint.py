@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-from lorelog.care.verify import verify
 from lorelog.review.model import OpenAIModel, Request
 from model_server import ModelServer, Reply, text_of
 from refusals import refused
@@ -70,7 +69,7 @@ def test_a_failure_harms_nothing_shows_in_status_and_is_made_up_for(store, serve
     assert (session.system_prompt(), session.learning_record(), list(store.log())) == (prompt, None, log)
     (failure,) = store.reviews.status().failures
     assert named in failure.message and len(server.requests) == 1
-    assert verify(store).ok and KEY.encode() not in stored_bytes(store)
+    assert store.verify().ok and KEY.encode() not in stored_bytes(store)
     configure(config)
     assert store.reviews.run(lambda _: GOOD)
 

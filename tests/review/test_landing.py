@@ -5,7 +5,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lorelog
-from lorelog.care.verify import verify
 from refusals import refused
 from turns import add, refusals, remove, replace, reply, review, skill, stored_bytes, texts, work
 
@@ -148,10 +147,8 @@ def test_what_a_person_rejected_or_undid_does_not_come_back(store):
 
 
 def test_a_reply_is_dropped_if_text_was_erased_while_the_model_answered(store):
-    from lorelog.erasure.job import erase
-
     def erasing(_):
-        erase(store, "zebracanary")
+        store.erase("zebracanary")
         return reply(add("Builds use make."), reason="because of zebracanary")
 
     store.memory.add("The door code is zebracanary.")
@@ -295,7 +292,7 @@ def test_whatever_the_parts_hold_the_review_finishes_and_a_person_s_work_stands(
         review(store, json.dumps(answer))
         assert store.reviews.status().failures == () and not store.reviews.due()
         assert texts(store)[0] == "Port is 80" and store.skills.get("deploy").actor == "user"
-        assert verify(store).ok
+        assert store.verify().ok
 
 
 def test_a_lesson_and_a_recipe_land_as_drafts_unless_they_are_unfilled_slots(store):

@@ -6,9 +6,9 @@ import pytest
 
 import lorelog
 from lorelog import Message
-from lorelog.care.rebuild import rebuild
 from lorelog.review.correction import is_correction
 from lorelog.review.queue import DAY
+from lorelog.store import writer_of
 from refusals import refused
 from turns import Scripted, add, reply, texts, work
 
@@ -82,7 +82,7 @@ def test_the_queue_is_capped_and_old_jobs_expire_leaving_a_trace(store, configur
         store.session(name).end_turn(work())
     status = store.reviews.status()
     assert (status.queued, [problem.code for problem in status.failures]) == (2, ["queue-full"])
-    with lorelog.open(store.home, clock=lambda: store.clock() + 8 * DAY) as later:
+    with lorelog.open(store.home, clock=lambda: writer_of(store).clock() + 8 * DAY) as later:
         assert not later.reviews.due()
         later.session("fourth").end_turn(work())
         assert [problem.code for problem in later.reviews.status().failures] == ["too-old", "too-old"]
@@ -119,7 +119,7 @@ def test_a_review_excludes_other_processes_and_resumes_after_its_own_is_killed(s
         assert child.stdout.readline()
         assert store.reviews.run(model) == []
         child.kill()
-    rebuild(store)
+    store.rebuild()
     assert len(store.reviews.run(model)) == 1 and store.reviews.run(model) == []
     assert len(model.requests) == 1
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from fake_secrets import fake
 from lorelog.agent.guard import Guard
 from lorelog.decide import calls
+from lorelog.store import writer_of
 from lorelog.text.injected import without_injected
 from lorelog_eventlog.events.rules import Rule
 from lorelog_projections import tables
@@ -276,7 +277,7 @@ def test_errors_that_can_no_longer_count_leave_the_tables(store, session):
     fail(session, times=1)
     wait(store, 400 * DAY)
     fail(store.session("later"), {"command": "ls x"}, times=1)
-    with store.read() as state:
+    with writer_of(store).read() as state:
         assert state.db.execute("SELECT count(*) FROM tallies; SELECT count(*) FROM session_failures").get == [1, 1]
 
 
@@ -351,7 +352,7 @@ def test_a_persons_rule_holds_everywhere_and_outlives_success_and_time(store, se
 
 def test_only_a_person_changes_rules(store, session):
     fail(session)
-    rules, rule = session.store.rules, store.rules.list()[0].id
+    rules, rule = store.acting("agent").rules, store.rules.list()[0].id
     for attempt in (rules.remove, rules.disable, rules.add, lambda rule: rules.set_mode(rule, "warn")):
         with refused("forbidden"):
             attempt(rule)
@@ -369,7 +370,7 @@ def test_a_damaged_store_is_reported_and_left_as_it_is(store):
     store.home.mkdir()
     (store.home / "learning.db").write_bytes(b"not a database" * 100)
     with refused("damaged"):
-        Guard(store).after("bash", MAKE, NO_TARGET)
+        Guard(writer_of(store)).after("bash", MAKE, NO_TARGET)
     with refused("damaged"):
         store.recipes.add(title="A", solution="B")
     assert (store.home / "learning.db").read_bytes() == b"not a database" * 100
@@ -379,7 +380,7 @@ def test_arguments_nested_without_end_are_refused(store):
     arguments = {}
     arguments["self"] = arguments
     with refused("too-large"):
-        Guard(store).before("bash", arguments)
+        Guard(writer_of(store)).before("bash", arguments)
 
 
 def test_the_tables_are_rebuilt_from_the_events(store, session):
@@ -391,7 +392,7 @@ def test_the_tables_are_rebuilt_from_the_events(store, session):
     dump = ";".join(
         f"SELECT * FROM {name}" for name in ("tallies", "session_failures", "rules", "warnings", "offers", "hits")
     )
-    with store.events.writing() as db:
+    with writer_of(store).events.writing() as db:
         before = db.execute(dump).fetchall()
         tables.catch_up(db, afresh=True)
         assert db.execute(dump).fetchall() == before and len(before) == 6
@@ -399,7 +400,7 @@ def test_the_tables_are_rebuilt_from_the_events(store, session):
 
 def test_the_light_checks_say_when_the_store_must_be_opened(store, session):
     fail(session)
-    with store.read() as state:
+    with writer_of(store).read() as state:
         assert may_stop(state.db, "Bash", MAKE | {"description": "Build"}, "")
         assert not may_stop(state.db, "bash", {"command": "ls"}, "") and not may_stop(state.db, "bash", MAKE, "/shop")
         assert success_matters(state.db, "bash", MAKE, "", "other")

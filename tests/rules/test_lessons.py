@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from lorelog.agent.advice import Adviser
 from lorelog.core.settings.lessons import LessonSettings
 from lorelog.decide import blocks
+from lorelog.store import writer_of
 from lorelog.text.injected import without_injected
 from lorelog_eventlog.events.lessons import Lesson, Recipe
 from mistakes import MAKE, fail, project, reopened
@@ -147,7 +148,7 @@ def test_the_latest_error_is_matched_until_a_call_succeeds(store, session):
 def test_an_adapter_gets_each_wording_once_until_the_session_is_compacted(store):
     def unseen(session="s1"):
         with reopened(store) as again:
-            return Adviser(again.acting("agent", session)).unseen("push")
+            return Adviser(writer_of(again).acting("agent", session)).unseen("push")
 
     store.lessons.add(**BRANCH)
     assert unseen() and not unseen() and unseen("s2")
@@ -155,7 +156,7 @@ def test_an_adapter_gets_each_wording_once_until_the_session_is_compacted(store)
     assert "Look first" not in (news := unseen()) and "Sign the tag" in news
     store.lessons.edit("Sign", prevention="Sign it twice")
     assert "Sign it twice" in unseen()
-    Adviser(store.acting("agent", "s1")).compacted()
+    Adviser(writer_of(store).acting("agent", "s1")).compacted()
     assert "Look first" in unseen() and not unseen()
 
 

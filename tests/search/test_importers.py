@@ -9,6 +9,7 @@ from lorelog.adapters.claude_code import history as claude_code
 from lorelog.adapters.codex import history as codex
 from lorelog.adapters.dsh import history as dsh
 from lorelog.importers import recorder
+from lorelog.store import writer_of
 from refusals import refused
 from talk import places, transcript
 
@@ -84,7 +85,7 @@ class History:
             file.write(zstandard.compress(data) if self.file.suffix == ".zstd" else data)
 
     def into(self, store, *progress):
-        return self.importer.import_history(store, self.home, *progress)
+        return self.importer.import_history(writer_of(store), self.home, *progress)
 
 
 FORMATS = {
@@ -171,5 +172,5 @@ def test_a_forgotten_session_and_an_erased_text_do_not_come_back(store, history)
 def test_a_file_of_another_kind_is_refused(store, history):
     history.append(b"name,value\na,1\n")
     with refused("bad-format"):
-        history.importer.import_history(store, history.file)
+        history.importer.import_history(writer_of(store), history.file)
     assert "holds no" in history.into(store).skipped[0]

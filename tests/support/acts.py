@@ -2,6 +2,7 @@
 
 from lorelog.decide import memory, skills
 from lorelog.decide.memory import Operation
+from lorelog.store import writer_of
 
 
 def texts(store, target="memory"):
@@ -33,4 +34,4 @@ def review(store, *, add=(), append=None, session="s1", reason="reviewed"):
         facts = memory.decide(state, context, [Operation("add", text) for text in add])
         return facts + (skills.learn(state, context, append[0], "", append[1], "append") if append else [])
 
-    return store.acting("review", session).commit(decide, reason, skills=append[:1] if append else ())
+    return writer_of(store).acting("review", session).commit(decide, reason, skills=append[:1] if append else ())

@@ -17,7 +17,6 @@ from pathlib import Path
 from filelock import FileLock
 
 import lorelog
-from lorelog.care.verify import verify
 
 WRITERS = 4
 WHOLE_ENTRY = re.compile(r"(hand \d+|writer \d+ step \d+) \.{200} end")
@@ -138,7 +137,7 @@ class Trial:
 
     def check(self):
         with lorelog.open(self.home) as store:
-            verdict = verify(store)
+            verdict = store.verify()
             assert verdict.ok, verdict.problems
             changes = {change.id: change for change in store.log()}
             acknowledged = [line.split() for line in self.journal.read_text().splitlines()]

@@ -12,12 +12,13 @@ from pathlib import Path
 
 import lorelog
 from lorelog import Message
+from lorelog.store import writer_of
 from traces import events_of
 
 
 def contents(store):
     items = [item for item, _ in store.blame()]
-    return events_of(store.events), events_of(store.transcripts.log), items, store.transcripts.read("s1")
+    return events_of(writer_of(store).events), events_of(store.transcripts.log), items, store.transcripts.read("s1")
 
 
 def rescue(store, folder, expected):

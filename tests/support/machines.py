@@ -8,8 +8,7 @@ from pathlib import Path
 from hypothesis import strategies as st
 
 import lorelog
-from lorelog.care.verify import verify
-from lorelog.erasure.job import erase
+from lorelog.store import writer_of
 from lorelog.sync.merging import merge
 
 SECRETS = ("zebracanary7731", "okapilantern5512")
@@ -20,12 +19,12 @@ _MOST_ANSWERS = 100
 
 
 def events_of(store):
-    return [event for page in store.events.pages() for event in page]
+    return [event for page in writer_of(store).events.pages() for event in page]
 
 
 def reapply(source, *targets):
     """As an export that is then imported. Returns the last outcome."""
-    return [merge(target, events_of(source)) for target in targets][-1]
+    return [merge(writer_of(target), events_of(source)) for target in targets][-1]
 
 
 def exchange(*stores):
@@ -98,7 +97,7 @@ _ACTIONS = {
     "remove recipe": lambda s, n, text: s.recipes.remove(_pick(s.recipes.list(), n).id),
     "undo": lambda s, n, text: s.undo(_pick(list(s.log()), n), skip_conflicts=True),
     "settle": _settle,
-    "erase": lambda s, n, text: erase(s, _pick(SECRETS, n)),
+    "erase": lambda s, n, text: s.erase(_pick(SECRETS, n)),
 }
 _WEIGHTED = [*_ACTIONS, "add", "replace", "replace", "undo", "settle", "settle", *["sync"] * 9]
 
@@ -143,7 +142,7 @@ def play(story, sync):
         assert learned(stores[0]) == learned(stores[1]) == learned(stores[2])
         assert not sync_all()
         for store in stores:
-            assert verify(store).problems == []
+            assert store.verify().problems == []
             assert len(set(texts(store))) == len(texts(store))
             # A store's own proposals never travel, so another's erasure may have no way of naming their text.
             reachable = [e for e in events_of(store) if e.kind != "proposal.queued" or e.actor == "sync"]

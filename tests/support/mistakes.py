@@ -1,6 +1,7 @@
 """Making calls fail, in a store whose clock can be moved."""
 
 import lorelog
+from lorelog.store import writer_of
 
 MAKE = {"command": "make"}
 NO_TARGET = "make: *** No rule to make target 'all'.  Stop."
@@ -15,8 +16,8 @@ def fail(session, arguments=MAKE, error=NO_TARGET, times=3, tool="bash"):
 
 def wait(store, milliseconds):
     """Sessions made afterwards see the later time."""
-    now = store.clock() + milliseconds
-    store.clock = lambda: now
+    now = writer_of(store).clock() + milliseconds
+    writer_of(store).clock = lambda: now
 
 
 def project(parent, name="shop"):
@@ -26,7 +27,7 @@ def project(parent, name="shop"):
 
 def events(store):
     """How many the log holds, bookkeeping included."""
-    with store.read() as state:
+    with writer_of(store).read() as state:
         return state.pos
 
 

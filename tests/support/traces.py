@@ -6,8 +6,6 @@ from contextlib import closing
 
 import apsw
 
-from lorelog.care.verify import verify
-
 # In a child, because closing a database file drops every lock that this process holds on it.
 _SEARCH = """
 import os, sys
@@ -39,4 +37,4 @@ def events_of(log):
 
 
 def assert_sound(store):
-    assert verify(store).problems == []
+    assert store.verify().problems == []

@@ -10,8 +10,7 @@ import pytest
 from hypothesis import given, settings
 
 import postgres
-from lorelog.care.verify import verify
-from lorelog.erasure.job import erase
+from lorelog.store import writer_of
 from lorelog.sync.exchange import sync
 from lorelog.sync.status import sync_status
 from machines import SECRETS, events_of, holds, learned, machines, play, stories, texts
@@ -68,7 +67,7 @@ def stalled_in_mid_send(url):
 @given(stories)
 def test_three_stores_agree_through_a_hub(server, story):
     url = server.new_database()
-    erased = play(story, lambda store, _: sync(store, url))
+    erased = play(story, lambda store, _: store.sync(url))
     assert not [secret for secret in erased if secret in on_hub(url)]
 
 
@@ -76,24 +75,24 @@ def test_only_what_is_new_is_carried(url, pair):
     a, b = pair
     a.memory.add("One.")
     a.memory.add("Two.")
-    assert [(o.sent, o.received) for o in (sync(a, url), sync(b, url))] == [(2, 0), (0, 2)]
+    assert [(o.sent, o.received) for o in (a.sync(url), b.sync(url))] == [(2, 0), (0, 2)]
     a.memory.add("Three.")
-    assert [(o.sent, o.received) for o in (sync(a, url), sync(b, url), sync(a, url))] == [(1, 0), (0, 1), (0, 0)]
+    assert [(o.sent, o.received) for o in (a.sync(url), b.sync(url), a.sync(url))] == [(1, 0), (0, 1), (0, 0)]
     assert texts(b) == ["One.", "Two.", "Three."]
 
 
 def test_named_memories_are_kept_apart(url, pair):
     a, b = pair
     a.memory.add("For work.")
-    sync(a, url, "work")
-    assert sync(b, url, "home").received == 0
-    assert sync(b, url, "work").received == 1
+    a.sync(url, "work")
+    assert b.sync(url, "home").received == 0
+    assert b.sync(url, "work").received == 1
 
 
 def test_a_server_killed_in_mid_sync_loses_nothing(server, url, pair):
     a, b = pair
     b.memory.add("From b.")
-    sync(b, url)
+    b.sync(url)
     for text in ("One.", "Two.", "Three."):
         a.memory.add(text)
     with stalled_in_mid_send(url) as wait, ThreadPoolExecutor() as pool:
@@ -104,15 +103,15 @@ def test_a_server_killed_in_mid_sync_loses_nothing(server, url, pair):
             syncing.result()
         a.memory.add("Offline.")
         server.start()
-    assert "One." not in on_hub(url) and "From b." in on_hub(url) and verify(a)
-    assert sync(a, url).sent == 4
-    sync(b, url)
+    assert "One." not in on_hub(url) and "From b." in on_hub(url) and a.verify()
+    assert a.sync(url).sent == 4
+    b.sync(url)
     assert learned(a) == learned(b) and len(texts(b)) == 5
 
 
 def test_a_client_killed_in_mid_sync_loses_nothing(url, pair):
     a, b = pair
-    sync(b, url)
+    b.sync(url)
     a.memory.add("One.")
     a.memory.add("Two.")
     with stalled_in_mid_send(url) as wait:
@@ -120,7 +119,7 @@ def test_a_client_killed_in_mid_sync_loses_nothing(url, pair):
         wait()
         client.kill()
         client.wait()
-    assert sync(a, url).sent == sync(b, url).received == 2
+    assert a.sync(url).sent == b.sync(url).received == 2
 
 
 @pytest.mark.parametrize("emptying", ["TRUNCATE lorelog_events", "DROP TABLE lorelog_events"])
@@ -129,11 +128,11 @@ def test_an_emptied_hub_costs_nothing_and_is_refilled(url, pair, store, emptying
     a.memory.add("From a.")
     b.memory.add("From b.")
     for machine in (a, b, a):
-        sync(machine, url)
+        machine.sync(url)
     before = events_of(a)
     query(url, emptying)
-    assert sync(a, url).sent == 2 and events_of(a) == before
-    sync(store, url)
+    assert a.sync(url).sent == 2 and events_of(a) == before
+    store.sync(url)
     assert texts(store) == texts(a) == texts(b)
 
 
@@ -142,35 +141,35 @@ def test_many_machines_may_sync_at_once(url):
         n, store = numbered
         for turn in range(3):
             store.memory.add(f"Note {turn} of {n}.")
-            sync(store, url)
+            store.sync(url)
 
     with machines(8) as stores, ThreadPoolExecutor(8) as pool:
         list(pool.map(work, enumerate(stores)))
-        list(pool.map(lambda store: sync(store, url), stores))
+        list(pool.map(lambda store: store.sync(url), stores))
         assert all(texts(store) == texts(stores[0]) for store in stores) and len(texts(stores[0])) == 24
 
 
 def test_erased_text_leaves_the_hub_and_stays_out(url, pair):
     a, b = pair
     a.memory.add(f"The key is {SECRET}.")
-    sync(a, url)
-    sync(b, url)
+    a.sync(url)
+    b.sync(url)
     b.memory.add(f"Unsent {SECRET} too.")
     assert SECRET in on_hub(url)
-    erase(a, SECRET)
-    sync(a, url)
+    a.erase(SECRET)
+    a.sync(url)
     assert SECRET not in on_hub(url)
-    sync(b, url)
+    b.sync(url)
     assert SECRET not in on_hub(url) and not holds(b, SECRET) and "Unsent [erased] too." in texts(b)
 
 
 def test_a_damaged_row_on_the_hub_is_refused(url, pair):
     a, b = pair
     a.memory.add("Use pnpm.")
-    sync(a, url)
+    a.sync(url)
     query(url, "UPDATE lorelog_events SET line = convert_to(replace(convert_from(line, 'UTF8'), 'pnpm', 'x'), 'UTF8')")
     with refused("bad-events"):
-        sync(b, url)
+        b.sync(url)
     assert texts(b) == []
 
 
@@ -179,43 +178,43 @@ def test_a_store_rolled_back_in_place_catches_up_or_is_reported_as_a_fork(url, p
 
     def roll_back():
         store.close()
-        store.events.path.write_bytes(saved)
+        writer_of(store).events.path.write_bytes(saved)
         (store.home / "memories/MEMORY.md").unlink()
 
     store.memory.add("One.")
     store.close()
-    saved = store.events.path.read_bytes()
+    saved = writer_of(store).events.path.read_bytes()
     store.memory.add("Two.")
-    sync(store, url)
+    store.sync(url)
     roll_back()
-    sync(store, url)
+    store.sync(url)
     assert texts(store) == ["One.", "Two."]
     roll_back()
     store.memory.add("Three.")
     with refused("fork"):
-        sync(store, url)
+        store.sync(url)
 
 
 def test_a_role_that_may_only_use_the_table_can_sync(server, url, pair):
     a, b = pair
     a.memory.add("One.")
-    sync(a, url)
+    a.sync(url)
     query(url, "CREATE ROLE guest LOGIN PASSWORD 'x'; GRANT SELECT, INSERT, UPDATE ON lorelog_events TO guest")
     b.memory.add("Two.")
-    outcome = sync(b, url.replace(f"lorelog:{PASSWORD}", "guest:x"))
+    outcome = b.sync(url.replace(f"lorelog:{PASSWORD}", "guest:x"))
     assert (outcome.received, outcome.sent) == (1, 1)
 
 
 def test_the_command_reports_and_status_tells_how_far_ahead_the_store_is(url, store, cli):
-    assert sync_status(store) is None
+    assert sync_status(writer_of(store)) is None
     store.memory.add("One.")
     printed = cli("sync", url, "--name", "work")
-    assert "1 sent" in printed and sync_status(store).ahead == 0
+    assert "1 sent" in printed and sync_status(writer_of(store)).ahead == 0
     store.memory.add("Two.")
     store.memory.add("Three.")
-    assert (sync_status(store).name, sync_status(store).ahead) == ("work", 2)
+    assert (sync_status(writer_of(store)).name, sync_status(writer_of(store)).ahead) == ("work", 2)
     assert json.loads(cli("sync", url, "--name", "work", "--json"))["sent"] == 2
-    assert PASSWORD not in printed + str(sync_status(store)) and not holds(store, PASSWORD)
+    assert PASSWORD not in printed + str(sync_status(writer_of(store))) and not holds(store, PASSWORD)
 
 
 def test_a_wrong_password_is_not_repeated(url, cli):

@@ -4,10 +4,8 @@ import pytest
 from msgspec import structs
 
 import lorelog
-from lorelog.care.rebuild import rebuild
-from lorelog.care.verify import verify
 from lorelog.erasure import job as erasing
-from lorelog.erasure.job import erase
+from lorelog.store import writer_of
 from lorelog.sync import merging
 from lorelog.sync.merging import merge
 from lorelog.sync.sources import source_of
@@ -97,11 +95,11 @@ def test_provenance_survives_a_relay(a, b, c):
     reapply(a, b)
     reapply(b, c)
     (entry,) = c.memory.entries("memory")
-    source = source_of(c, entry)
+    source = source_of(writer_of(c), entry)
     assert (entry.actor, source.actor, source.session) == ("sync", "agent", "s7")
     assert (source.change, source.time, source.reason) == (change.id, change.time, "The user said so.")
     assert source.origin == events_of(a)[0].origin
-    assert source_of(a, a.memory.entries("memory")[0]) is None
+    assert source_of(writer_of(a), a.memory.entries("memory")[0]) is None
 
 
 def test_edits_in_turn_do_not_collide_whatever_the_route(a, b, c):
@@ -287,7 +285,7 @@ def test_an_unrecorded_edit_to_a_file_is_not_overwritten(a, b):
 )
 def test_an_item_that_no_store_could_hold_is_skipped(a, b, item):
     a.memory.add("Fine.")
-    a.events.append(Stamp("f" * 16, 0, "user"), [NewEvent(f"{item.NOUN}.{item.VERBS[0]}", item)])
+    writer_of(a).events.append(Stamp("f" * 16, 0, "user"), [NewEvent(f"{item.NOUN}.{item.VERBS[0]}", item)])
     outcome = reapply(a, b)
     assert len(outcome.skipped) == 1 and texts(b) == ["Fine."] and not b.skills.list()
 
@@ -315,7 +313,7 @@ def test_unsound_events_are_refused_whole(a, b, code, spoil):
     a.memory.add("Three.")
     before = events_of(b)
     with refused(code):
-        merge(b, spoil(*events_of(a)))
+        merge(writer_of(b), spoil(*events_of(a)))
     assert events_of(b) == before
 
 
@@ -323,10 +321,10 @@ def test_an_erasure_travels_without_the_text_and_reaches_the_copies(a, b):
     a.memory.add(f"The key is {SECRET}.", reason=f"Told {SECRET}.")
     reapply(a, b)
     b.memory.replace("key", f"The key is {SECRET}, for now.")
-    erase(a, SECRET)
+    a.erase(SECRET)
     assert not holds(a, SECRET)
     reapply(a, b)
-    assert not holds(b, SECRET) and texts(b) == ["The key is [erased], for now."] and verify(b)
+    assert not holds(b, SECRET) and texts(b) == ["The key is [erased], for now."] and b.verify()
 
 
 def test_erased_text_never_comes_back(a, b, c):
@@ -335,10 +333,10 @@ def test_erased_text_never_comes_back(a, b, c):
     b.memory.replace("key", f"The key is {SECRET}, for now.")
     c.memory.add(f"Also {SECRET} here.")
     old_export = events_of(a)
-    erase(a, SECRET)
+    a.erase(SECRET)
     for events in (old_export, events_of(b), events_of(c)):
-        merge(a, events)
-        assert not holds(a, SECRET) and verify(a)
+        merge(writer_of(a), events)
+        assert not holds(a, SECRET) and a.verify()
     reapply(a, b, c)
     assert not holds(b, SECRET) and not holds(c, SECRET) and learned(a) == learned(b) == learned(c)
 
@@ -346,12 +344,12 @@ def test_erased_text_never_comes_back(a, b, c):
 def test_two_erasures_of_one_entry_both_hold(a, b):
     a.memory.add(f"{SECRET} opens {OTHER_SECRET} now")
     reapply(a, b)
-    erase(a, SECRET)
-    erase(b, OTHER_SECRET)
+    a.erase(SECRET)
+    b.erase(OTHER_SECRET)
     exports = events_of(a), events_of(b)
-    merge(b, exports[0])
-    merge(a, exports[1])
-    assert texts(a) == texts(b) == ["[erased] opens [erased] now"] and verify(a) and verify(b)
+    merge(writer_of(b), exports[0])
+    merge(writer_of(a), exports[1])
+    assert texts(a) == texts(b) == ["[erased] opens [erased] now"] and a.verify() and b.verify()
 
 
 @pytest.mark.parametrize(("module", "step"), [(erasing, "follow"), (erasing, "enforce"), (merging, "plan")])
@@ -360,8 +358,8 @@ def test_a_merge_that_is_cut_off_is_finished_by_the_next(a, b, monkeypatch, modu
     b.memory.add(f"Gate {OTHER_SECRET} here.")
     reapply(a, b)
     a.memory.add(f"Hatch {OTHER_SECRET} here.")
-    erase(a, SECRET)
-    erase(b, OTHER_SECRET)
+    a.erase(SECRET)
+    b.erase(OTHER_SECRET)
 
     def interrupt(*_):
         raise KeyboardInterrupt
@@ -371,10 +369,10 @@ def test_a_merge_that_is_cut_off_is_finished_by_the_next(a, b, monkeypatch, modu
         reapply(a, b)
     reapply(a, b)
     assert sorted(texts(b)) == [f"{word} [erased] here." for word in ("Door", "Gate", "Hatch")]
-    assert not holds(b, SECRET) and not holds(b, OTHER_SECRET) and verify(b)
+    assert not holds(b, SECRET) and not holds(b, OTHER_SECRET) and b.verify()
 
 
 def test_a_rebuild_changes_nothing_for_the_next_merge(a, b):
     collide(a, b)
-    rebuild(a)
+    a.rebuild()
     assert reapply(b, a).change is None and only_proposal(a)

@@ -4,7 +4,6 @@ import traceback
 
 import pytest
 
-from lorelog.sync.exchange import sync
 from refusals import refused
 
 
@@ -30,7 +29,7 @@ def closed_port():
 )
 def test_a_failure_names_its_cause_but_never_the_password(store, closed_port, code, url):
     with refused(code) as caught:
-        sync(store, url.format(f"127.0.0.1:{closed_port}"))
+        store.sync(url.format(f"127.0.0.1:{closed_port}"))
     assert "sesame" not in "".join(traceback.format_exception(caught.value)) + caught.value.hint
     assert ("refused" in caught.value.message) == (code == "hub")
     assert not store.home.exists()
@@ -38,7 +37,7 @@ def test_a_failure_names_its_cause_but_never_the_password(store, closed_port, co
 
 def test_a_bad_name_is_refused(store, closed_port):
     with refused("bad-argument"):
-        sync(store, f"postgresql://127.0.0.1:{closed_port}/db", "my memory")
+        store.sync(f"postgresql://127.0.0.1:{closed_port}/db", "my memory")
 
 
 def test_a_missing_extra_names_the_install_command(cli, closed_port, monkeypatch):

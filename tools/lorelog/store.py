@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from lorelog.core.home import ERASING, find_home
+from lorelog.core.settings import Settings
 from lorelog.core.times import When, to_millis
 from lorelog.decide.undo import UndoPlan
 from lorelog.files.working_copy import EVERYTHING
@@ -17,6 +18,8 @@ from lorelog.subjects.proposals import Proposals
 from lorelog.subjects.skills import Skills
 from lorelog.subjects.undo import Undo
 from lorelog.writer import Writer, wall_clock
+from lorelog_eventlog.envelope import Actor
+from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.events.proposals import Proposal
@@ -51,61 +54,90 @@ def open(path: PathLike | None = None, *, clock: Callable[[], int] = wall_clock,
     if os.path.exists(home / ERASING):
         from lorelog.erasure.job import resume
 
-        with Store(home, clock, timeout=1) as impatient:
+        with Writer(home, clock, timeout=1) as impatient:
             resume(impatient)
-    return Store(home, clock, timeout)
+    return Store(Writer(home, clock, timeout))
 
 
-class Store(Writer):
+class Store:
     """Everything that an agent has learned, with its history. Refusals raise `lorelog.Error`."""
+
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._writer.close()
+
+    def acting(self, actor: Actor, session: str = "", project: str = "", staged: bool = False) -> "Store":
+        """The same store, writing as someone else. `staged` turns all that they write into proposals."""
+        return Store(self._writer.acting(actor, session, project, staged))
+
+    def refresh(self) -> dict[str, Error]:
+        """Record outside edits and rewrite files that are out of date. Returns what could not be read or written."""
+        return self._writer.refresh()
+
+    @property
+    def home(self) -> Path:
+        return self._writer.home
+
+    @property
+    def settings(self) -> Settings:
+        """config.toml as it is now."""
+        return self._writer.settings
 
     @property
     def memory(self) -> Memory:
-        return Memory(self)
+        return Memory(self._writer)
 
     @property
     def skills(self) -> Skills:
-        return Skills(self)
+        return Skills(self._writer)
 
     @property
     def proposals(self) -> Proposals:
-        return Proposals(self)
+        return Proposals(self._writer)
 
     @property
     def lessons(self) -> "Lessons":
         from lorelog.subjects.lessons import Lessons
 
-        return Lessons(self)
+        return Lessons(self._writer)
 
     @property
     def recipes(self) -> "Recipes":
         from lorelog.subjects.lessons import Recipes
 
-        return Recipes(self)
+        return Recipes(self._writer)
 
     @property
     def rules(self) -> "Rules":
         from lorelog.subjects.rules import Rules
 
-        return Rules(self)
+        return Rules(self._writer)
 
     @property
     def transcripts(self) -> "Transcripts":
         from lorelog.subjects.transcripts import Transcripts
 
-        return Transcripts(self)
+        return Transcripts(self._writer)
 
     @property
     def reviews(self) -> "Reviews":
         from lorelog.review.reviews import Reviews
 
-        return Reviews(self)
+        return Reviews(self._writer)
 
     def session(self, session_id: str, cwd: PathLike | None = None, **options: Any) -> "Session":
         """All that an adapter needs for one conversation. It acts as the agent."""
         from lorelog.agent.session import Session
 
-        return Session(self, session_id, cwd, **options)
+        return Session(self._writer, session_id, cwd, **options)
 
     def log(
         self,
@@ -121,27 +153,27 @@ class Store(Writer):
         routine: bool = False,
     ) -> Iterator[Change]:
         """Changes, newest first, lazily. Bookkeeping is left out unless `routine` or `kind` asks for it."""
-        with self.read(EVERYTHING) as state:
+        with self._writer.read(EVERYTHING) as state:
             start = None if before is None else history.start_of(state.db, audit.require_change(state, before).id) - 1
         kind = audit.check_kind(kind)
         wanted = Filter(actor, session, kind, cause, self._millis(since), self._millis(until), routine or bool(kind))
-        return audit.changes(self, wanted, text, start)
+        return audit.changes(self._writer, wanted, text, start)
 
     def change(self, change_id: str) -> Change:
         """A change by its id, or the first four or more characters of it."""
-        with self.read() as state:
+        with self._writer.read() as state:
             return audit.require_change(state, change_id)
 
-    def at(self, moment: Moment) -> Self:
+    def at(self, moment: Moment) -> "Store":
         """A read-only view of the store just after a change, or at a time."""
-        view = copy.copy(self)
-        with self.read() as state:
-            view.past = audit.position(state, moment, self.clock())
-        return view
+        view = copy.copy(self._writer)
+        with self._writer.read() as state:
+            view.past = audit.position(state, moment, self._writer.clock())
+        return Store(view)
 
     def blame(self) -> list[tuple[Item, Change]]:
         """Each live item with the change that wrote it: entries first, in file order."""
-        with self.read(EVERYTHING) as state:
+        with self._writer.read(EVERYTHING) as state:
             items: list[Item] = [entry for target in TARGETS for entry in state.entries(target)]
             items += [item for item in audit.live_items(state) if item.NOUN not in ("memory", Proposal.NOUN)]
             changes = {change: history.load(state.db, change, state.pos) for change in {i.change for i in items}}
@@ -149,15 +181,15 @@ class Store(Writer):
 
     def history(self, item: str, limit: int = -1) -> list[Change]:
         """The changes to one item, newest first. Name it by id, by skill name or by a piece of an entry."""
-        with self.read(EVERYTHING) as state:
+        with self._writer.read(EVERYTHING) as state:
             found = history.touching(state.db, audit.require_item(state, item), 0, state.pos, limit)
             return [history.load(state.db, change, state.pos) for change in found]
 
     def diff(self, old: Moment, new: Moment | None = None) -> list[Step]:
         """How the items differ between two moments; `new` defaults to now."""
-        with self.read(EVERYTHING) as state:
-            later = state if new is None else State(state.db, audit.position(state, new, self.clock()))
-            return audit.difference(State(state.db, audit.position(state, old, self.clock())), later)
+        with self._writer.read(EVERYTHING) as state:
+            later = state if new is None else State(state.db, audit.position(state, new, self._writer.clock()))
+            return audit.difference(State(state.db, audit.position(state, old, self._writer.clock())), later)
 
     def undo(
         self,
@@ -175,7 +207,7 @@ class Store(Writer):
         Returns the change that did it, or None if they were already undone.
         """
         matching = Filter(actor, session, since=self._millis(since))
-        return Undo(self, changes, matching, cascade, remove).run(skip_conflicts, reason)
+        return Undo(self._writer, changes, matching, cascade, remove).run(skip_conflicts, reason)
 
     def plan_undo(
         self,
@@ -187,72 +219,77 @@ class Store(Writer):
         remove: Sequence[str] = (),
     ) -> UndoPlan:
         """What `undo` would do, and what is in its way."""
-        return Undo(self, changes, Filter(actor, session, since=self._millis(since)), cascade, remove).plan()
+        return Undo(self._writer, changes, Filter(actor, session, since=self._millis(since)), cascade, remove).plan()
 
     def import_hermes(self, home: PathLike, encoding: str = "utf-8") -> "Report":
         """Take in a Hermes home's memories, skills and staged writes. Safe to repeat."""
         from lorelog.adapters.hermes.importer import import_home
 
-        return import_home(self, Path(home).expanduser(), encoding)
+        return import_home(self._writer, Path(home).expanduser(), encoding)
 
     def export_hermes(self, home: PathLike) -> "Report":
         """Write memories/ and skills/ as Hermes keeps them, unless that would destroy what the log has not seen."""
         from lorelog.adapters.hermes.exporter import export_home
 
-        return export_home(self, Path(home).expanduser())
+        return export_home(self._writer, Path(home).expanduser())
 
     def verify(self, head: str | None = None) -> "Verdict":
         """Check the chains, the texts and every projection. `head` is a hash that an earlier check gave."""
         from lorelog.care.verify import verify
 
-        return verify(self, head)
+        return verify(self._writer, head)
 
     def rebuild(self) -> "Rebuilt":
         """Make every table, file and index again from the log."""
         from lorelog.care.rebuild import rebuild
 
-        return rebuild(self)
+        return rebuild(self._writer)
 
     def erase(self, text: str = "", *, entry: str = "", change: str = "", dry_run: bool = False) -> "Erased":
         """Remove a text, or the text of an entry or a change, from the logs and all that was made from them."""
         from lorelog.erasure.job import erase
 
-        return erase(self, text, entry=entry, change=change, dry_run=dry_run)
+        return erase(self._writer, text, entry=entry, change=change, dry_run=dry_run)
 
     def backup(self, path: PathLike) -> "Copied":
         """Copy the store to a new folder, which is a store itself. Others may go on writing."""
         from lorelog.care.backup import backup
 
-        return backup(self, path)
+        return backup(self._writer, path)
 
     def restore(self, path: PathLike, *, replace: bool = False) -> "Copied":
         from lorelog.care.backup import restore
 
-        return restore(self, path, replace=replace)
+        return restore(self._writer, path, replace=replace)
 
     def salvage(self, path: PathLike) -> "Salvaged":
         """Make a new store from what can still be read of a damaged one."""
         from lorelog.care.salvage import salvage
 
-        return salvage(self, path)
+        return salvage(self._writer, path)
 
     def export_events(self, path: PathLike) -> "Transferred":
         """Write both logs as JSON Lines."""
         from lorelog.care.transfer import export_events
 
-        return export_events(self, path)
+        return export_events(self._writer, path)
 
     def import_events(self, path: PathLike) -> "Transferred":
         """An empty store becomes a copy of the exported one; any other merges with it."""
         from lorelog.care.transfer import import_events
 
-        return import_events(self, path)
+        return import_events(self._writer, path)
 
     def sync(self, url: str, name: str = "default") -> "Outcome":
         """Exchange changes with other machines through a PostgreSQL hub."""
         from lorelog.sync.exchange import sync
 
-        return sync(self, url, name)
+        return sync(self._writer, url, name)
 
     def _millis(self, when: When | None) -> int | None:
-        return None if when is None else to_millis(when, self.clock())
+        return None if when is None else to_millis(when, self._writer.clock())
+
+
+def writer_of(store: Store) -> Writer:
+    """For lorelog's own interfaces, which also reach features that `Store` does not show."""
+    return store._writer

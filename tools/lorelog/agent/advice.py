@@ -18,7 +18,7 @@ from lorelog_projections.state import State
 class Adviser:
     """`store` acts for one session in one project."""
 
-    _store: Writer
+    _writer: Writer
 
     def context(self, request: str) -> str:
         """The blocks that apply, or ""."""
@@ -30,41 +30,41 @@ class Adviser:
 
     def compacted(self) -> None:
         """The session's history was compacted, so `unseen` gives everything once more."""
-        with self._store.read() as state:
-            holds_any = advice.held_by(state.db, self._store.session_id)
+        with self._writer.read() as state:
+            holds_any = advice.held_by(state.db, self._writer.session_id)
         if holds_any:
-            self._store.commit_routine(lambda *_: [NewEvent("advice.lapsed", Lapsed())])
+            self._writer.commit_routine(lambda *_: [NewEvent("advice.lapsed", Lapsed())])
 
     def _give(self, request: str, again: bool, max_chars: int | None = None) -> str:
-        store, settings = self._store, self._store.settings.lessons
+        writer, settings = self._writer, self._writer.settings.lessons
         if settings.mode == "off":
             return ""
         if max_chars is not None and max_chars < settings.max_chars:
             settings = attrs.evolve(settings, max_chars=max_chars)
-        with store.read() as state:
+        with writer.read() as state:
             ranked, for_error = self._rank(state, request, everything=settings.mode == "strict")
             if not (chosen := blocks.choose(ranked, settings)):
                 return ""
-            held = advice.held_by(state.db, store.session_id)
-            failed = advice.failed_call(state.db, store.session_id) if for_error else None
+            held = advice.held_by(state.db, writer.session_id)
+            failed = advice.failed_call(state.db, writer.session_id) if for_error else None
         news = [item.id for item in chosen if item.id not in held or (item.id in for_error and held[item.id] != failed)]
         if news:
             offered = Offered(items=tuple(news), for_error=tuple(item for item in news if item in for_error))
             with suppress(Error):  # a store that cannot be written still has advice to give
-                store.commit_routine(lambda *_: [NewEvent("advice.offered", offered)])
+                writer.commit_routine(lambda *_: [NewEvent("advice.offered", offered)])
         return blocks.render([item for item in chosen if again or item.id not in held], settings.mode)
 
     def _rank(self, state: State, request: str, everything: bool) -> tuple[list[Advice], set[str]]:
         """What may be given, best first, and the ids of those that match the error."""
-        index = index_of(self._store, state)
+        index = index_of(self._writer, state)
         if not index.items:
             return [], set()
-        error = rules.latest_error(state.db, self._store.session_id)
+        error = rules.latest_error(state.db, self._writer.session_id)
         for_error = index.scores(f"{error.cause}\n{error.sample}", without=error.tool) if error else {}
         scores = (dict.fromkeys(range(len(index.items)), 0) if everything else {}) | index.scores(request)
         for place, score in for_error.items():
             scores[place] = scores.get(place, 0) + score
         # Among equals, what a person wrote comes first, and then the newest.
         best = sorted(scores, key=lambda place: (-scores[place], index.items[place].by_agent, -place))
-        ranked = [item for place in best if (item := index.items[place]).applies_in(self._store.project)]
+        ranked = [item for place in best if (item := index.items[place]).applies_in(self._writer.project)]
         return ranked, {index.items[place].id for place in for_error}

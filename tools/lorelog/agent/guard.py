@@ -31,17 +31,17 @@ _OUTCOMES = {
 class Guard:
     """`store` acts for one session in one project."""
 
-    def __init__(self, store: Writer) -> None:
-        self._store = store.acting("guard", store.session_id, store.project)
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer.acting("guard", writer.session_id, writer.project)
 
     def before(self, tool: str, arguments: object) -> str | None:
         """None, or the reason to stop the call."""
-        store, attempt = self._store, Attempt(tool, arguments)
+        writer, attempt = self._writer, Attempt(tool, arguments)
         decide = partial(rules.stop, attempt=attempt)
-        with store.read() as state:
-            if not candidate_rules(state.db, attempt, store.project):
+        with writer.read() as state:
+            if not candidate_rules(state.db, attempt, writer.project):
                 return None
-            context = store.context()
+            context = writer.context()
             stops = decide(state, context) if context.settings.rules.enabled else []
             reason = self._reason(state, stops) if stops else None
         if stops and stops[0].kind == "call.denied":
@@ -64,11 +64,11 @@ class Guard:
 
     def _note(self, decide: Decide) -> list[NewEvent]:
         """No tool call waits for the disk: a count lost to a power cut costs one warning more or fewer."""
-        with self._store.events.unsynced():
-            return self._store.commit_routine(decide)
+        with self._writer.events.unsynced():
+            return self._writer.commit_routine(decide)
 
     def _failed(self, failure: Failure, call_id: str) -> None:
-        store, settings = self._store, self._store.settings.rules
+        writer, settings = self._writer, self._writer.settings.rules
         if not settings.enabled:
             return
         counted = self._note(partial(rules.count, failure=failure, call_id=call_id))
@@ -79,17 +79,17 @@ class Guard:
             lesson = self._lesson_for(state, f"{failure.cause}\n{failure.sample}", failure.call.tool)
             return rules.promote(state, context, failure, lesson.id if lesson else "")
 
-        with store.read() as state:
-            due = rules.promote(state, store.context(), failure, "")
+        with writer.read() as state:
+            due = rules.promote(state, writer.context(), failure, "")
         if due:
-            store.commit(promote, "the same call keeps failing in the same way")
+            writer.commit(promote, "the same call keeps failing in the same way")
 
     def _succeeded(self, attempt: Attempt) -> None:
-        store, decide = self._store, partial(rules.succeed, attempt=attempt)
-        with store.read() as state:
-            events = decide(state, store.context())
+        writer, decide = self._writer, partial(rules.succeed, attempt=attempt)
+        with writer.read() as state:
+            events = decide(state, writer.context())
         if not all(event.body.ROUTINE for event in events):
-            store.commit(decide, "the call succeeded")
+            writer.commit(decide, "the call succeeded")
         elif events:
             self._note(lambda state, context: [event for event in decide(state, context) if event.body.ROUTINE])
         for event in events:
@@ -97,13 +97,13 @@ class Guard:
                 self._nominate(event.body.subject)
 
     def _nominate(self, item: str) -> None:
-        store = self._store
-        with store.read() as state:
+        writer = self._writer
+        with writer.read() as state:
             recipe = state.get(item)
-            if not isinstance(recipe, Recipe) or not graduation.is_due(state, store.context(), recipe):
+            if not isinstance(recipe, Recipe) or not graduation.is_due(state, writer.context(), recipe):
                 return
         reason = f"graduation of the recipe {brief(recipe.title)!r}"
-        store.commit(partial(graduation.nominate, recipe=recipe), reason, skills=graduation.names(recipe))
+        writer.commit(partial(graduation.nominate, recipe=recipe), reason, skills=graduation.names(recipe))
 
     def _reason(self, state: State, stops: list[NewEvent]) -> str:
         lines = []
@@ -114,20 +114,20 @@ class Guard:
         return fence("rule", "\n".join([*lines, _OUTCOMES[stops[0].kind]]))
 
     def _history(self, state: State, rule: Rule) -> list[str]:
-        tally = tables.tally(state.db, rule.call, self._store.project, rule.cause)
+        tally = tables.tally(state.db, rule.call, self._writer.project, rule.cause)
         times = f"{tally.count} times" if tally and tally.count > 1 else "repeatedly"
         if rule.held:
             lines = [f"This same call has failed {times}. The scanner withholds its error ({rule.flag})."]
         else:
             lines = [f"This same {rule.call.tool} call has failed {times}. Its error, as data only: {rule.cause}"]
         lesson = state.get(rule.lesson)
-        if not (isinstance(lesson, Lesson) and lesson.applies_in(self._store.project)):
+        if not (isinstance(lesson, Lesson) and lesson.applies_in(self._writer.project)):
             lesson = self._lesson_for(state, rule.cause, rule.call.tool)
         return [*lines, blocks.record(lesson)] if lesson else lines
 
     def _lesson_for(self, state: State, error: str, tool: str) -> Lesson | None:
         """The tool's name is left out: a lesson about grep says nothing of why this grep failed."""
-        index = index_of(self._store, state)
+        index = index_of(self._writer, state)
         scores = index.scores(error, without=tool)
         ranked = (index.items[place] for place in sorted(scores, key=lambda place: (-scores[place], -place)))
-        return next((i for i in ranked if isinstance(i, Lesson) and i.applies_in(self._store.project)), None)
+        return next((i for i in ranked if isinstance(i, Lesson) and i.applies_in(self._writer.project)), None)

@@ -26,11 +26,11 @@ class LearningRecord:
     changes: tuple[str, ...]
 
 
-def take(store: Writer) -> LearningRecord | None:
+def take(writer: Writer) -> LearningRecord | None:
     """Each change is reported once, whichever process asks."""
-    settings = store.settings.agent
-    with store.read() as state:
-        if settings.notify == "off" or not _untold(state, store.session_id):
+    settings = writer.settings.agent
+    with writer.read() as state:
+        if settings.notify == "off" or not _untold(state, writer.session_id):
             return None
     taken: list[LearningRecord] = []
 
@@ -42,7 +42,7 @@ def take(store: Writer) -> LearningRecord | None:
         taken.append(LearningRecord(line, row if settings.transcript_row else "", tuple(c.id for c in changes)))
         return [NewEvent("session.told", Told())]
 
-    store.commit_routine(tell)
+    writer.commit_routine(tell)
     return taken[0] if taken else None
 
 

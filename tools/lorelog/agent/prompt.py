@@ -31,17 +31,17 @@ _GUIDANCE = {
 }
 
 
-def system_prompt(store: Writer, max_chars: int | None = None) -> str:
-    with store.read() as state:
-        if (text := _frozen(state, store.session_id, max_chars)) is not None:
+def system_prompt(writer: Writer, max_chars: int | None = None) -> str:
+    with writer.read() as state:
+        if (text := _frozen(state, writer.session_id, max_chars)) is not None:
             return text
-    if store.session_id:
-        with fail_open(store.home, "system_prompt"):  # a store that cannot be written still has its memory to show
-            store.refresh(Scope(TARGETS, TARGETS))
-            store.commit_routine(_show)
-    with store.read(None if store.session_id else Scope(TARGETS, TARGETS)) as state:
-        text = _frozen(state, store.session_id, max_chars)
-        return _render(state, _shape(store.context()), max_chars) if text is None else text
+    if writer.session_id:
+        with fail_open(writer.home, "system_prompt"):  # a store that cannot be written still has its memory to show
+            writer.refresh(Scope(TARGETS, TARGETS))
+            writer.commit_routine(_show)
+    with writer.read(None if writer.session_id else Scope(TARGETS, TARGETS)) as state:
+        text = _frozen(state, writer.session_id, max_chars)
+        return _render(state, _shape(writer.context()), max_chars) if text is None else text
 
 
 def _show(state: State, context: Context) -> list[NewEvent]:

@@ -1,57 +1,24 @@
 """One conversation's view of a store: all that an adapter needs."""
 
-import os
-from collections.abc import Collection, Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from lorelog.core.home import find_project
+from lorelog.agent.caller import Caller
 from lorelog.decide.message import Message
-from lorelog.fail_open import fail_open
-from lorelog.files.survey import Decide
-from lorelog_eventlog.events.messages import SessionKind
-from lorelog_projections.history import Change
+from lorelog.subjects.transcripts import Transcripts
 
 if TYPE_CHECKING:
     from lorelog.agent.learning_record import LearningRecord
     from lorelog.agent.tool import Tool
-    from lorelog.store import Store
 
 
-class Session:
+class Session(Caller):
     """Keeps nothing in memory, so any process may make another for the same id. No method raises when the store fails.
 
     `source` names the harness. Only the turns of a `human` session are reviewed. On a host with `one_skill_root`, what
     is learned belongs to no project. `staged` makes every write a proposal. `review_id` is for a harness's own review:
     its tool calls then follow the review's rules, and those with one id are undone together.
     """
-
-    def __init__(
-        self,
-        store: "Store",
-        session_id: str,
-        cwd: str | os.PathLike[str] | None = None,
-        *,
-        source: str = "",
-        kind: SessionKind = "human",
-        one_skill_root: bool = False,
-        staged: bool = False,
-        review_id: str = "",
-    ) -> None:
-        self._here = store.acting("agent", session_id, find_project(cwd), staged)
-        self.id = self._here.session_id
-        self.project = self._here.project
-        self.cwd = cwd
-        self.source = source
-        self.kind = kind
-        self.one_skill_root = one_skill_root
-        self.review_id = review_id
-        learns_for = "" if one_skill_root else self.project
-        self.store = store.acting("review" if review_id else "agent", self.id, learns_for, staged)
-
-    def fail_open(self, where: str) -> AbstractContextManager[None]:
-        """Swallow any failure inside it, and record that for `lorelog status`."""
-        return fail_open(self.store.home, where)
 
     def system_prompt(self, max_chars: int | None = None) -> str:
         """Both memories and the guidance: the same bytes until something in them is undone or erased.
@@ -111,7 +78,7 @@ class Session:
         from lorelog.core.settings import Settings
 
         with self.fail_open("tools"):
-            return tools.enabled(self.store.settings)
+            return tools.enabled(self.writer.settings)
         return tools.enabled(Settings())  # hosts ask only once, and each call will name what is wrong
 
     def call(self, tool: str, arguments: object = None) -> dict[str, Any]:
@@ -120,16 +87,10 @@ class Session:
 
         return tools.call(self, tool, arguments)
 
-    def commit(self, decide: Decide, reason: str = "", skills: Collection[str] = ()) -> Change | None:
-        """Make a tool's change. Unlike the other methods it raises, so that the tool can answer with the refusal."""
-        from lorelog.review.vetting import safe_reason, vet
-
-        return self.store.commit(lambda s, c: vet(s, c, decide(s, c)), safe_reason(reason), self.review_id, skills)
-
     def record(self, messages: Iterable[Message]) -> list[int]:
         """Record messages while a turn is under way. Returns the seqs of those that are new."""
         with self.fail_open("record"):
-            return self._here.transcripts.record(
+            return Transcripts(self._here).record(
                 self.id, messages, project=self.project, source=self.source, kind=self.kind
             )
         return []
@@ -153,7 +114,9 @@ class Session:
     def review_due(self) -> bool:
         """Whether `store.reviews.run` has a turn to review, of this session or another."""
         with self.fail_open("review_due"):
-            return self.store.reviews.due()
+            from lorelog.review.reviews import Reviews
+
+            return Reviews(self.writer).due()
         return False
 
     def learning_record(self) -> "LearningRecord | None":
@@ -167,6 +130,6 @@ class Session:
     def _last_seqs(self, count: int) -> range:
         from lorelog_projections.search.sessions import status
 
-        with self._here.transcripts.log.reading() as db:
+        with Transcripts(self._here).log.reading() as db:
             total = status(db, self.id).messages
         return range(max(0, total - count), total)

@@ -4,16 +4,14 @@ import json
 import typing
 from collections.abc import Callable
 from types import NoneType, UnionType
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 import attrs
 
-from lorelog.core.boundary import structure
+from lorelog.agent.caller import Caller
+from lorelog.core.boundary import structure, without_nulls
 from lorelog.core.settings import Settings
 from lorelog_eventlog.error import Error
-
-if TYPE_CHECKING:
-    from lorelog.agent.session import Session
 
 A = TypeVar("A")
 Result = dict[str, Any]
@@ -43,7 +41,7 @@ class Tool(Generic[A]):
     name: str
     description: str
     arguments: type[A]
-    run: Callable[["Session", A], Result]
+    run: Callable[[Caller, A], Result]
     enabled: Callable[[Settings], bool]
 
     @property
@@ -61,12 +59,6 @@ class Tool(Generic[A]):
         except (ValueError, RecursionError):
             raise Error("bad-argument", "The arguments are not a plain JSON object.", hint) from None
         return structure(given, self.arguments, code="bad-argument", what="Bad arguments", hint=hint)
-
-
-def without_nulls(value: object) -> object:
-    if isinstance(value, dict):
-        return {key: without_nulls(part) for key, part in value.items() if part is not None}
-    return [without_nulls(part) for part in value] if isinstance(value, list) else value
 
 
 def _schema(kind: Any) -> dict[str, Any]:

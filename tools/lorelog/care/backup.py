@@ -6,7 +6,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import apsw
 import attrs
@@ -19,6 +18,8 @@ from lorelog.core.textfile import read_text
 from lorelog.erasure import job as erase
 from lorelog.files.disk import locked, make_folder, write_durably
 from lorelog.files.survey import FileState
+from lorelog.subjects.transcripts import Transcripts
+from lorelog.writer import Writer
 from lorelog_eventlog import progress
 from lorelog_eventlog.database import disk_error
 from lorelog_eventlog.error import Error
@@ -28,9 +29,6 @@ from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.log import head
 from lorelog_projections.erased import all_fingerprints
 from lorelog_projections.history import moment
-
-if TYPE_CHECKING:
-    from lorelog.store import Store
 
 WHOLE_CONFIG = "config.whole.toml"
 
@@ -42,39 +40,39 @@ class Copied:
     set_aside: Path | None = None  # where a restore put what it replaced
 
 
-def backup(store: "Store", path: str | os.PathLike[str]) -> Copied:
+def backup(writer: Writer, path: str | os.PathLike[str]) -> Copied:
     """Make a new folder that is a store in its own right. It appears only once it is whole and checked."""
     target = Path(path).expanduser().absolute()
-    _require_store(store)
-    erase.require_finished(store)
-    with new_store(store, target) as draft:
-        check_logs(store)
-        store.events.check_pages()
+    _require_store(writer)
+    erase.require_finished(writer)
+    with new_store(writer, target) as draft:
+        check_logs(writer)
+        writer.events.check_pages()
         with suppress(Error):  # a store that cannot be written can still be copied
-            store.refresh()
-        events = _copy(store, draft)
+            writer.refresh()
+        events = _copy(writer, draft)
         restore_files(draft)
-        keep_settings(store.home, draft.home)
+        keep_settings(writer.home, draft.home)
     return Copied(target, events)
 
 
-def restore(store: "Store", path: str | os.PathLike[str], *, replace: bool = False) -> Copied:
+def restore(writer: Writer, path: str | os.PathLike[str], *, replace: bool = False) -> Copied:
     """Make the store what a backup holds. What was there is set aside, never deleted; a sound store needs `replace`."""
     source = Path(path).expanduser().absolute()
-    if source.resolve() == store.home.resolve():
+    if source.resolve() == writer.home.resolve():
         raise Error("bad-argument", f"{source} is the store itself.", "Give the folder that `lorelog backup` made.")
-    verdict = verify(store)
+    verdict = verify(writer)
     if not replace and verdict.ok and verdict.events:
         hint = "Add --replace to set it aside, or restore to another folder with --store."
-        raise Error("exists", f"{store.home} is sound, and holds {verdict.events:,} events.", hint)
+        raise Error("exists", f"{writer.home} is sound, and holds {verdict.events:,} events.", hint)
     fingerprints: list[ErasedFingerprint] = []
     shared: list[FileState] = []
-    with suppress(Error, apsw.Error, ValueError), store.events.reading() as db:
+    with suppress(Error, apsw.Error, ValueError), writer.events.reading() as db:
         fingerprints = all_fingerprints(db)
         # After damage, a harness's memory files may hold entries that no log does, so they are taken in instead.
-        shared = [file for file in store.files.bases.elsewhere(db) if verdict.ok or file.owner not in TARGETS]
-    store.close()
-    with _opened(store, source) as saved, _draft(store, store.home) as draft:
+        shared = [file for file in writer.files.bases.elsewhere(db) if verdict.ok or file.owner not in TARGETS]
+    writer.close()
+    with _opened(writer, source) as saved, _draft(writer, writer.home) as draft:
         _require_store(saved)
         check_logs(saved)
         events = _copy(saved, draft)
@@ -84,26 +82,26 @@ def restore(store: "Store", path: str | os.PathLike[str], *, replace: bool = Fal
         with draft.events.writing() as db:
             draft.files.bases.remember(db, shared, head(db), None)
         draft.close()
-        with locked(store.home / "lock", store.timeout):
-            aside = _set_aside(store)
+        with locked(writer.home / "lock", writer.timeout):
+            aside = _set_aside(writer)
             for name in (*places.PROJECTED, *places.DATABASES):
                 if (draft.home / name).exists():
-                    (draft.home / name).rename(store.home / name)
+                    (draft.home / name).rename(writer.home / name)
         for name in (WHOLE_CONFIG, CONFIG_FILE):
-            if (source / name).exists() and not (store.home / CONFIG_FILE).exists():
-                write_durably(store.home / CONFIG_FILE, (source / name).read_bytes(), like=source / name)
-    store.refresh()
-    return Copied(store.home, events, aside)
+            if (source / name).exists() and not (writer.home / CONFIG_FILE).exists():
+                write_durably(writer.home / CONFIG_FILE, (source / name).read_bytes(), like=source / name)
+    writer.refresh()
+    return Copied(writer.home, events, aside)
 
 
 @contextmanager
-def new_store(store: "Store", target: Path) -> Iterator["Store"]:
+def new_store(writer: Writer, target: Path) -> Iterator[Writer]:
     """An empty store to fill, which then becomes the folder `target`."""
     if os.path.lexists(target) and not (target.is_dir() and not os.listdir(target)):
         raise Error("exists", f"{target} already exists.", "Give a new or empty folder.")
-    if target.resolve().is_relative_to(store.home.resolve()):
+    if target.resolve().is_relative_to(writer.home.resolve()):
         raise Error("bad-argument", f"{target} is inside the store.", "Give a folder outside it, best on another disk.")
-    with _draft(store, target.resolve().parent) as draft:
+    with _draft(writer, target.resolve().parent) as draft:
         yield draft
         draft.close()
         with suppress(FileNotFoundError):
@@ -127,12 +125,12 @@ def keep_settings(source: Path, target: Path) -> None:
 
 
 @contextmanager
-def _draft(store: "Store", parent: Path) -> Iterator["Store"]:
+def _draft(writer: Writer, parent: Path) -> Iterator[Writer]:
     folder = None
     try:
         make_folder(parent)
         folder = Path(tempfile.mkdtemp(prefix=".lorelog-draft-", dir=parent))
-        with _opened(store, folder) as draft:
+        with _opened(writer, folder) as draft:
             yield draft
     except OSError as failure:
         raise disk_error(Path(failure.filename or parent), failure) from failure
@@ -141,19 +139,19 @@ def _draft(store: "Store", parent: Path) -> Iterator["Store"]:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def _opened(store: "Store", home: Path) -> "Store":
-    return type(store)(home, store.clock, store.timeout)
+def _opened(writer: Writer, home: Path) -> Writer:
+    return Writer(home, writer.clock, writer.timeout)
 
 
-def _require_store(store: "Store") -> None:
-    if not (store.events.exists or store.transcripts.log.exists):
-        raise Error("not-found", f"There is no store in {store.home}.", "Check the path.")
+def _require_store(writer: Writer) -> None:
+    if not (writer.events.exists or Transcripts(writer).log.exists):
+        raise Error("not-found", f"There is no store in {writer.home}.", "Check the path.")
 
 
-def _copy(source: "Store", target: "Store") -> int:
+def _copy(source: Writer, target: Writer) -> int:
     """SQLite makes each copy from one snapshot. Returns how many events they hold."""
     count = 0
-    for old, new in ((source.events, target.events), (source.transcripts.log, target.transcripts.log)):
+    for old, new in ((source.events, target.events), (Transcripts(source).log, Transcripts(target).log)):
         if old.exists:
             new.path.touch(mode=0o600)
             progress.report(0, 0, f"Copying {old.path.name}")
@@ -167,25 +165,25 @@ def _copy(source: "Store", target: "Store") -> int:
     return count
 
 
-def _keep_erased(draft: "Store", fingerprints: list[ErasedFingerprint]) -> None:
+def _keep_erased(draft: Writer, fingerprints: list[ErasedFingerprint]) -> None:
     """A backup from before an erasure must not bring the text back."""
     with draft.read() as state:
         known = all_fingerprints(state.db)
     if later := [NewEvent("text.barred", fingerprint) for fingerprint in fingerprints if fingerprint not in known]:
         draft.commit_routine(lambda *_: later)
-        erase.enforce(draft, logs=[draft.events, draft.transcripts.log])
+        erase.enforce(draft, logs=[draft.events, Transcripts(draft).log])
 
 
-def _set_aside(store: "Store") -> Path | None:
+def _set_aside(writer: Writer) -> Path | None:
     for name in places.DATABASES:
-        _require_closed(store.home / name)
+        _require_closed(writer.home / name)
     names = [f"{name}{suffix}" for name in places.DATABASES for suffix in ("", "-wal", "-shm")] + [*places.PROJECTED]
-    present = [name for name in names if os.path.lexists(store.home / name)]
+    present = [name for name in names if os.path.lexists(writer.home / name)]
     if not present:
         return None
-    aside = Path(tempfile.mkdtemp(prefix=f"replaced-{moment(store.clock()):%Y%m%d}-", dir=store.home))
+    aside = Path(tempfile.mkdtemp(prefix=f"replaced-{moment(writer.clock()):%Y%m%d}-", dir=writer.home))
     for name in present:
-        (store.home / name).rename(aside / name)
+        (writer.home / name).rename(aside / name)
     return aside
 
 

@@ -23,25 +23,25 @@ def is_machinery(name: str) -> bool:
     return name.lstrip(".").startswith((*DATABASES, ERASING)) or name.endswith(("lock", ".stamp"))
 
 
-def memory_files(store: Writer) -> list[Path]:
-    return [path for target in TARGETS for path in memory.copies(store.home, store.settings.memory.folders, target)]
+def memory_files(writer: Writer) -> list[Path]:
+    return [path for target in TARGETS for path in memory.copies(writer.home, writer.settings.memory.folders, target)]
 
 
-def skill_roots(store: Writer) -> list[Path]:
+def skill_roots(writer: Writer) -> list[Path]:
     """The hosts' folders for global skills."""
-    return [top for root in store.settings.skills.roots if (top := top_folder(root, store.home, ""))]
+    return [top for root in writer.settings.skills.roots if (top := top_folder(root, writer.home, ""))]
 
 
-def skill_folders(store: Writer) -> list[Path]:
+def skill_folders(writer: Writer) -> list[Path]:
     """Each folder that holds a copy of a live skill, as against a host's own skill of the same name."""
-    with store.read() as state:
+    with writer.read() as state:
         return [
             folder
             for skill in state.all(Skill)
-            for root in (OWN_ROOT, *store.settings.skills.roots)
-            if (top := top_folder(root, store.home, skill.project))
+            for root in (OWN_ROOT, *writer.settings.skills.roots)
+            if (top := top_folder(root, writer.home, skill.project))
             and (folder := folder_of(skill, top, root.host == "hermes"))
-            and any(Path(path).is_relative_to(folder) for path in store.files.bases.of(state.db, skill.id))
+            and any(Path(path).is_relative_to(folder) for path in writer.files.bases.of(state.db, skill.id))
         ]
 
 

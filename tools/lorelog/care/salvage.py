@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import apsw
 import attrs
@@ -14,13 +13,12 @@ from msgspec import structs
 
 from lorelog.care.backup import keep_settings, new_store
 from lorelog.care.rebuild import project
+from lorelog.subjects.transcripts import Transcripts
+from lorelog.writer import Writer
 from lorelog_eventlog.envelope import Event, new_id, text_digest
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.log import Log
 from lorelog_eventlog.verify import Auditor, flaw, rows
-
-if TYPE_CHECKING:
-    from lorelog.store import Store
 
 
 @attrs.define
@@ -32,23 +30,23 @@ class Salvaged:
     problems: list[Error] = attrs.Factory(list)  # files that could not be taken over
 
 
-def salvage(store: "Store", path: str | os.PathLike[str]) -> Salvaged:
+def salvage(writer: Writer, path: str | os.PathLike[str]) -> Salvaged:
     """The memory files and skills come along too, so text that only they still hold is recorded as an outside edit."""
     result = Salvaged(Path(path).expanduser().absolute())
-    if not store.home.is_dir():
-        raise Error("not-found", f"There is no store in {store.home}.", "Check the path.")
-    store.close()  # the files are about to be read as plain bytes, which would drop an open database's locks
-    with new_store(store, result.path) as draft:
-        for old, new in ((store.events, draft.events), (store.transcripts.log, draft.transcripts.log)):
+    if not writer.home.is_dir():
+        raise Error("not-found", f"There is no store in {writer.home}.", "Check the path.")
+    writer.close()  # the files are about to be read as plain bytes, which would drop an open database's locks
+    with new_store(writer, result.path) as draft:
+        for old, new in ((writer.events, draft.events), (Transcripts(writer).log, Transcripts(draft).log)):
             if old.path.exists():
                 _rescue(old.path, new, result)
         project(draft)
         for name in ("memories", "skills"):
-            if (store.home / name).is_dir():
-                _take_over(store.home / name, draft.home / name)
+            if (writer.home / name).is_dir():
+                _take_over(writer.home / name, draft.home / name)
         result.problems = list(draft.refresh().values())
-        draft.transcripts.rebuild_index()
-        keep_settings(store.home, draft.home)
+        Transcripts(draft).rebuild_index()
+        keep_settings(writer.home, draft.home)
     return result
 
 

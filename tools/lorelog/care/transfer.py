@@ -20,6 +20,8 @@ from lorelog.decide.skills import check_shape
 from lorelog.erasure import job as erase
 from lorelog.files.working_copy import EVERYTHING
 from lorelog.subjects.audit import live_items
+from lorelog.subjects.transcripts import Transcripts
+from lorelog.writer import Writer
 from lorelog_eventlog import jsonl, progress
 from lorelog_eventlog.database import disk_error
 from lorelog_eventlog.envelope import Event
@@ -38,7 +40,6 @@ from lorelog_projections.search import sessions
 from lorelog_projections.state import State
 
 if TYPE_CHECKING:
-    from lorelog.store import Store
     from lorelog.sync.merging import Outcome
 
 LogName = Literal["learning", "transcripts"]
@@ -63,20 +64,20 @@ class Transferred:
     merge: "Outcome | None" = None  # what became of the events, in a store that had a history of its own
 
 
-def export_events(store: "Store", path: str | os.PathLike[str]) -> Transferred:
+def export_events(writer: Writer, path: str | os.PathLike[str]) -> Transferred:
     """The file appears whole or not at all. Only an earlier export is overwritten."""
     target = Path(path).expanduser().resolve()
     draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}")
-    erase.require_finished(store)
-    with store.read(EVERYTHING):
+    erase.require_finished(writer)
+    with writer.read(EVERYTHING):
         pass
-    with _explained(target), store.events.reading() as learning, store.transcripts.log.reading() as transcripts:
-        _require_replaceable(store, target)
+    with _explained(target), writer.events.reading() as learning, Transcripts(writer).log.reading() as transcripts:
+        _require_replaceable(writer, target)
         counts = [db.execute("SELECT count(*) FROM events").get for db in (learning, transcripts)]
         try:
             with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
                 for name, db in zip(get_args(LogName), (learning, transcripts), strict=True):
-                    for event in audited(db, store.home / f"{name}.db"):
+                    for event in audited(db, writer.home / f"{name}.db"):
                         file.write(jsonl.encode([Line(**structs.asdict(event), log=name, total=sum(counts))]))
                 file.flush()
                 os.fsync(file.fileno())
@@ -86,12 +87,12 @@ def export_events(store: "Store", path: str | os.PathLike[str]) -> Transferred:
     return Transferred(*counts)
 
 
-def import_events(store: "Store", path: str | os.PathLike[str]) -> Transferred:
+def import_events(writer: Writer, path: str | os.PathLike[str]) -> Transferred:
     """An empty store becomes identical to the one exported. One with a history merges, and loses nothing."""
     source = Path(path).expanduser()
     if not source.is_file():
         raise Error("not-found", f"{source} is not a file.", "Give the file that `lorelog export events` wrote.")
-    store.context().require_person("import events")
+    writer.context().require_person("import events")
     with _explained(source), open(source, "rb") as file:
 
         def events(log: LogName) -> Iterator[Event]:
@@ -99,22 +100,22 @@ def import_events(store: "Store", path: str | os.PathLike[str]) -> Transferred:
             return (line.event for line in jsonl.read_as(Line, file, str(source)) if line.log == log)
 
         counts = _check(file, str(source))
-        with store.exclusive():
-            store.refresh()
+        with writer.exclusive():
+            writer.refresh()
             merge = None
-            if _fill(store.events, events("learning")):
-                restore_files(store)
-                store.acting("import").commit(_hold_threats, f"scanned what came from {source.name}")
+            if _fill(writer.events, events("learning")):
+                restore_files(writer)
+                writer.acting("import").commit(_hold_threats, f"scanned what came from {source.name}")
             else:
                 from lorelog.sync import merging
 
-                merge = merging.merge(store, [event for event in events("learning") if event.stream == SHARED])
-                if not _was_cut_off(store, counts["learning"], merge):
+                merge = merging.merge(writer, [event for event in events("learning") if event.stream == SHARED])
+                if not _was_cut_off(writer, counts["learning"], merge):
                     counts["transcripts"] = 0  # they stay on their machine
             if counts["transcripts"]:
-                if not _fill(store.transcripts.log, events("transcripts")):
-                    counts["transcripts"] = _record_missing(store, events("transcripts"))
-                erase.enforce(store, logs=[store.transcripts.log])
+                if not _fill(Transcripts(writer).log, events("transcripts")):
+                    counts["transcripts"] = _record_missing(writer, events("transcripts"))
+                erase.enforce(writer, logs=[Transcripts(writer).log])
     return Transferred(counts["learning"], counts["transcripts"], merge)
 
 
@@ -126,8 +127,8 @@ def _explained(path: Path) -> Iterator[None]:
         raise disk_error(path, failure) from failure
 
 
-def _require_replaceable(store: "Store", target: Path) -> None:
-    if target.is_relative_to(store.home.resolve()):
+def _require_replaceable(writer: Writer, target: Path) -> None:
+    if target.is_relative_to(writer.home.resolve()):
         raise Error("bad-argument", f"{target} is inside the store.", "Give a file outside it.")
     if target.is_file():
         with open(target, "rb") as file:
@@ -192,9 +193,9 @@ def _fill(log: Log, events: Iterator[Event]) -> bool:
     return True
 
 
-def _was_cut_off(store: "Store", events: int, merge: "Outcome") -> bool:
+def _was_cut_off(writer: Writer, events: int, merge: "Outcome") -> bool:
     """Whether an earlier import of the same export filled learning.db, and got no further."""
-    with store.events.reading() as db, store.transcripts.log.reading() as transcripts:
+    with writer.events.reading() as db, Transcripts(writer).log.reading() as transcripts:
         is_copy = not db.execute("SELECT 1 FROM events WHERE received").get and head(db) >= events
         return is_copy and not (merge.received or head(transcripts))
 
@@ -206,11 +207,11 @@ def _hold_threats(state: State, _: Context) -> list[NewEvent]:
     ]
 
 
-def _record_missing(store: "Store", events: Iterator[Event]) -> int:
+def _record_missing(writer: Writer, events: Iterator[Event]) -> int:
     """Sessions are numbered by each store for itself, so messages are recorded anew. Returns how many were."""
-    with store.transcripts.log.reading() as db:
+    with Transcripts(writer).log.reading() as db:
         held = {event_id for (event_id,) in db.execute("SELECT lower(hex(id)) FROM events")}
-    transcripts = store.acting("import").transcripts
+    transcripts = Transcripts(writer.acting("import"))
     described: dict[str, SessionDescribed] = {}
     count = 0
     for stream, run in groupby(events, lambda event: event.stream):

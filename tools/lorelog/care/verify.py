@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from itertools import groupby
 from operator import attrgetter
-from typing import TYPE_CHECKING
 
 import apsw
 import attrs
@@ -13,6 +12,8 @@ from lorelog.core.home import ERASING
 from lorelog.decide.skill_edits import awaits_removal
 from lorelog.files.working_copy import EVERYTHING
 from lorelog.subjects.audit import live_items
+from lorelog.subjects.transcripts import Transcripts
+from lorelog.writer import Writer
 from lorelog_eventlog import progress
 from lorelog_eventlog.database import RESCUE
 from lorelog_eventlog.error import Error
@@ -24,9 +25,6 @@ from lorelog_projections import history, tables, versions
 from lorelog_projections.history import Change, Filter
 from lorelog_projections.search import sessions
 from lorelog_projections.state import State
-
-if TYPE_CHECKING:
-    from lorelog.store import Store
 
 _REBUILD = "Run `lorelog rebuild`."
 
@@ -65,47 +63,47 @@ class Verdict:
             self.add(where, f"{where} is damaged: {failure}.", RESCUE)
 
 
-def verify(store: "Store", head: str | None = None) -> Verdict:
+def verify(writer: Writer, head: str | None = None) -> Verdict:
     """`head` is one that an earlier check gave; the log must still begin with all that it covered."""
     verdict = Verdict()
-    with verdict.catching(store.events.path):
-        _check_learning(store, verdict, head)
+    with verdict.catching(writer.events.path):
+        _check_learning(writer, verdict, head)
     if verdict.ok:  # nothing is written to a damaged store
-        with verdict.catching(store.home):
-            _check_files(store, verdict)
+        with verdict.catching(writer.home):
+            _check_files(writer, verdict)
         if verdict.recorded:
             verdict = attrs.evolve(verdict, events=0)
-            _check_learning(store, verdict, head)
-    with verdict.catching(store.transcripts.log.path):
-        _check_transcripts(store, verdict)
-    if (store.home / ERASING).exists():
-        verdict.add(store.home, "An erasure is incomplete.", "Close other lorelog processes, then run this again.")
+            _check_learning(writer, verdict, head)
+    with verdict.catching(Transcripts(writer).log.path):
+        _check_transcripts(writer, verdict)
+    if (writer.home / ERASING).exists():
+        verdict.add(writer.home, "An erasure is incomplete.", "Close other lorelog processes, then run this again.")
     return verdict
 
 
-def _check_learning(store: "Store", verdict: Verdict, known: str | None) -> None:
+def _check_learning(writer: Writer, verdict: Verdict, known: str | None) -> None:
     with _scratch() as copy:
-        with store.events.reading() as db:
-            verdict.head, found = _check_log(store.events, db, verdict, known and known.strip().lower())
+        with writer.events.reading() as db:
+            verdict.head, found = _check_log(writer.events, db, verdict, known and known.strip().lower())
             if known is not None and not found:
                 message = f"The log never had the head {known[:64]}: its tail was cut, or it was rewritten."
-                verdict.add(store.events.path, message, "Check the head for typing errors, then restore a backup.")
+                verdict.add(writer.events.path, message, "Check the head for typing errors, then restore a backup.")
             if not verdict.ok:
                 return
             if refusal := tables.write_refusal(db):
                 raise refusal
-            _check_schema(store.events, db, verdict, tables.TABLES)
+            _check_schema(writer.events, db, verdict, tables.TABLES)
             if not verdict.ok:
                 return
             copy.pragma("page_size", db.pragma("page_size"))
             with copy.backup("main", db, "main") as backup:
                 backup.step()
         for message, hint in _table_problems(copy):
-            verdict.add(store.events.path, message, hint)
+            verdict.add(writer.events.path, message, hint)
 
 
-def _check_transcripts(store: "Store", verdict: Verdict) -> None:
-    log = store.transcripts.log
+def _check_transcripts(writer: Writer, verdict: Verdict) -> None:
+    log = Transcripts(writer).log
     with log.reading() as db, _scratch() as fresh:
         _check_log(log, db, verdict)
         fresh.execute(sessions.SCHEMA)
@@ -121,8 +119,8 @@ def _check_transcripts(store: "Store", verdict: Verdict) -> None:
         for name in dict.fromkeys(derived):
             if _contents(db, name) != _contents(fresh, name):
                 verdict.add(log.path, f"The table {name} differs from a fresh replay.", _REBUILD)
-    for message in store.transcripts.check_index():
-        verdict.add(store.transcripts.index.path, message, _REBUILD)
+    for message in Transcripts(writer).check_index():
+        verdict.add(Transcripts(writer).index.path, message, _REBUILD)
 
 
 def _scratch() -> closing[apsw.Connection]:
@@ -181,19 +179,19 @@ def _contents(db: apsw.Connection, table: str) -> int:
     return sum(hash(repr(row)) for row in db.execute(f"SELECT * FROM {table}"))
 
 
-def _check_files(store: "Store", verdict: Verdict) -> None:
-    with store.read() as state:
+def _check_files(writer: Writer, verdict: Verdict) -> None:
+    with writer.read() as state:
         start = state.pos
-        survey = store.files.survey(state.db, store.context(), EVERYTHING)
-    problems = store.refresh()
+        survey = writer.files.survey(state.db, writer.context(), EVERYTHING)
+    problems = writer.refresh()
     verdict.written = [
         str(write.file.path) for write in survey.writes if write.data != b"" and write.subject not in problems
     ]
     for problem in problems.values():
-        verdict.add(store.home, problem.message, problem.hint)
-    with store.read() as state:
+        verdict.add(writer.home, problem.message, problem.hint)
+    with writer.read() as state:
         edits = history.find(state.db, Filter(actor="external"), state.pos, state.pos - start)
         verdict.recorded = [history.load(state.db, change, state.pos) for first, change in edits if first > start]
         for skill in state.all(Skill):
             if awaits_removal(state, skill):
-                verdict.add(store.home, f"Files of the skill {skill.name!r} are missing.", _REBUILD)
+                verdict.add(writer.home, f"Files of the skill {skill.name!r} are missing.", _REBUILD)

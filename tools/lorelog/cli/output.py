@@ -1,7 +1,6 @@
 """All that reaches the terminal goes through here, where stored text loses the power to control it."""
 
 import json
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -10,12 +9,11 @@ from rich.console import Console
 from rich.text import Text
 
 from lorelog.core.plain import plain
+from lorelog.text.visible import CONTROLS, visible
 from lorelog_eventlog.error import Error
 
 Part = str | tuple[str, str]  # text, or text and a style
 Line = Part | list[Part]
-
-_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]")
 
 
 def say(*parts: Part) -> None:
@@ -62,7 +60,7 @@ def progress(what: str) -> Iterator[Callable[..., None]]:
 
 def print_json(value: object) -> None:
     text = json.dumps(plain(value), ensure_ascii=_console().encoding != "utf-8", indent=2)
-    print(_UNSAFE.sub(lambda found: json.dumps(found[0]).strip('"').replace("\x7f", r"\u007f"), text))
+    print(CONTROLS.sub(lambda found: json.dumps(found[0]).strip('"').replace("\x7f", r"\u007f"), text))
 
 
 def print_error(error: Error, as_json: bool = False) -> None:
@@ -76,12 +74,11 @@ def print_error(error: Error, as_json: bool = False) -> None:
 
 def _text(line: Line) -> Text:
     parts = [(part, "") if isinstance(part, str) else part for part in (line if isinstance(line, list) else [line])]
-    return Text.assemble(*((visible(text), style) for text, style in parts))
+    return Text.assemble(*((_printable(text), style) for text, style in parts))
 
 
-def visible(text: str) -> str:
-    escaped = _UNSAFE.sub(lambda found: ascii(found[0]).strip("'"), text.replace("\r\n", "\n"))
-    return escaped.encode(_console().encoding, "backslashreplace").decode(_console().encoding)
+def _printable(text: str) -> str:
+    return visible(text).encode(_console().encoding, "backslashreplace").decode(_console().encoding)
 
 
 @cache

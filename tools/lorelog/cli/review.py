@@ -6,6 +6,7 @@ from lorelog.cli import render
 from lorelog.cli.common import COMMON, Common
 from lorelog.cli.output import say, warn
 from lorelog.review.reports import Problem
+from lorelog.store import writer_of
 from lorelog_projections.history import moment
 
 
@@ -15,7 +16,7 @@ def review(*, common: Common = COMMON) -> int:
     Example: `lorelog review`
     """
     with common.open() as store:
-        started, before = moment(store.clock()), store.reviews.status().queued
+        started, before = moment(writer_of(store).clock()), store.reviews.status().queued
         changes = store.reviews.run()
         status = store.reviews.status()
     failures, refusals = _since(status.failures, started), _since(status.refusals, started)

@@ -11,6 +11,7 @@ from lorelog.cli.search import print_messages
 from lorelog.core.plain import plain
 from lorelog.core.times import ago
 from lorelog.review.reports import Evidence, Exposure
+from lorelog.store import writer_of
 from lorelog.sync.sources import Source, source_of
 from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
@@ -31,7 +32,7 @@ def show(id: str, *, at: At = None, common: Common = COMMON) -> None:
         changes = [change] if change else _history(store, id)
         evidence = next(filter(None, map(store.reviews.evidence, changes)), None)
         merged = [step.after for c in changes if c.actor == "sync" for step in c.steps if step.after]
-        sources = list(dict.fromkeys(filter(None, (source_of(store, item) for item in merged))))
+        sources = list(dict.fromkeys(filter(None, (source_of(writer_of(store), item) for item in merged))))
         spread = store.reviews.spread(change or id)
         messages = _learned_from(store, changes[0], evidence)
 

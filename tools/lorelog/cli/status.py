@@ -12,6 +12,7 @@ from lorelog.cli.output import Line, Part, say, table
 from lorelog.core.times import ago
 from lorelog.decide.capacity import Usage, usage
 from lorelog.review.reports import Status as ReviewStatus
+from lorelog.store import writer_of
 from lorelog.subjects.audit import live_items
 from lorelog.subjects.proposals import Pending, describe
 from lorelog.sync.status import SyncStatus, sync_status
@@ -50,10 +51,10 @@ def status(*, at: At = None, common: Common = COMMON) -> None:
 
 def _gather(store: lorelog.Store) -> Status:
     try:
-        problems = list(store.refresh().values()) if store.past is None else []
+        problems = list(store.refresh().values()) if writer_of(store).past is None else []
     except Error as error:
         problems = [error]
-    with store.read() as state:
+    with writer_of(store).read() as state:
         if not problems and (read_only := tables.write_refusal(state.db)):
             problems.append(read_only)
         items = live_items(state)
@@ -65,7 +66,16 @@ def _gather(store: lorelog.Store) -> Status:
     harnesses = attached(store)
     review = store.reviews.status(lenders=[each.title for each in harnesses if each.own_model])
     return Status(
-        store.home, usages, counts, len(proposals), oldest, held, review, harnesses, sync_status(store), problems
+        store.home,
+        usages,
+        counts,
+        len(proposals),
+        oldest,
+        held,
+        review,
+        harnesses,
+        sync_status(writer_of(store)),
+        problems,
     )
 
 

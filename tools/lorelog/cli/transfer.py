@@ -17,6 +17,7 @@ from lorelog.cli.care import export_log, import_log
 from lorelog.cli.common import COMMON, At, Common
 from lorelog.cli.output import progress, say
 from lorelog.importers.report import Report
+from lorelog.store import writer_of
 
 Encoding = Annotated[str, Parameter(help="Of the memory and skill files, such as cp1252 or gbk.")]
 
@@ -47,7 +48,7 @@ def import_dsh(home: Path, *, encoding: Encoding = "utf-8", common: Common = COM
     Example: `lorelog import dsh ~/.dsh`
     """
     with common.open() as store:
-        report = Report() if home.is_file() else import_plugins(store, home, encoding)
+        report = Report() if home.is_file() else import_plugins(writer_of(store), home, encoding)
         report.include(_conversations(store, dsh.import_history, home))
     common.emit(report, print_report)
 
@@ -74,7 +75,7 @@ def import_codex(path: Path, *, common: Common = COMMON) -> None:
 
 def _conversations(store: lorelog.Store, importer: Callable[..., Report], path: Path) -> Report:
     with progress("Importing conversations") as advance:
-        return importer(store, path.expanduser(), advance)
+        return importer(writer_of(store), path.expanduser(), advance)
 
 
 @export_app.command(name="hermes")

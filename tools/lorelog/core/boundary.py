@@ -23,6 +23,12 @@ def structure(data: object, kind: type[T], *, code: str, what: str, hint: str = 
         raise Error(code, f"{what}: {found[:2000]}.", hint, problems=problems) from None
 
 
+def without_nulls(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: without_nulls(part) for key, part in value.items() if part is not None}
+    return [without_nulls(part) for part in value] if isinstance(value, list) else value
+
+
 def _describe(failure: BaseException, kind: type | None) -> str:
     import cattrs.v
 

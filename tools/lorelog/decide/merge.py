@@ -13,8 +13,8 @@ import attrs
 from lorelog.decide.admission import admit
 from lorelog.decide.capacity import usage
 from lorelog.decide.context import Context
+from lorelog.decide.emptied import is_empty
 from lorelog.decide.skills import check_shape
-from lorelog.erasure.bodies import is_empty
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import transition

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 import msgspec
 from msgspec import structs
 
+from lorelog.decide.emptied import BARE, instructions, is_empty
 from lorelog.decide.skills import check_shape
 from lorelog.text import skill_text
 from lorelog.text.matcher import TextMatcher, cut
@@ -16,7 +17,7 @@ from lorelog_eventlog.erase import revised, reworded
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import transition
 from lorelog_eventlog.events.base import ERASED, Body, Item, NewEvent
-from lorelog_eventlog.events.lessons import Advice, Lesson, Recipe
+from lorelog_eventlog.events.lessons import Advice
 from lorelog_eventlog.events.memory import Entry
 from lorelog_eventlog.events.proposals import Edit, Proposal
 from lorelog_eventlog.events.rules import Rule
@@ -27,7 +28,6 @@ from lorelog_projections.state import State
 
 B = TypeVar("B", bound=Body | None)
 
-BARE = "erased"  # for names, paths and YAML, where brackets mean something
 
 _KEY = re.compile(r"^(?:name|description):|^---", re.MULTILINE)
 _SHORTEST_PASSAGE = 12  # anything shorter is likely to be in other texts too
@@ -114,31 +114,6 @@ def tidy_up(state: State, rewritten: set[str]) -> list[NewEvent]:
     return facts
 
 
-def is_empty(item: Item) -> bool:
-    if isinstance(item, Proposal):
-        return any(edit.after and is_empty(edit.after) for edit in item.edits)
-    text = _substance(item)
-    return bool(re.search(BARE, text)) and not re.search(r"[^\W_]", text.replace(BARE, ""))
-
-
-def _substance(item: Item) -> str:
-    match item:
-        case Skill():
-            return _instructions(item)
-        case Lesson():
-            return item.prevention
-        case Recipe():
-            return item.solution
-    return item.label
-
-
-def _instructions(skill: Skill) -> str:
-    try:
-        return skill_text.parse(skill.text).body
-    except Error:
-        return skill.text
-
-
 def written(step: Step) -> Iterator[str]:
     """The texts that a step brought into the log; for a removal, those of what it removed."""
     old = set(_passages(step.before, None)) if step.before and step.after else set()
@@ -166,7 +141,7 @@ def _passages(item: Item, before: Item | None) -> Iterator[str]:
 
 
 def _texts(skill: Skill) -> dict[str, str]:
-    return {path: file.text for path, file in skill.files.items()} | {SKILL_FILE: _instructions(skill)}
+    return {path: file.text for path, file in skill.files.items()} | {SKILL_FILE: instructions(skill)}
 
 
 def _new_passages(old: str, new: str) -> Iterator[str]:

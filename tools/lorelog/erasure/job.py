@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import apsw
 import attrs
@@ -25,8 +24,10 @@ from lorelog.erasure.sweep import Sweep
 from lorelog.files.disk import replace_file
 from lorelog.files.working_copy import EVERYTHING
 from lorelog.subjects import audit
+from lorelog.subjects.transcripts import Transcripts
 from lorelog.text.checks import checked
 from lorelog.text.matcher import TextMatcher
+from lorelog.writer import Writer
 from lorelog_eventlog import erase as texts
 from lorelog_eventlog.envelope import Event, Stamp, new_id
 from lorelog_eventlog.error import Error
@@ -37,9 +38,6 @@ from lorelog_eventlog.verify import audited, flaw, is_known
 from lorelog_projections import history, memory_file
 from lorelog_projections.erased import all_fingerprints
 from lorelog_projections.history import Step
-
-if TYPE_CHECKING:
-    from lorelog.store import Store
 
 MAX_TEXT = 100_000
 OUT_OF_REACH = (
@@ -70,38 +68,38 @@ class Erased:
     out_of_reach: tuple[str, ...] = OUT_OF_REACH
 
 
-def erase(store: "Store", text: str = "", *, entry: str = "", change: str = "", dry_run: bool = False) -> Erased:
+def erase(writer: Writer, text: str = "", *, entry: str = "", change: str = "", dry_run: bool = False) -> Erased:
     """Erase a text, every text that an entry has had, or what a change wrote. Raises if a copy remains."""
-    store.context().require_person("erase")
-    job = _job(store, text, entry, change)
-    if not store.home.is_dir():
+    writer.context().require_person("erase")
+    job = _job(writer, text, entry, change)
+    if not writer.home.is_dir():
         return Erased(dry_run)
     if dry_run:
-        store.refresh()
-        return _Search(store, job).report(dry_run=True)
-    return _erase(store, job)
+        writer.refresh()
+        return _Search(writer, job).report(dry_run=True)
+    return _erase(writer, job)
 
 
-def resume(store: "Store") -> None:
+def resume(writer: Writer) -> None:
     """Finish an erasure that was cut off. If that fails too it stays owed, and `verify` says so."""
-    with suppress(Error), store.exclusive():
-        _resume(store)
+    with suppress(Error), writer.exclusive():
+        _resume(writer)
 
 
-def require_finished(store: "Store") -> None:
+def require_finished(writer: Writer) -> None:
     """A copy that was made in the middle of an erasure could still hold the text."""
-    if (store.home / ERASING).exists():
-        with store.exclusive():
-            _resume(store)
+    if (writer.home / ERASING).exists():
+        with writer.exclusive():
+            _resume(writer)
 
 
-def scrub(store: "Store") -> None:
+def scrub(writer: Writer) -> None:
     """Leave no deleted byte in any database."""
-    for log in (store.events, store.transcripts.log, store.transcripts.index):
+    for log in (writer.events, Transcripts(writer).log, Transcripts(writer).index):
         texts.scrub(log)
 
 
-def follow(store: "Store", revised: Iterable[Event]) -> None:
+def follow(writer: Writer, revised: Iterable[Event]) -> None:
     """Apply another machine's erasure, given its events as they now are. Their texts are compared, never stored."""
     theirs = [event for event in revised if not flaw(event)]
 
@@ -118,27 +116,27 @@ def follow(store: "Store", revised: Iterable[Event]) -> None:
         left = [(old, new, erasure.lost(old, new)) for old, new in pairs(db)]
         matchers = {(old.subject, old.text): TextMatcher(lost) for old, _, lost in left if lost}
         reasons = {old.reason for old, new, _ in left if new.reason == ERASED}
-        for event in audited(db, store.events.path) if matchers or reasons else ():
+        for event in audited(db, writer.events.path) if matchers or reasons else ():
             matcher = matchers.get((event.subject, event.text), TextMatcher([]))
             whole_reason = event.reason in reasons and any(event.change == old.change for old, _, _ in left)
             yield from filter(None, [erasure.revise(event, matcher, whole_reason)])
 
-    with store.exclusive():
-        with store.read() as state:
+    with writer.exclusive():
+        with writer.read() as state:
             recovered = {text for pair in pairs(state.db) for text in erasure.recovered(*pair)}
         if recovered:
-            _erase(store, Job(sorted(recovered)))
-        if theirs and rewrite(store, lambda db: list(remainder(db))):
-            scrub(store)
+            _erase(writer, Job(sorted(recovered)))
+        if theirs and rewrite(writer, lambda db: list(remainder(db))):
+            scrub(writer)
 
 
-def enforce(store: "Store", after: int = 0, logs: Sequence[Log] = ()) -> None:
+def enforce(writer: Writer, after: int = 0, logs: Sequence[Log] = ()) -> None:
     """Erase once more what was erased here and has arrived again past a position of learning.db, or of `logs`."""
-    with store.read() as state:
+    with writer.read() as state:
         known = all_fingerprints(state.db)
-    events = (event for log in logs or [store.events] for page in log.pages(after) for event in page)
+    events = (event for log in logs or [writer.events] for page in log.pages(after) for event in page)
     if known and (again := _erased_texts(known, events)):
-        _erase(store, Job(sorted(again)))
+        _erase(writer, Job(sorted(again)))
 
 
 def _erased_texts(known: Sequence[ErasedFingerprint], events: Iterable[Event]) -> set[str]:
@@ -151,7 +149,7 @@ def _words(event: Event) -> list[str]:
     return [event.reason, *(body.words() if body else [event.text])]
 
 
-def _job(store: "Store", text: str, entry: str, change: str) -> Job:
+def _job(writer: Writer, text: str, entry: str, change: str) -> Job:
     if sum(map(bool, (checked(text, "text to erase", MAX_TEXT).strip(), entry, change))) != 1:
         hint = "Give the text on standard input, or --entry ID, or --change ID."
         raise Error("bad-argument", "It is not clear what to erase.", hint)
@@ -160,7 +158,7 @@ def _job(store: "Store", text: str, entry: str, change: str) -> Job:
         if not found or any(part.casefold() in ERASED for part in found):
             raise Error("bad-argument", f"That text is part of the mark {ERASED} or of §.", "Give more of the text.")
         return Job(found)
-    with store.read(EVERYTHING) as state:
+    with writer.read(EVERYTHING) as state:
         if change:
             chosen = audit.require_change(state, change)
             change, steps = chosen.id, list(chosen.steps)
@@ -175,11 +173,11 @@ def _job(store: "Store", text: str, entry: str, change: str) -> Job:
 class _Search:
     """Finds what holds a job's text. However often it is asked, it reads each event once; hold the store's lock."""
 
-    def __init__(self, store: "Store", job: Job) -> None:
-        self.store, self.job, self.matcher = store, job, TextMatcher(job.texts)
+    def __init__(self, writer: Writer, job: Job) -> None:
+        self.writer, self.job, self.matcher = writer, job, TextMatcher(job.texts)
         self.originals: list[Event] = []  # of all that it has found
         self._reached: dict[Log, int] = {}
-        self._revised: dict[Log, list[Event]] = {store.events: [], store.transcripts.log: []}
+        self._revised: dict[Log, list[Event]] = {writer.events: [], Transcripts(writer).log: []}
         for log in self._revised:
             with log.reading() as db:
                 self._read(log, db, audited(db, log.path))  # refuses damage, which an erasure would vouch for
@@ -192,7 +190,7 @@ class _Search:
 
     def report(self, dry_run: bool) -> Erased:
         events, messages = self._revised.values()
-        sweep = Sweep(self.store, self.matcher, [])
+        sweep = Sweep(self.writer, self.matcher, [])
         files, elsewhere = ([*map(self.shown, paths)] for paths in (sweep.copies(), sweep.elsewhere()))
         return Erased(dry_run, len(events), len(messages), [*dict.fromkeys(e.change for e in events)], files, elsewhere)
 
@@ -207,14 +205,14 @@ class _Search:
         self._reached[log] = head(db)
 
 
-def _erase(store: "Store", job: Job) -> Erased:
-    with store.exclusive():
-        _resume(store)
-        store.refresh()
-        search = _Search(store, job)
+def _erase(writer: Writer, job: Job) -> Erased:
+    with writer.exclusive():
+        _resume(writer)
+        writer.refresh()
+        search = _Search(writer, job)
         report = search.report(dry_run=False)
-        job.folders = [str(folder) for folder in places.skill_folders(store)]
-        replace_file(store.home / ERASING, msgspec.json.encode(job))
+        job.folders = [str(folder) for folder in places.skill_folders(writer)]
+        replace_file(writer.home / ERASING, msgspec.json.encode(job))
         if remaining := _finish(search):
             message = "The erasure is incomplete. The text is still in:\n" + "\n".join(f"  {r}" for r in remaining)
             hint = "It is gone from everywhere else. Edit or delete those files, then erase again to check."
@@ -222,36 +220,36 @@ def _erase(store: "Store", job: Job) -> Erased:
     return report
 
 
-def _resume(store: "Store") -> None:
-    noted = read_bytes(store.home / ERASING, 1 << 31)
+def _resume(writer: Writer) -> None:
+    noted = read_bytes(writer.home / ERASING, 1 << 31)
     if noted:
-        _finish(_Search(store, msgspec.json.decode(noted, type=Job)))
+        _finish(_Search(writer, msgspec.json.decode(noted, type=Job)))
     elif noted is not None:
-        _close(store)
+        _close(writer)
 
 
 def _finish(search: _Search) -> list[str]:
     """Returns the places that still hold the text."""
-    store, matcher, log = search.store, search.matcher, search.store.transcripts.log
-    sweep = Sweep(store, matcher, [Path(folder) for folder in search.job.folders])
-    rewrite_learning = partial(rewrite, store, partial(search.take, store.events), partial(_marks, search))
+    writer, matcher, log = search.writer, search.matcher, Transcripts(search.writer).log
+    sweep = Sweep(writer, matcher, [Path(folder) for folder in search.job.folders])
+    rewrite_learning = partial(rewrite, writer, partial(search.take, writer.events), partial(_marks, search))
     rewrite_learning()
     if log.exists:
         with log.writing() as db:
             if facts := texts.rewrite(db, search.take(log, db)):
-                log.append(Stamp(new_id(), store.clock(), store.actor), facts)
+                log.append(Stamp(new_id(), writer.clock(), writer.actor), facts)
     for _ in range(_ROUNDS):
         sweep.run()
-        store.refresh()
+        writer.refresh()
         if not rewrite_learning():
             break
-    with store.events.writing() as db:
+    with writer.events.writing() as db:
         for path, root in db.execute("SELECT path, root FROM files WHERE root != ''").fetchall():
-            if matcher.spans(str(path)) and root not in [kept.path for kept in store.settings.skills.roots]:
+            if matcher.spans(str(path)) and root not in [kept.path for kept in writer.settings.skills.roots]:
                 db.execute("DELETE FROM files WHERE path = ?", (path,))
-    remaining = [*map(search.shown, sweep.copies()), *_in_ids(store, matcher)]
-    replace_file(store.home / ERASING, b"")
-    _close(store)
+    remaining = [*map(search.shown, sweep.copies()), *_in_ids(writer, matcher)]
+    replace_file(writer.home / ERASING, b"")
+    _close(writer)
     return remaining
 
 
@@ -261,7 +259,7 @@ def _marks(search: _Search, rewrote: bool) -> list[NewEvent]:
     if not found:
         return []
     facts = [] if rewrote else [NewEvent("text.erased", Erasure(digests={}))]
-    with search.store.read() as state:
+    with search.writer.read() as state:
         known = all_fingerprints(state.db)
     for text in search.job.texts:
         if text.casefold() not in erased.found(known, text):
@@ -270,16 +268,16 @@ def _marks(search: _Search, rewrote: bool) -> list[NewEvent]:
     return facts
 
 
-def _in_ids(store: "Store", matcher: TextMatcher) -> Iterator[str]:
+def _in_ids(writer: Writer, matcher: TextMatcher) -> Iterator[str]:
     """The ids that a harness chose are part of the chain, so they stay."""
-    for log, column in ((store.events, "session"), (store.transcripts.log, "facts ->> 'id'")):
+    for log, column in ((writer.events, "session"), (Transcripts(writer).log, "facts ->> 'id'")):
         with log.reading() as db:
             found = any(matcher.spans(name or "") for (name,) in db.execute(f"SELECT DISTINCT {column} FROM events"))
         if found:
             yield f"the id of a session or message in {log.path.name}, which cannot be erased"
 
 
-def _close(store: "Store") -> None:
-    rebuild_index(store)
-    scrub(store)
-    (store.home / ERASING).unlink()
+def _close(writer: Writer) -> None:
+    rebuild_index(writer)
+    scrub(writer)
+    (writer.home / ERASING).unlink()

@@ -17,7 +17,7 @@ from lorelog_projections.state import State
 Choose = Callable[[apsw.Connection], Sequence[Event]]
 
 
-def rewrite(store: Writer, revisions: Choose, also: Callable[[bool], list[NewEvent]] = lambda _: []) -> Change | None:
+def rewrite(writer: Writer, revisions: Choose, also: Callable[[bool], list[NewEvent]] = lambda _: []) -> Change | None:
     """Store revised events and bring the tables and files level. `also` is told whether there were any.
 
     The old bytes stay in the database's WAL until `lorelog_eventlog.erase.scrub`.
@@ -30,19 +30,19 @@ def rewrite(store: Writer, revisions: Choose, also: Callable[[bool], list[NewEve
             tables.catch_up(state.db, afresh=True)
         return [*new_events, *also(bool(events)), *tidy_up(State(state.db), {event.subject for event in events})]
 
-    with store.exclusive():
-        change = store.commit(decide)
-        store.refresh()
-        with store.events.writing() as db:
-            store.files.bases.settle(db)  # or the digests of the old files would stay
+    with writer.exclusive():
+        change = writer.commit(decide)
+        writer.refresh()
+        with writer.events.writing() as db:
+            writer.files.bases.settle(db)  # or the digests of the old files would stay
     return change
 
 
-def blank(store: Writer, choose: Choose) -> Change | None:
+def blank(writer: Writer, choose: Choose) -> Change | None:
     """Erase all free text of some events."""
 
     def revisions(db: apsw.Connection) -> list[Event]:
         pairs = [(event, erase.blanked(event)) for event in choose(db)]
         return [new for old, new in pairs if (new.reason, new.text) != (old.reason, old.text)]
 
-    return rewrite(store, revisions)
+    return rewrite(writer, revisions)

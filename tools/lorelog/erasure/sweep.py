@@ -11,7 +11,8 @@ import attrs
 from lorelog.care import places
 from lorelog.care.places import walk
 from lorelog.core.settings import CONFIG_FILE
-from lorelog.erasure.bodies import BARE, file_text
+from lorelog.decide.emptied import BARE
+from lorelog.erasure.bodies import file_text
 from lorelog.fail_open import FAILURES_FILE
 from lorelog.files.disk import real, replace_file
 from lorelog.text.matcher import TextMatcher
@@ -25,7 +26,7 @@ _CHUNK = 64_000_000  # bytes; a larger file is searched piece by piece, and repo
 
 @attrs.frozen
 class Sweep:
-    store: Writer
+    writer: Writer
     matcher: TextMatcher
     folders: list[Path]  # of the skills that the log owned before the erasure renamed or removed any
 
@@ -37,10 +38,10 @@ class Sweep:
 
     def elsewhere(self) -> list[Path]:
         """Files that hold the text but are not the store's to change: a host's own skills, or copies it let go of."""
-        with self.store.read() as state:
-            known = [self.store.home / path for (path,) in state.db.execute("SELECT path FROM files")]
+        with self.writer.read() as state:
+            known = [self.writer.home / path for (path,) in state.db.execute("SELECT path FROM files")]
         ours = dict(self._ours())
-        paths = dict.fromkeys([*known, *(path for top in places.skill_roots(self.store) for path in walk(top))])
+        paths = dict.fromkeys([*known, *(path for top in places.skill_roots(self.writer) for path in walk(top))])
         return [path for path in paths if path not in ours and self._holds(path)]
 
     def run(self) -> None:
@@ -58,23 +59,23 @@ class Sweep:
 
     def _kept(self) -> Iterator[tuple[Path, str]]:
         """Each file, with the part of its path that a person or a model chose."""
-        home = self.store.home
+        home = self.writer.home
         yield home / FAILURES_FILE, ""
         yield from ((path, "") for path in _with_backups(home / places.RULES_FILE))
-        for copy in places.memory_files(self.store):
+        for copy in places.memory_files(self.writer):
             for file in dict.fromkeys([copy, real(copy)]):
                 yield from ((path, "") for path in _with_backups(file))
         yield from ((path, path.relative_to(home / "skills").as_posix()) for path in walk(home / "skills"))
-        for top in places.skill_roots(self.store):
+        for top in places.skill_roots(self.writer):
             yield from ((path, "") for path in walk(top) if path.name.startswith(f".{SKILL_FILE}."))
-        for folder in dict.fromkeys([*self.folders, *places.skill_folders(self.store)]):
+        for folder in dict.fromkeys([*self.folders, *places.skill_folders(self.writer)]):
             if not folder.is_relative_to(home / "skills"):
                 yield from ((path, path.relative_to(folder.parent).as_posix()) for path in walk(folder))
             if (folder / SKILL_FILE).is_symlink():
                 yield from ((path, "") for path in _with_backups(real(folder / SKILL_FILE)))
 
     def _others_at_home(self) -> Iterator[Path]:
-        home = self.store.home
+        home = self.writer.home
         return (path for path in walk(home) if path.parent != home or not places.is_machinery(path.name))
 
     def _is_named(self, name: str) -> bool:
@@ -90,7 +91,7 @@ class Sweep:
                 while chunk := file.read(_CHUNK):
                     data = data[-overlap:] + chunk
                     text = File.of(data).text
-                    if path == self.store.home / CONFIG_FILE:
+                    if path == self.writer.home / CONFIG_FILE:
                         text = _values(text)
                     if file_text(path.name, text, self.matcher) != text:
                         return True
@@ -100,9 +101,9 @@ class Sweep:
 
     def _only_restates_the_log(self, path: Path) -> bool:
         """Then a match in it is either in an event too, or in a heading or an id."""
-        if path != self.store.home / places.RULES_FILE:
+        if path != self.writer.home / places.RULES_FILE:
             return False
-        with self.store.read() as state, suppress(OSError):
+        with self.writer.read() as state, suppress(OSError):
             return path.read_bytes() == rules_file.render(state).encode()
         return False
 

@@ -44,10 +44,10 @@ def read_skills(top: Path, nested: bool, encoding: str, report: Report) -> list[
 
 
 def bring_in(
-    store: Writer, entries: Mapping[Target, list[str]], skills: Sequence[Skill], reason: str, report: Report
+    writer: Writer, entries: Mapping[Target, list[str]], skills: Sequence[Skill], reason: str, report: Report
 ) -> None:
     """Record what is new as one change."""
-    importer = store.acting("import")
+    importer = writer.acting("import")
 
     def allowed(item: Item) -> bool:
         try:
@@ -67,9 +67,9 @@ def bring_in(
         return events + [event for skill in skills for event in imports.skill(state, context, skill)]
 
     tally(importer.commit(decide, reason, skills=[skill.name for skill in skills]), report)
-    with store.read() as state:
+    with writer.read() as state:
         for target in TARGETS:
-            usage = capacity.usage(state, store.settings, target)
+            usage = capacity.usage(state, writer.settings, target)
             if usage.used > usage.limit and entries.get(target):
                 report.notes.append(
                     f"{NAMES[target]} is over its limit, at {usage}. Nothing was dropped, but nothing more fits "

@@ -8,19 +8,17 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, NamedTuple
+from typing import IO, NamedTuple
 
 from lorelog.core.extras import missing_extra
 from lorelog.importers.recorder import Progress, Recorder
 from lorelog.importers.report import Report
 from lorelog.importers.translation import MALFORMED, Translator
 from lorelog.transcripts import bookmarks
+from lorelog.writer import Writer
 from lorelog_eventlog.database import disk_error
 from lorelog_eventlog.error import Error
 from lorelog_projections.search.sessions import StoredMessage
-
-if TYPE_CHECKING:
-    from lorelog.store import Store
 
 MAX_LINE = 64 * 2**20
 
@@ -32,13 +30,13 @@ class Place(NamedTuple):
 
 
 def import_files(
-    store: "Store", path: Path, progress: Progress, kind: type[Translator], find: Callable[[Path], Iterable[Path]]
+    writer: Writer, path: Path, progress: Progress, kind: type[Translator], find: Callable[[Path], Iterable[Path]]
 ) -> Report:
     """One file, or those that `find` sees in a folder. Progress is counted in bytes."""
     if not path.exists():
         raise Error("not-found", f"{path} does not exist.", "Check the path.")
     sizes = {file: file.stat().st_size for file in sorted(find(path) if path.is_dir() else [path]) if file.is_file()}
-    recorder, unknown, done, total = Recorder(store, kind.SOURCE), Counter[str](), 0, sum(sizes.values())
+    recorder, unknown, done, total = Recorder(writer, kind.SOURCE), Counter[str](), 0, sum(sizes.values())
     for file, size in sizes.items():
         reading = _Reading(recorder, file, kind())
         try:
@@ -59,9 +57,9 @@ def import_files(
     return report
 
 
-def follow_file(store: "Store", path: Path, kind: type[Translator]) -> list[StoredMessage]:
+def follow_file(writer: Writer, path: Path, kind: type[Translator]) -> list[StoredMessage]:
     """Record what has been added to a file since last time, and return it. The file may not exist yet."""
-    recorder = Recorder(store, kind.SOURCE)
+    recorder = Recorder(writer, kind.SOURCE)
     if path.is_file():
         for _ in _Reading(recorder, path, kind()).run():
             pass

@@ -1,7 +1,6 @@
 """Gathers translated messages into batches, records them, and keeps the report."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import attrs
 
@@ -10,13 +9,12 @@ from lorelog.decide import erased
 from lorelog.decide.message import Message
 from lorelog.importers.report import Report
 from lorelog.importers.translation import Conversation
+from lorelog.subjects.transcripts import Transcripts
+from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
 from lorelog_projections.erased import all_fingerprints
 from lorelog_projections.search import sessions
 from lorelog_projections.search.sessions import StoredMessage
-
-if TYPE_CHECKING:
-    from lorelog.store import Store
 
 Progress = Callable[[int, int], None]
 
@@ -29,12 +27,12 @@ def no_progress(done: int, total: int) -> None:
 
 
 class Recorder:
-    def __init__(self, store: "Store", source: str) -> None:
+    def __init__(self, writer: Writer, source: str) -> None:
         self.report = Report()
-        self.log = store.transcripts.log
-        self._transcripts = (store.acting("import") if store.actor == "user" else store).transcripts
+        self.log = Transcripts(writer).log
+        self._transcripts = Transcripts(writer.acting("import") if writer.actor == "user" else writer)
         self._source = source
-        with store.read() as state:
+        with writer.read() as state:
             self._fingerprints = all_fingerprints(state.db)
         self._first_new: dict[str, int] = {}
         self._conversation: Conversation | None = None

@@ -7,7 +7,7 @@ from itertools import pairwise
 import attrs
 
 from lorelog.decide.capacity import usage
-from lorelog.store import Store
+from lorelog.store import Store, writer_of
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_projections import activity, history
 from lorelog_projections.rules import DAY
@@ -42,7 +42,7 @@ class Chart:
 def chart(store: Store, length: int | None) -> Chart | None:
     """The last `length` milliseconds, or else from the first change to the last. None if nothing ever changed."""
     settings = store.settings
-    with store.read() as state:
+    with writer_of(store).read() as state:
         if not (span := activity.span(state.db)):
             return None
 
@@ -52,7 +52,7 @@ def chart(store: Store, length: int | None) -> Chart | None:
             usages = {target: usage(then, settings, target) for target in TARGETS}
             return {target: 100 * each.used // each.limit for target, each in usages.items()}
 
-        end = store.clock() if length else span[1]
+        end = writer_of(store).clock() if length else span[1]
         start = end - (length or max(end - span[0] + 1, SAMPLES))
         edges = [start + (end - start) * index // SAMPLES for index in range(SAMPLES + 1)]
         samples = [

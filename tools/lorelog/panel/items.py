@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 import attrs
 
 from lorelog.files.survey import Scope
-from lorelog.store import Store
+from lorelog.store import Store, writer_of
 from lorelog.subjects.diffs import diff_lines
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item
@@ -41,13 +41,13 @@ def unchanged(store: Store, kind: type[T], item_id: str, seen: str) -> Iterator[
     """The item, with the store locked, if its revision is still `seen` once outside edits are recorded."""
 
     def live(scope: Scope | None) -> T:
-        with store.read(scope) as state:
+        with writer_of(store).read(scope) as state:
             if isinstance(item := state.get(item_id), kind):
                 return item
         raise Error("gone", "It has been removed since the page was drawn.", now="")
 
     item = live(None)
-    with store.exclusive():
+    with writer_of(store).exclusive():
         item = live(Scope(TARGETS, skills=[item.name] if isinstance(item, Skill) else ()))
         if revision(item) != seen:
             now = "\n".join(line for _, line in diff_lines(None, item))

@@ -5,7 +5,7 @@ from typing import get_args
 
 from lorelog.core.textfile import read_bytes
 from lorelog.files.disk import replace_file
-from lorelog.store import Store
+from lorelog.store import Store, writer_of
 from lorelog_eventlog.envelope import Actor
 from lorelog_projections import history
 from lorelog_projections.history import Filter
@@ -32,8 +32,8 @@ def changes(state: State, after: int, most: int) -> list[str]:
 def mark(store: Store, change_id: str) -> None:
     """Count as read all up to a change. A page that was left open cannot move the mark back."""
     change, path = store.change(change_id), store.home / _FILE
-    with store.exclusive():
-        with store.read() as state:
+    with writer_of(store).exclusive():
+        with writer_of(store).read() as state:
             if history.start_of(state.db, change.id) <= position(store.home, state):
                 return
         replace_file(path, change.id.encode())

@@ -12,7 +12,7 @@ from lorelog.files.config import read_config
 from lorelog.files.survey import Scope
 from lorelog.panel import unread
 from lorelog.panel.pages import link
-from lorelog.store import Store
+from lorelog.store import Store, writer_of
 from lorelog.sync.sources import source_of
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item
@@ -52,7 +52,7 @@ class Byline:
 def pulse(store: Store) -> str:
     """Differs whenever a page might. Of the files it looks only at memory's, so its cost is fixed."""
     try:
-        with store.read(Scope(TARGETS)) as state, store.transcripts.log.reading() as transcripts:
+        with writer_of(store).read(Scope(TARGETS)) as state, store.transcripts.log.reading() as transcripts:
             heads = state.pos, head(transcripts), unread.position(store.home, state)
         return "-".join([*map(str, heads), read_config(store.home).revision[:12]])
     except Error as error:
@@ -87,22 +87,22 @@ class Visit:
     def snapshot(self) -> Store:
         """The store as it is now. Like any view of the past, it reads the log without going through every skill."""
         view = self.store.acting("user")
-        with self.store.read() as state:
-            view.past = state.pos
+        with writer_of(self.store).read() as state:
+            writer_of(view).past = state.pos
         return view
 
     @cached_property
     def read_up_to(self) -> int:
-        with self.store.read() as state:
+        with writer_of(self.store).read() as state:
             return unread.position(self.store.home, state)
 
     def is_new(self, actor: str, change: str) -> bool:
-        with self.store.read() as state:
+        with writer_of(self.store).read() as state:
             return actor in unread.ACTORS and history.start_of(state.db, change) > self.read_up_to
 
     def byline(self, item: Item) -> Byline:
         is_new = self.is_new(item.actor, item.change)
-        if item.actor == "sync" and (source := source_of(self.store, item)):
+        if item.actor == "sync" and (source := source_of(writer_of(self.store), item)):
             return Byline(source.actor, source.time, source.session, source.origin, is_new)
         return Byline(item.actor, history.moment(item.at), item.session, "", is_new)
 
@@ -116,7 +116,7 @@ class Visit:
     def attention(self) -> tuple[int, bool]:
         """For the menu: how many proposals wait, and whether anything is new. The page itself reports any fault."""
         try:
-            with self.store.read() as state:
+            with writer_of(self.store).read() as state:
                 return len(state.all(Proposal)), bool(unread.changes(state, self.read_up_to, 1))
         except Error:
             return 0, False

@@ -31,19 +31,19 @@ from lorelog_projections.state import State
 from lorelog_projections.tokens import terms
 
 
-def attempt(store: Writer, queued: Queued, model: Model, name: str) -> Change | None:
+def attempt(writer: Writer, queued: Queued, model: Model, name: str) -> Change | None:
     """Raises if the model or its reply fails. The job stays queued unless a change is returned or it has expired."""
     job = queued.job
-    reader = store.acting("review", queued.session, job.project, job.staged)
-    writer = store.acting("review", queued.session, "" if job.one_root else job.project, job.staged)
-    if not (chosen := _messages(store, queued)):
+    reader = writer.acting("review", queued.session, job.project, job.staged)
+    writer = writer.acting("review", queued.session, "" if job.one_root else job.project, job.staged)
+    if not (chosen := _messages(writer, queued)):
         writer.commit_routine(lambda *_: [NewEvent("review.expired", Expired(job=job.job, why="messages-gone"))])
         return None
     with reader.read(Scope(TARGETS, skills=None)) as state:
         seen, request = state.pos, prompts.review(state, reader.context(), chosen)
     answer = reply.parse(model(request))
     skill = _draft(reader, answer.skill, model) if answer.skill else None
-    if _messages(store, queued) != chosen:
+    if _messages(writer, queued) != chosen:
         return None
 
     def decide(state: State, context: Context) -> list[NewEvent]:
@@ -59,46 +59,46 @@ def attempt(store: Writer, queued: Queued, model: Model, name: str) -> Change | 
     return writer.commit(decide, safe_reason(answer.reason), queued.change, names)
 
 
-def _messages(store: Writer, queued: Queued) -> list[StoredMessage]:
+def _messages(writer: Writer, queued: Queued) -> list[StoredMessage]:
     """A correction means little without the answer that it corrects."""
     job = queued.job
     try:
-        found = Transcripts(store).read(queued.session, job.first - (job.trigger == "correction"), job.last + 1)
+        found = Transcripts(writer).read(queued.session, job.first - (job.trigger == "correction"), job.last + 1)
     except Error as error:
         if error.code not in ("forgotten", "not-found"):
             raise
         return []
     turn = [said for said in found if said.seq >= job.first or said.role == "assistant"]
-    return excerpt.choose(turn, store.settings.review)
+    return excerpt.choose(turn, writer.settings.review)
 
 
-def _draft(store: Writer, data: object, model: Model) -> SkillDraft | Error:
+def _draft(writer: Writer, data: object, model: Model) -> SkillDraft | Error:
     try:
         new = reply.part(data, SkillPart)
         name = re.sub(r"\s+", "-", checked(new.name, "skill name", 255).strip().lower())
         hyphenated = name.replace("_", "-")
-        with store.read(Scope(skills=[name, hyphenated])) as state:  # which records such a skill from any root
+        with writer.read(Scope(skills=[name, hyphenated])) as state:  # which records such a skill from any root
             base = skills.find(state, name) or skills.find(state, hyphenated)
         if base is None:
-            return SkillDraft(attrs.evolve(new, name=hyphenated, body=_bounded(store, new.body)))
-        context = store.context()
+            return SkillDraft(attrs.evolve(new, name=hyphenated, body=_bounded(writer, new.body)))
+        context = writer.context()
         body = "" if base.held else skill_text.parse(base.text).body
         can_read = not base.held and base.project in ("", context.project) and redact(body) == body
         if not (can_read and context.settings.review.skill_updates):
             return Error("exists", "")
-        admit(context, Entry(target="memory", text=_bounded(store, new.body)))  # merging could disguise a threat
-        request = prompts.merge(context, _bounded(store, body), attrs.evolve(new, why=safe_reason(new.why)))
+        admit(context, Entry(target="memory", text=_bounded(writer, new.body)))  # merging could disguise a threat
+        request = prompts.merge(context, _bounded(writer, body), attrs.evolve(new, why=safe_reason(new.why)))
         try:
             merged = reply.merged_body(model(request))
         except Exception:
             return Error("merge-failed", "")
-        return SkillDraft(attrs.evolve(new, name=base.name, body=_bounded(store, merged)), base)
+        return SkillDraft(attrs.evolve(new, name=base.name, body=_bounded(writer, merged)), base)
     except Error as error:
         return error
 
 
-def _bounded(store: Writer, body: str) -> str:
-    return checked(body, "skill", store.settings.review.skill_max_chars)
+def _bounded(writer: Writer, body: str) -> str:
+    return checked(body, "skill", writer.settings.review.skill_max_chars)
 
 
 def _from_tools(events: list[NewEvent], chosen: list[StoredMessage]) -> tuple[str, ...]:

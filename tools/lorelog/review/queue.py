@@ -20,12 +20,12 @@ _MOST_BAD_REPLIES = 3
 _MOST_FAILURES = 10
 
 
-def consider(store: Writer, first: int, last: int, one_root: bool) -> bool:
+def consider(writer: Writer, first: int, last: int, one_root: bool) -> bool:
     """Queue a turn of the store's session, given by its seqs, if there may be something to learn from it."""
     from lorelog.subjects.transcripts import Transcripts  # `lorelog status` reads the queue, and must start quickly
 
-    settings = store.settings.review
-    turn = Transcripts(store).read(store.session_id, first, last + 1) if settings.enabled else []
+    settings = writer.settings.review
+    turn = Transcripts(writer).read(writer.session_id, first, last + 1) if settings.enabled else []
     if not (trigger := _trigger(turn, settings.min_steps)):
         return False
 
@@ -46,7 +46,7 @@ def consider(store: Writer, first: int, last: int, one_root: bool) -> bool:
         dropped = [NewEvent("review.expired", Expired(job=queued.job.job, why="queue-full")) for queued in excess]
         return [*expire(state, context), *dropped, NewEvent("review.queued", job)]
 
-    return bool(store.commit_routine(enqueue))
+    return bool(writer.commit_routine(enqueue))
 
 
 def _trigger(turn: "list[StoredMessage]", min_steps: int) -> Literal["steps", "correction"] | None:

@@ -6,8 +6,7 @@ from typing import Any, Literal, TypeVar
 
 import attrs
 
-from lorelog.agent.tool import without_nulls
-from lorelog.core.boundary import structure
+from lorelog.core.boundary import structure, without_nulls
 from lorelog.text import skill_text
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.memory import Target

@@ -62,13 +62,13 @@ class Exposure:
     learned: tuple[Change, ...]  # by its agent and its reviews since then, and not undone; oldest first
 
 
-def status(store: Writer, lenders: Sequence[str] = ()) -> Status:
-    since = store.clock() - _RECENT
-    recorded = [Problem(moment(r[0]), *r[1:]) for r in reversed(recorded_failures(store.home)) if r[0] >= since]
+def status(writer: Writer, lenders: Sequence[str] = ()) -> Status:
+    since = writer.clock() - _RECENT
+    recorded = [Problem(moment(r[0]), *r[1:]) for r in reversed(recorded_failures(writer.home)) if r[0] >= since]
     failed_open = tuple(recorded[:_MOST_LISTED])
     try:
-        context = store.context()
-        with store.read() as state:
+        context = writer.context()
+        with writer.read() as state:
             waiting = queue.waiting(state, context)
             last = next(_recent(state, "review.finished", 0, 1), None)
             failures = _problems(state, since, "review.failed", "review.expired")
@@ -111,8 +111,8 @@ def _problems(state: State, since: int, *kinds: str) -> tuple[Problem, ...]:
     return tuple(problems[:_MOST_LISTED])
 
 
-def evidence(store: Writer, reference: Change | str) -> Evidence | None:
-    with store.read() as state:
+def evidence(writer: Writer, reference: Change | str) -> Evidence | None:
+    with writer.read() as state:
         change = require_change(state, reference)
         if any(step.kind == "proposal.approved" for step in change.steps):
             change = require_change(state, change.cause)
@@ -120,8 +120,8 @@ def evidence(store: Writer, reference: Change | str) -> Evidence | None:
     return Evidence(change.session, finished.seqs, finished.model, finished.from_tools) if finished else None
 
 
-def spread(store: Writer, source: Change | str) -> list[Exposure]:
-    with store.read() as state:
+def spread(writer: Writer, source: Change | str) -> list[Exposure]:
+    with writer.read() as state:
         if isinstance(source, Change) or history.change_id(state.db, source):
             change = require_change(state, source)
             items = [(step.after.id, change.id) for step in change.steps if isinstance(step.after, Learned)]

@@ -25,7 +25,7 @@ _MOST_FAILURES_IN_A_ROW = 3  # after these the model is taken to be down, and th
 
 @attrs.frozen
 class Reviews:
-    _store: Writer
+    _writer: Writer
 
     def run(self, model: Model | None = None, *, name: str = "", source: str = "") -> list[Change]:
         """Try each queued turn once, and return the changes that learned or proposed something.
@@ -56,11 +56,11 @@ class Reviews:
 
     def status(self, lenders: Sequence[str] = ()) -> Status:
         """What waits and what has gone wrong, even in a damaged store. `lenders` are harnesses with their own model."""
-        return reports.status(self._store, lenders)
+        return reports.status(self._writer, lenders)
 
     def evidence(self, change: Change | str) -> Evidence | None:
         """The messages behind a review's change, or behind the approval of its proposal; else None."""
-        return reports.evidence(self._store, change)
+        return reports.evidence(self._writer, change)
 
     def messages(self, evidence: Evidence) -> "list[StoredMessage]":
         """The messages that a review read; none if their session has been forgotten."""
@@ -68,24 +68,24 @@ class Reviews:
 
         seqs = evidence.seqs
         with suppress(Error):
-            span = Transcripts(self._store).read(evidence.session, min(seqs, default=0), max(seqs, default=-1) + 1)
+            span = Transcripts(self._writer).read(evidence.session, min(seqs, default=0), max(seqs, default=-1) + 1)
             return [said for said in span if said.seq in seqs]
         return []
 
     def spread(self, source: Change | str) -> list[Exposure]:
         """The sessions that were shown an item, or what a change wrote, each with what it went on to learn."""
-        return reports.spread(self._store, source)
+        return reports.spread(self._writer, source)
 
     def _configured(self) -> Model:
-        if not (model := configured(self._store.settings.review)):
+        if not (model := configured(self._writer.settings.review)):
             raise Error("no-model", "No review model is configured.", reports.CONFIGURE)
         require_sdk()
         return model
 
     def _next(self, tried: set[str], source: str = "") -> Queued | None:
         """The oldest of the least tried, so that a job that always fails cannot hold up the others."""
-        context = self._store.context()
-        with self._store.read() as state:
+        context = self._writer.context()
+        with self._writer.read() as state:
             waiting = queue.waiting(state, context) if context.settings.review.enabled else []
         untried = [q for q in waiting if q.job.job not in tried and (not source or self._is_from(source, q.session))]
         return min(untried, key=lambda queued: queued.failures, default=None)
@@ -94,14 +94,14 @@ class Reviews:
         from lorelog.subjects.transcripts import Transcripts
         from lorelog_projections.search.sessions import status
 
-        with Transcripts(self._store).log.reading() as db:
+        with Transcripts(self._writer).log.reading() as db:
             described = status(db, session).described
         return described is not None and described.source == source
 
     def _take_turn(self, stack: ExitStack) -> bool:
         """The lock dies with its process, and a job leaves the queue only with its outcome; so a review resumes."""
         try:
-            stack.enter_context(locked(self._store.home / "review.lock", 0))
+            stack.enter_context(locked(self._writer.home / "review.lock", 0))
         except Error as error:
             if error.code != "busy":
                 raise
@@ -112,10 +112,10 @@ class Reviews:
         from lorelog.review.attempt import attempt
 
         try:
-            change = attempt(self._store, queued, model, name)
+            change = attempt(self._writer, queued, model, name)
         except Exception as failure:
             code, message = _describe(failure)
-            self._store.acting("review", queued.session).commit_routine(lambda *_: queue.fail(queued, code, message))
+            self._writer.acting("review", queued.session).commit_routine(lambda *_: queue.fail(queued, code, message))
             return code == "bad-reply"
         made += [change] if change and change.steps else []
         return True

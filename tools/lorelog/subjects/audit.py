@@ -19,11 +19,11 @@ Moment = Change | When  # a change, its id or a prefix of that, or a time
 ITEM_TYPES = [kind for kind in dict.fromkeys(KINDS.values()) if issubclass(kind, Item)]
 
 
-def changes(store: Writer, wanted: Filter, text: str | None, start: int | None) -> Iterator[Change]:
+def changes(writer: Writer, wanted: Filter, text: str | None, start: int | None) -> Iterator[Change]:
     """Reads in growing pages and holds no lock in between."""
     size = 10
     while True:
-        with store.read() as state:
+        with writer.read() as state:
             pos = state.pos
             found = history.find(state.db, wanted, pos if start is None else min(pos, start), size)
             page = [history.load(state.db, change, pos) for _, change in found]

@@ -29,14 +29,14 @@ class Switchable(Generic[S]):
 
     KIND: ClassVar[type[Advice | Rule]]
 
-    _store: Writer
+    _writer: Writer
 
     def list(self) -> list[S]:
-        with self._store.read() as state:
+        with self._writer.read() as state:
             return cast(list[S], state.all(self.KIND))
 
     def get(self, reference: str) -> S:
-        with self._store.read() as state:
+        with self._writer.read() as state:
             return self._require(state, reference)
 
     def enable(self, reference: str, *, reason: str = "") -> Change | None:
@@ -55,7 +55,7 @@ class Switchable(Generic[S]):
         self, reference: str, decide: Callable[[State, Context, S], builtins.list[NewEvent]], reason: str
     ) -> Change | None:
         item = self.get(reference).id  # a mistaken name must not create a store
-        return self._store.commit(lambda state, context: decide(state, context, self._require(state, item)), reason)
+        return self._writer.commit(lambda state, context: decide(state, context, self._require(state, item)), reason)
 
 
 class _Advice(Switchable[A]):
@@ -65,15 +65,15 @@ class _Advice(Switchable[A]):
 
     def drafts(self) -> list[Pending]:
         """The proposals that would add or reword one."""
-        with self._store.read() as state:
+        with self._writer.read() as state:
             return describe(state, lessons.drafts(state, self.KIND))
 
     def confirm(self, reference: str, *, reason: str = "") -> Change | None:
         """Approve a draft, or vouch for what the agent recorded."""
-        with self._store.read() as state:
+        with self._writer.read() as state:
             draft = lessons.find_draft(state, self.KIND, reference)
         if draft:
-            return Proposals(self._store).approve(draft.id, reason=reason)
+            return Proposals(self._writer).approve(draft.id, reason=reason)
         return self.edit(reference, reason=reason)
 
     def clear(self, reference: str, *, reason: str = "") -> Change | None:
@@ -82,7 +82,7 @@ class _Advice(Switchable[A]):
 
     def hits(self) -> dict[str, int]:
         """By id, the number of sessions in which each was followed with success."""
-        with self._store.read() as state:
+        with self._writer.read() as state:
             hits = advice.hits(state.db)
             return {item.id: hits.get(item.id, 0) for item in state.all(self.KIND)}
 
@@ -103,7 +103,7 @@ class Lessons(_Advice[Lesson]):
     ) -> Change | None:
         """A person's is confirmed at once; a model's is a draft."""
         decide = partial(lessons.add_lesson, title=title, mistake=mistake, prevention=prevention)
-        return self._store.commit(partial(decide, scope=scope, keywords=keywords, project=project), reason)
+        return self._writer.commit(partial(decide, scope=scope, keywords=keywords, project=project), reason)
 
 
 class Recipes(_Advice[Recipe]):
@@ -122,12 +122,12 @@ class Recipes(_Advice[Recipe]):
     ) -> Change | None:
         """The agent's is marked as such; a review's is a draft."""
         decide = partial(lessons.add_recipe, title=title, problem=problem, solution=solution)
-        return self._store.commit(partial(decide, scope=scope, keywords=keywords, project=project), reason)
+        return self._writer.commit(partial(decide, scope=scope, keywords=keywords, project=project), reason)
 
     def graduate(self, reference: str, name: str = "", *, reason: str = "") -> Change | None:
         """Create a skill from it, named after its title unless `name` is given. It never replaces another."""
         recipe = self.get(reference)
-        return self._store.commit(
+        return self._writer.commit(
             lambda state, context: graduation.graduate(state, context, self._require(state, recipe.id), name),
             reason,
             skills=[name] if name else graduation.names(recipe),
@@ -151,5 +151,5 @@ class IndexCache:
         self._kept = None
 
 
-def index_of(store: Writer, state: State) -> Index:
-    return store.resource(IndexCache).index(state, store.past)
+def index_of(writer: Writer, state: State) -> Index:
+    return writer.resource(IndexCache).index(state, writer.past)

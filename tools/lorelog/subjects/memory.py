@@ -22,7 +22,7 @@ _FILES = Scope(TARGETS, TARGETS)
 class Memory:
     """A write returns its change, or None if there was nothing to do."""
 
-    _store: Writer
+    _writer: Writer
 
     def add(self, text: str, target: Target = "memory", *, reason: str = "") -> Change | None:
         return self.batch([Operation("add", text)], target, reason=reason)
@@ -44,19 +44,19 @@ class Memory:
         """Apply all the operations or none. `target` serves those that name none."""
         typed = [_operation(operation) for operation in islice(operations, memory.MAX_OPERATIONS + 1)]
         targeted = [attrs.evolve(operation, target=operation.target or target) for operation in typed]
-        return self._store.commit(partial(memory.decide, operations=targeted), reason)
+        return self._writer.commit(partial(memory.decide, operations=targeted), reason)
 
     def clear(self, old: str, target: Target | None = None, *, reason: str = "") -> Change | None:
         """Let an entry that the scanner flagged into prompts."""
-        return self._store.commit(lambda s, context: admission.clear(context, memory.locate(s, old, target)), reason)
+        return self._writer.commit(lambda s, context: admission.clear(context, memory.locate(s, old, target)), reason)
 
     def entries(self, target: Target = "memory") -> list[Entry]:
-        with self._store.read(_FILES) as state:
+        with self._writer.read(_FILES) as state:
             return state.entries(check_target(target))
 
     def usage(self, target: Target = "memory") -> Usage:
-        with self._store.read(_FILES) as state:
-            return capacity.usage(state, self._store.settings, check_target(target))
+        with self._writer.read(_FILES) as state:
+            return capacity.usage(state, self._writer.settings, check_target(target))
 
 
 def _operation(operation: Operation | Mapping[str, str]) -> Operation:

@@ -31,15 +31,15 @@ class Pending:
 
 @attrs.frozen
 class Proposals:
-    _store: Writer
+    _writer: Writer
 
     def pending(self) -> list[Pending]:
         """Oldest first."""
-        with self._store.read(EVERYTHING) as state:
+        with self._writer.read(EVERYTHING) as state:
             return describe(state, state.all(Proposal))
 
     def get(self, proposal_id: str) -> Pending:
-        with self._store.read(EVERYTHING) as state:
+        with self._writer.read(EVERYTHING) as state:
             return describe(state, [_require(state, proposal_id)])[0]
 
     def approve(self, proposal_id: str, *, reason: str = "") -> Change:
@@ -52,10 +52,10 @@ class Proposals:
     def _settle(
         self, proposal_id: str, decide: Callable[[State, Context, Proposal], list[NewEvent]], reason: str
     ) -> Change:
-        with self._store.read() as state:
+        with self._writer.read() as state:
             seen = _require(state, proposal_id)
         skills = [edit.item.name for edit in seen.edits if isinstance(edit.item, Skill)]
-        change = self._store.commit(lambda s, c: decide(s, c, _require(s, seen.id)), reason, seen.change, skills)
+        change = self._writer.commit(lambda s, c: decide(s, c, _require(s, seen.id)), reason, seen.change, skills)
         assert change is not None
         return change
 

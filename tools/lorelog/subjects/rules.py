@@ -33,7 +33,7 @@ class Rules(Switchable[Rule]):
         self, tool: str, arguments: object = None, *, mode: Mode | None = None, reason: str = "", project: str = ""
     ) -> Change | None:
         """Stop one call, or without `arguments` every call of the tool. The agent is told the `reason`."""
-        return self._store.commit(lambda s, context: rules.add(s, context, tool, arguments, mode, reason, project))
+        return self._writer.commit(lambda s, context: rules.add(s, context, tool, arguments, mode, reason, project))
 
     def set_mode(self, reference: str, mode: Mode | None, *, reason: str = "") -> Change | None:
         """None follows the settings. Either way the rule becomes the person's own, and no longer ends by itself."""
@@ -50,8 +50,8 @@ class Rules(Switchable[Rule]):
         return self._standing(self.get(reference))
 
     def _standing(self, rule: Rule) -> RuleStatus:
-        context = self._store.context()
-        with self._store.read() as state:
+        context = self._writer.context()
+        with self._writer.read() as state:
             usage = tables.usage(state.db, rule.id)
         end = usage.renewed + context.settings.rules.expire_days * tables.DAY
         expires = moment(end) if rules.is_mortal(rule) and usage.renewed else None
@@ -59,12 +59,12 @@ class Rules(Switchable[Rule]):
 
     def errors(self, limit: int = 50) -> builtins.list[Tally]:
         """The errors that count towards a rule, newest first."""
-        with self._store.read() as state:
-            return tables.recent(state.db, rules.horizon(self._store.context()), limit)
+        with self._writer.read() as state:
+            return tables.recent(state.db, rules.horizon(self._writer.context()), limit)
 
     def expire(self) -> None:
         """Record the end of the rules whose time is up. They stop nothing even if it cannot be recorded."""
-        guard = self._store.acting("guard")
+        guard = self._writer.acting("guard")
         with guard.read() as state:
             due = guard.past is None and rules.expire(state, guard.context())
         if due:

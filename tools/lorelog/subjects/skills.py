@@ -17,7 +17,7 @@ from lorelog_projections.history import Change
 class Skills:
     """A write returns its change, or None if there was nothing to do."""
 
-    _store: Writer
+    _writer: Writer
 
     def learn(
         self,
@@ -53,12 +53,12 @@ class Skills:
         return self._commit(name, lambda state, context: admission.clear(context, skills.require(state, name)), reason)
 
     def get(self, name: str) -> Skill:
-        with self._store.read(Scope(skills=[name])) as state:
+        with self._writer.read(Scope(skills=[name])) as state:
             return skills.require(state, name)
 
     def list(self) -> list[Skill]:
-        with self._store.read(Scope(skills=None)) as state:
+        with self._writer.read(Scope(skills=None)) as state:
             return sorted(state.all(Skill), key=lambda skill: skill.key)
 
     def _commit(self, name: str, decide: Decide, reason: str) -> Change | None:
-        return self._store.commit(decide, reason, skills=[checked(name, "skill name", 255)])
+        return self._writer.commit(decide, reason, skills=[checked(name, "skill name", 255)])

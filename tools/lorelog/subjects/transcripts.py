@@ -39,10 +39,10 @@ T = TypeVar("T")
 
 
 class _Files:
-    def __init__(self, store: Writer) -> None:
+    def __init__(self, writer: Writer) -> None:
         tables = sessions.SCHEMA + bookmarks.SCHEMA
-        self.log = Log(store.home / TRANSCRIPTS_DB, tables, durable=False, expiring=True, timeout=store.timeout)
-        self.index = Index(store.home / INDEX_DB, self.log, store.timeout)
+        self.log = Log(writer.home / TRANSCRIPTS_DB, tables, durable=False, expiring=True, timeout=writer.timeout)
+        self.index = Index(writer.home / INDEX_DB, self.log, writer.timeout)
 
     def close(self) -> None:
         self.index.close()
@@ -50,9 +50,9 @@ class _Files:
 
 
 class Transcripts:
-    def __init__(self, store: Writer) -> None:
-        self._store = store
-        files = store.resource(_Files)
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        files = writer.resource(_Files)
         self.log, self.index = files.log, files.index
 
     def record(
@@ -65,12 +65,12 @@ class Transcripts:
         kind: SessionKind = "human",
     ) -> list[int]:
         """Append messages, all or none, and return the seqs of those that were new. They can be found at once."""
-        store = self._store
-        store._check_present()
+        writer = self._writer
+        writer._check_present()
         session = _session_id(session)
         project, source = checked(project, "project", MAX_PATH), checked(source, "source", decide.MAX_NAME)
         decide.one_of(kind, decide.KINDS, "kind of session")
-        settings = store.settings.transcripts
+        settings = writer.settings.transcripts
         cleaned = [decide.cleaned(message, settings.tool_output_limit) for message in messages]
         if not cleaned:
             return []
@@ -78,7 +78,7 @@ class Transcripts:
             with suppress(Error):  # tomorrow will do
                 self._expire_daily(session)
         with self.log.writing() as db:
-            status, now = sessions.status(db, session), store.clock()
+            status, now = sessions.status(db, session), writer.clock()
             known = sessions.recorded_ids(db, status.number, [message.id for message in cleaned if message.id])
             about = SessionDescribed(number=status.number, id=session, kind=kind, project=project, source=source)
             new_events = decide.record(status, known, now, about, cleaned)
@@ -109,7 +109,7 @@ class Transcripts:
         roles = [
             decide.one_of(each, decide.ROLES, "role") for each in ([role] if isinstance(role, str) else role or ())
         ]
-        start, end = (None if when is None else to_millis(when, self._store.clock()) for when in (since, until))
+        start, end = (None if when is None else to_millis(when, self._writer.clock()) for when in (since, until))
         wanted = _wanted(id=session, project=project, source=source, kind=kind)
 
         def find() -> list[Hit]:
@@ -125,7 +125,7 @@ class Transcripts:
         self, query: str, limit: int = 10, *, offset: int = 0, offered_in: str | None = None
     ) -> list[LearnedHit]:
         """The best entries, skills, lessons and recipes. `offered_in` keeps what a model in that project may see."""
-        with self._store.read(EVERYTHING) as state:
+        with self._writer.read(EVERYTHING) as state:
             items = learned.searchable(state, offered_in)
         return learned.search(items, _query(query), _page(limit, offset))
 
@@ -155,9 +155,9 @@ class Transcripts:
 
         What was learned from them stays. If it is cut off, forgetting them again finishes the job.
         """
-        self._store.context().require_person("forget a session")
+        self._writer.context().require_person("forget a session")
         named = list(map(_session_id, session_ids))
-        untraced = [session for session in named if not has_traces(self._store, session)]
+        untraced = [session for session in named if not has_traces(self._writer, session)]
         with self.log.reading() as db:  # learning.db is never opened inside this: other threads lock it first
             for session in untraced:
                 if sessions.status(db, session).forgotten_until is None:
@@ -167,11 +167,11 @@ class Transcripts:
 
     def expire(self, days: int, *, keep: str = "") -> list[str]:
         """Forget the sessions that have been idle for so many days, and return their ids. They may still go on."""
-        self._store.context().require_person("expire sessions")
+        self._writer.context().require_person("expire sessions")
         if not isinstance(days, int) or not 1 <= days <= 36_500:
             raise Error("bad-argument", "The number of days must be from 1 to 36,500.", "Nothing was removed.")
         with self.log.reading() as db:
-            idle = sessions.idle_since(db, self._store.clock() - days * DAY)
+            idle = sessions.idle_since(db, self._writer.clock() - days * DAY)
         idle.pop(keep, None)
         self._remove(idle)
         return list(idle)
@@ -192,29 +192,29 @@ class Transcripts:
             self._with_index(self.index.rebuild)
 
     def _expire_daily(self, active: str) -> None:
-        today = [self._store.clock() // DAY, self._store.settings.transcripts.expire_days]
+        today = [self._writer.clock() // DAY, self._writer.settings.transcripts.expire_days]
         if bookmarks.get(self.log, "expiry") != today:
             bookmarks.put(self.log, "expiry", today)
-            Transcripts(self._store.acting("user")).expire(today[1], keep=active)  # the setting is the user's
+            Transcripts(self._writer.acting("user")).expire(today[1], keep=active)  # the setting is the user's
 
     def _remove(self, until: Mapping[str, int | None]) -> int:
         """A session that has gone on since its time is kept."""
-        self._store._check_present()
+        self._writer._check_present()
         if not until:
             return 0
         removed = 0
-        clear_traces(self._store, until)
+        clear_traces(self._writer, until)
         with self.log.writing() as db:
             for session, time in until.items():
                 status = sessions.status(db, session)
                 if time is None or sessions.updated(db, status.number) == time:
                     mark = SessionForgotten(number=status.number, id=session, messages=status.messages, until=time)
-                    self._append(db, self._store.clock(), [NewEvent(FORGOTTEN, mark)])
+                    self._append(db, self._writer.clock(), [NewEvent(FORGOTTEN, mark)])
                     self.log.drop(str(status.number))
                     removed += status.messages if status.described else 0
         self._with_index(self.index.catch_up)
         try:
-            for database in (self.log, self._store.events):
+            for database in (self.log, self._writer.events):
                 scrub(database)
             self._with_index(lambda: scrub(self.index))
         except Error as failure:
@@ -223,7 +223,7 @@ class Transcripts:
         return removed
 
     def _append(self, db: apsw.Connection, now: int, new_events: list[NewEvent]) -> int:
-        events = self.log.append(Stamp(new_id(), now, self._store.actor), new_events)
+        events = self.log.append(Stamp(new_id(), now, self._writer.actor), new_events)
         sessions.evolve(db, now, [new.body for new in new_events])
         return events[-1].pos
 
@@ -237,7 +237,7 @@ class Transcripts:
             if failure.code != "damaged" or str(self.index.path) not in failure.message:
                 raise
         logging.getLogger("lorelog").warning("%s was damaged, and is being rebuilt.", self.index.path)
-        with locked(self._store.home / "index.lock", self._store.timeout):
+        with locked(self._writer.home / "index.lock", self._writer.timeout):
             self.index.discard()
         return work()
 

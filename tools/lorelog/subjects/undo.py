@@ -22,7 +22,7 @@ from lorelog_projections.state import State
 
 @attrs.frozen
 class Undo:
-    store: Writer
+    writer: Writer
     changes: Sequence[Change | str]
     matching: Filter
     cascade: bool
@@ -30,17 +30,17 @@ class Undo:
 
     def plan(self) -> UndoPlan:
         """Plans again if a skill is involved, since its folder may have been edited outside."""
-        with self.store.read(Scope(TARGETS)) as state:
-            plan = self._plan(state, self.store.context())
+        with self.writer.read(Scope(TARGETS)) as state:
+            plan = self._plan(state, self.writer.context())
         if not (names := _skills(plan)):
             return plan
-        with self.store.read(Scope(skills=names)) as state:
-            return self._plan(state, self.store.context())
+        with self.writer.read(Scope(skills=names)) as state:
+            return self._plan(state, self.writer.context())
 
     def run(self, skip_conflicts: bool, reason: str) -> Change | None:
-        with self.store.read() as state:
-            plan = self._plan(state, self.store.context())
-        return self.store.commit(
+        with self.writer.read() as state:
+            plan = self._plan(state, self.writer.context())
+        return self.writer.commit(
             lambda state, context: undo.decide(context, self._plan(state, context), skip_conflicts),
             reason,
             plan.changes[-1].id if plan.changes else "",

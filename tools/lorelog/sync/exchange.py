@@ -1,7 +1,6 @@
 """Syncing through a hub. The two sides compare the tips of their chains, so there is no cursor to lose or go stale."""
 
 import re
-from typing import TYPE_CHECKING
 
 import attrs
 
@@ -10,37 +9,35 @@ from lorelog.sync.hub import Hub, turn
 from lorelog.sync.merging import Outcome, merge
 from lorelog.sync.status import note_sync
 from lorelog.text.checks import brief
+from lorelog.writer import Writer
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.verify import flaw, require_sound
 
-if TYPE_CHECKING:
-    from lorelog.store import Store
-
 _NAME = re.compile(r"[\w.-]{1,64}")
 
 
-def sync(store: "Store", url: str, name: str = "default") -> Outcome:
+def sync(writer: Writer, url: str, name: str = "default") -> Outcome:
     """Merge what the hub has of the memory `name`, then send what it lacks. Safe to interrupt and to repeat."""
     if not _NAME.fullmatch(name):
         hint = "Use up to 64 letters, digits, dots, hyphens and underscores."
         raise Error("bad-argument", f"{brief(name)!r} cannot be the name of a memory.", hint)
     with turn(url, name) as hub:
         theirs = hub.tips()
-        outcome = merge(store, _pull(store, hub, theirs), str(hub))
-        with store.read() as state:
+        outcome = merge(writer, _pull(writer, hub, theirs), str(hub))
+        with writer.read() as state:
             pos, new = state.pos, chains.beyond(state.db, theirs)
             rewritten = chains.with_ids(state.db, _erased_ids(new))
         # A damaged event on the hub would stop every other machine's sync.
         require_sound(new, "This store", chains.auditor(theirs))
         hub.overwrite(rewritten)
         hub.add(new)
-    note_sync(store, hub.address, name, pos)
+    note_sync(writer, hub.address, name, pos)
     return attrs.evolve(outcome, sent=len(new))
 
 
-def _pull(store: "Store", hub: Hub, theirs: chains.Tips) -> list[Event]:
-    with store.read() as state:
+def _pull(writer: Writer, hub: Hub, theirs: chains.Tips) -> list[Event]:
+    with writer.read() as state:
         ours = {origin: n for origin, (n, _) in chains.tips(state.db).items()}
         behind = [origin for origin, tip in theirs.items() if not chains.held(state.db, origin, *tip)]
     # Each chain's last known event comes along, to show up a fork.

@@ -1,7 +1,6 @@
 """Taking in another store's events: verify them, keep them as evidence, then decide here what follows."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import apsw
 import attrs
@@ -11,6 +10,7 @@ from lorelog.decide.context import Context
 from lorelog.decide.merge import plan
 from lorelog.erasure import job as erase
 from lorelog.sync import chains
+from lorelog.writer import Writer
 from lorelog_eventlog.envelope import Event, text_digest
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import SHARED, NewEvent
@@ -20,9 +20,6 @@ from lorelog_eventlog.verify import is_known, require_sound
 from lorelog_projections import tables
 from lorelog_projections.history import Change
 from lorelog_projections.state import State
-
-if TYPE_CHECKING:
-    from lorelog.store import Store
 
 
 @attrs.frozen
@@ -36,17 +33,17 @@ class Outcome:
     sent: int = 0  # events
 
 
-def merge(store: "Store", events: Iterable[Event], name: str = "the export") -> Outcome:
+def merge(writer: Writer, events: Iterable[Event], name: str = "the export") -> Outcome:
     """Merge events in the order of their log. Local ones and known ones are ignored, so it is safe to repeat."""
-    store = store.acting("sync")
-    with store.exclusive():
-        store.refresh()  # an edit made to a file must be on record before anything can collide with it
-        with store.read() as state:
+    writer = writer.acting("sync")
+    with writer.exclusive():
+        writer.refresh()  # an edit made to a file must be on record before anything can collide with it
+        with writer.read() as state:
             new, revised = _sort_out(state.db, [event for event in events if event.stream == SHARED], name)
         if revised:  # first, because once the erasure is stored nobody will send these again
-            erase.follow(store, revised)
-        _keep(store, new)
-        return _decide(store, len(new), name)
+            erase.follow(writer, revised)
+        _keep(writer, new)
+        return _decide(writer, len(new), name)
 
 
 def _sort_out(db: apsw.Connection, events: list[Event], name: str) -> tuple[list[Event], list[Event]]:
@@ -71,25 +68,25 @@ def _sort_out(db: apsw.Connection, events: list[Event], name: str) -> tuple[list
     return new, revised
 
 
-def _keep(store: "Store", new: list[Event]) -> None:
+def _keep(writer: Writer, new: list[Event]) -> None:
     """Store the events, then erase from them what was erased here. A mark lets the next merge finish that."""
     if new:
-        with store.events.writing() as db:
+        with writer.events.writing() as db:
             tables.catch_up(db)
             start = head(db)
             received = [structs.replace(event, pos=pos, received=1) for pos, event in enumerate(new, start + 1)]
-            store.events.insert(received)
+            writer.events.insert(received)
             tables.evolve(db, received)
             db.execute("INSERT OR IGNORE INTO meta VALUES ('unscreened', ?)", (start,))
-    with store.events.reading() as db:
+    with writer.events.reading() as db:
         unscreened = db.execute("SELECT value FROM meta WHERE name = 'unscreened'").get
     if unscreened is not None:
-        erase.enforce(store, unscreened)
-        with store.events.writing() as db:
+        erase.enforce(writer, unscreened)
+        with writer.events.writing() as db:
             db.execute("DELETE FROM meta WHERE name = 'unscreened'")
 
 
-def _decide(store: "Store", received: int, name: str) -> Outcome:
+def _decide(writer: Writer, received: int, name: str) -> Outcome:
     skipped: list[str] = []
 
     def decide(state: State, context: Context) -> list[NewEvent]:
@@ -97,7 +94,7 @@ def _decide(store: "Store", received: int, name: str) -> Outcome:
         skipped.extend(planned.skipped)
         return planned.facts
 
-    change = store.commit(decide, f"merged from {name}"[:500])
-    with store.read() as state:
+    change = writer.commit(decide, f"merged from {name}"[:500])
+    with writer.read() as state:
         waiting = sum(proposal.actor == "sync" for proposal in state.all(Proposal))
     return Outcome(received, change if change and change.steps else None, waiting, tuple(skipped))

@@ -21,8 +21,8 @@ class Source:
     reason: str
 
 
-def source_of(store: Writer, item: Item) -> Source | None:
+def source_of(writer: Writer, item: Item) -> Source | None:
     """The change that wrote this version of an item, however many stores relayed it; None if it was written here."""
-    with store.read() as state:
+    with writer.read() as state:
         e = merges.source_of(state.db, item)
     return Source(e.origin, e.change, history.moment(e.at), e.actor, e.session, e.reason) if e else None

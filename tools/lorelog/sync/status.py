@@ -20,14 +20,14 @@ class SyncStatus:
     ahead: int  # changes that the hub did not have then
 
 
-def note_sync(store: Writer, hub: str, name: str, pos: int) -> None:
-    with store.events.writing() as db:
-        db.execute("REPLACE INTO meta VALUES ('synced', ?)", (json.dumps([hub, name, store.clock(), pos]),))
+def note_sync(writer: Writer, hub: str, name: str, pos: int) -> None:
+    with writer.events.writing() as db:
+        db.execute("REPLACE INTO meta VALUES ('synced', ?)", (json.dumps([hub, name, writer.clock(), pos]),))
 
 
-def sync_status(store: Writer) -> SyncStatus | None:
+def sync_status(writer: Writer) -> SyncStatus | None:
     """None if it has never synced. Does not ask the hub."""
-    with store.read() as state:
+    with writer.read() as state:
         if not (synced := state.db.execute("SELECT value FROM meta WHERE name = 'synced'").get):
             return None
         hub, name, at, pos = json.loads(synced)

@@ -24,24 +24,24 @@ kind = 'error.ceased' AND text -> 'call' NOT IN (
 """
 
 
-def has_traces(store: Writer, session: str) -> bool:
-    with store.read() as state:
+def has_traces(writer: Writer, session: str) -> bool:
+    with writer.read() as state:
         return bool(_traces(state.db, [session]))
 
 
-def clear_traces(store: Writer, sessions: Collection[str]) -> None:
+def clear_traces(writer: Writer, sessions: Collection[str]) -> None:
     """The old bytes stay until learning.db is scrubbed."""
-    with store.read() as state:
+    with writer.read() as state:
         if not _traces(state.db, sessions):
             return
-    store.commit_routine(
+    writer.commit_routine(
         lambda state, _: [
             NewEvent("review.expired", Expired(job=queued.job.job, why="messages-gone"))
             for queued in reviews.queue(state.db)
             if queued.session in sessions
         ]
     )
-    blank(store, lambda db: _leftovers(db, sessions))
+    blank(writer, lambda db: _leftovers(db, sessions))
 
 
 def _leftovers(db: apsw.Connection, sessions: Collection[str]) -> list[Event]:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from lorelog.decide.message import Message
 from lorelog.importers import translation
@@ -11,10 +10,8 @@ from lorelog.importers.lines import follow_file, import_files
 from lorelog.importers.recorder import Progress, no_progress
 from lorelog.importers.report import Report
 from lorelog.importers.translation import Conversation, Record, blocks, text_of
+from lorelog.writer import Writer
 from lorelog_projections.search.sessions import StoredMessage
-
-if TYPE_CHECKING:
-    from lorelog.store import Store
 
 _BOOKKEEPING = (
     "system", "summary", "progress", "attachment", "file-history-snapshot", "queue-operation", "custom-title",
@@ -27,13 +24,13 @@ _COMMAND_TAG = re.compile(r"<command-message>[^<]*</command-message>|</?command-
 _REMINDER = re.compile(r"<system-reminder>(?:[^<]++|<(?!/?system-reminder>))*+</system-reminder>\n*")
 
 
-def import_history(store: "Store", path: Path, progress: Progress = no_progress) -> Report:
+def import_history(writer: Writer, path: Path, progress: Progress = no_progress) -> Report:
     """`path` is ~/.claude, a folder within it, or one transcript."""
-    return import_files(store, path, progress, Translator, _find)
+    return import_files(writer, path, progress, Translator, _find)
 
 
-def follow(store: "Store", transcript: Path) -> list[StoredMessage]:
-    return follow_file(store, Path(transcript), Translator)
+def follow(writer: Writer, transcript: Path) -> list[StoredMessage]:
+    return follow_file(writer, Path(transcript), Translator)
 
 
 def _find(folder: Path) -> Iterable[Path]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from lorelog.decide.message import Message
 from lorelog.importers import translation
@@ -10,10 +9,8 @@ from lorelog.importers.lines import follow_file, import_files
 from lorelog.importers.recorder import Progress, no_progress
 from lorelog.importers.report import Report
 from lorelog.importers.translation import Conversation, Record, text_of, unpacked
+from lorelog.writer import Writer
 from lorelog_projections.search.sessions import StoredMessage
-
-if TYPE_CHECKING:
-    from lorelog.store import Store
 
 _BOOKKEEPING = (
     "turn_context", "event_msg", "compacted", "reasoning", "compaction", "ghost_snapshot", "web_search_call",
@@ -27,13 +24,13 @@ _NOT_THE_USER = (
 )  # fmt: skip
 
 
-def import_history(store: "Store", path: Path, progress: Progress = no_progress) -> Report:
+def import_history(writer: Writer, path: Path, progress: Progress = no_progress) -> Report:
     """`path` is ~/.codex, a folder within it, or one rollout."""
-    return import_files(store, path, progress, Translator, _find)
+    return import_files(writer, path, progress, Translator, _find)
 
 
-def follow(store: "Store", rollout: Path) -> list[StoredMessage]:
-    return follow_file(store, Path(rollout), Translator)
+def follow(writer: Writer, rollout: Path) -> list[StoredMessage]:
+    return follow_file(writer, Path(rollout), Translator)
 
 
 def _find(folder: Path) -> Iterable[Path]:

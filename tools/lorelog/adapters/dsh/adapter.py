@@ -88,7 +88,7 @@ class Adapter:
         return {"recorded": recorded}
 
     def _on_review(self, session: Session, params: Json, call_back: CallBack) -> None:
-        settings, reviews = session.store.settings.review, self._patient.reviews
+        settings, reviews = session.writer.settings.review, self._patient.reviews
 
         def model(request: Request) -> str:
             """A turn goes to the model that had it, if this child saw that, and else to this session's."""
@@ -110,7 +110,7 @@ class Adapter:
 
     def _on_compact(self, session: Session, params: Json, call_back: CallBack) -> str | None:
         """DSH has chosen the messages and will replace them. The last is its instruction to summarize."""
-        if not (session.store.settings.compaction.enabled and _record(session, params)):
+        if not (session.writer.settings.compaction.enabled and _record(session, params)):
             return None
         own = HostModel(params["provider"], params["model"], call_back)
 
@@ -138,7 +138,7 @@ def _record(session: Session, params: Json) -> bool:
     """Until this is true, the plugin sends the same events again."""
     with session.fail_open("record"):
         if messages := _messages(params["events"], params["unrecorded"]):
-            recorder = Recorder(session.store, Translator.SOURCE)
+            recorder = Recorder(session.writer, Translator.SOURCE)
             recorder.add(_conversation(params["header"]), messages)
             recorder.flush()
         return True

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from lorelog.decide.message import Message
 from lorelog.importers import translation
@@ -11,9 +10,7 @@ from lorelog.importers.lines import import_files
 from lorelog.importers.recorder import Progress, no_progress
 from lorelog.importers.report import Report
 from lorelog.importers.translation import Conversation, Record, blocks, text_of
-
-if TYPE_CHECKING:
-    from lorelog.store import Store
+from lorelog.writer import Writer
 
 _LOG_NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")
 _BOOKKEEPING = re.compile(
@@ -23,9 +20,9 @@ _BOOKKEEPING = re.compile(
 )
 
 
-def import_history(store: "Store", path: Path, progress: Progress = no_progress) -> Report:
+def import_history(writer: Writer, path: Path, progress: Progress = no_progress) -> Report:
     """`path` is DSH's home, a folder within it, or one log."""
-    return import_files(store, path, progress, Translator, _find)
+    return import_files(writer, path, progress, Translator, _find)
 
 
 def _find(folder: Path) -> Iterable[Path]:

@@ -16,7 +16,7 @@ from lorelog.adapters.shared.yaml_list import Entry
 from lorelog.core.settings.files import SkillRoot
 from lorelog.core.textfile import read_text
 from lorelog.importers.report import Report
-from lorelog.store import Store
+from lorelog.store import Store, writer_of
 from lorelog_eventlog.error import Error
 
 _PATCH = "cordis.patch.yml"
@@ -155,9 +155,9 @@ def _adopt(store: Store, place: Place) -> Report:
     from lorelog.adapters.dsh.importer import import_plugins
 
     report = Report()
-    for bring in (import_plugins, lambda store, home: import_history(store, home / "sessions")):
+    for bring in (import_plugins, lambda writer, home: import_history(writer, home / "sessions")):
         try:
-            report.include(bring(store, place.home))
+            report.include(bring(writer_of(store), place.home))
         except Error as problem:
             if problem.code == "missing-extra":
                 report.notes.append(f"Earlier conversations were not imported. {problem.hint} Then install again.")

@@ -54,7 +54,7 @@ def search(session: Session, _turn_id: str, args: dict[str, Any]) -> Result:
 
 def writer(session: Session, turn_id: str, subsystem: str, summary: str = "", detail: str = "") -> Session:
     """The session to write with, once Hermes's `write_approval` has had its say. It may ask the user."""
-    if session.review_id and not session.store.settings.review.enabled:
+    if session.review_id and not session.writer.settings.review.enabled:
         raise Error("forbidden", "The user has switched the review's writes off.", "Save nothing.")
     gate = write_approval.evaluate_gate(subsystem, inline_summary=summary, inline_detail=detail)
     if gate.blocked:

@@ -133,5 +133,5 @@ class Engine(ContextEngine):  # type: ignore[misc]
 def _settings() -> CompactionSettings:
     if session := host.session(""):
         with session.fail_open("hermes compaction"):
-            return session.store.settings.compaction
+            return session.writer.settings.compaction
     return CompactionSettings()

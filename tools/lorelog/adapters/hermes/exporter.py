@@ -21,17 +21,17 @@ from lorelog_projections import memory_file
 from lorelog_projections.state import State
 
 
-def export_home(store: Writer, home: Path) -> Report:
+def export_home(writer: Writer, home: Path) -> Report:
     """All of it or, if anything unseen is in the way, none of it. `store` may be a view of the past."""
-    if store.past is None:
-        store.refresh(EVERYTHING)  # before taking Hermes's lock, which this may need too
+    if writer.past is None:
+        writer.refresh(EVERYTHING)  # before taking Hermes's lock, which this may need too
     paths = {target: home / "memories" / name for target, name in memory_file.NAMES.items()}
     try:
         make_folder(home / "memories")
         with ExitStack() as locks:
             for path in paths.values():
                 locks.enter_context(hermes_lock(path))
-            with store.read() as state:
+            with writer.read() as state:
                 plan = _Plan(state)
                 for target, path in paths.items():
                     plan.add_memory(target, path)

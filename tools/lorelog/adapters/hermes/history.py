@@ -8,7 +8,6 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from lorelog.decide.message import Message
 from lorelog.decide.transcripts import cleaned
@@ -17,12 +16,10 @@ from lorelog.importers.recorder import Progress, Recorder, no_progress
 from lorelog.importers.report import Report
 from lorelog.importers.translation import MALFORMED, Conversation, Record, text_of, unpacked
 from lorelog.transcripts import bookmarks
+from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.messages import SessionKind
 from lorelog_projections.search.sessions import StoredMessage
-
-if TYPE_CHECKING:
-    from lorelog.store import Store
 
 PAGE = 200
 KINDS: dict[str, SessionKind] = {"cron": "scheduled", "subagent": "subagent", "tool": "subagent"}
@@ -31,26 +28,26 @@ _STRUCTURED = "\0json:"
 _SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]")
 
 
-def import_history(store: "Store", path: Path, progress: Progress = no_progress) -> Report:
+def import_history(writer: Writer, path: Path, progress: Progress = no_progress) -> Report:
     """`path` is a Hermes home or its state.db. Progress is counted in sessions."""
     if not path.exists():
         raise Error("not-found", f"{path} does not exist.", "Check the path.")
     file = path / "state.db" if path.is_dir() else path
     if not file.exists():
         return Report(notes=[f"There are no hermes sessions in {path}."])
-    recorder = Recorder(store, Translator.SOURCE)
+    recorder = Recorder(writer, Translator.SOURCE)
     sessions = [row["id"] for row in _rows(file, "SELECT id FROM sessions ORDER BY started_at")]
     for done, session in enumerate(sessions, 1):
-        _read(store, recorder, file, session)
+        _read(writer, recorder, file, session)
         progress(done, len(sessions))
     return recorder.report
 
 
-def follow(store: "Store", file: Path, session: str) -> list[StoredMessage]:
+def follow(writer: Writer, file: Path, session: str) -> list[StoredMessage]:
     """Record what Hermes has saved of a session since last time, and return it."""
-    recorder = Recorder(store, Translator.SOURCE)
+    recorder = Recorder(writer, Translator.SOURCE)
     if Path(file).exists():
-        _read(store, recorder, Path(file), session)
+        _read(writer, recorder, Path(file), session)
     return recorder.new_messages()
 
 
@@ -74,7 +71,7 @@ class Translator(translation.Translator):
         return self._user(text, time, key) if record["role"] == "user" else self._assistant(text, time, key)
 
 
-def _read(store: "Store", recorder: Recorder, file: Path, session: str) -> None:
+def _read(writer: Writer, recorder: Recorder, file: Path, session: str) -> None:
     job = f"hermes {file.resolve()} {session}"
     (after,) = bookmarks.get(recorder.log, job) or [0]
     query = "SELECT id, timestamp FROM messages WHERE session_id = ? ORDER BY id"
@@ -86,7 +83,7 @@ def _read(store: "Store", recorder: Recorder, file: Path, session: str) -> None:
     conversation = Conversation(str(session), str(about.get("cwd") or ""), KINDS.get(about.get("source", ""), "human"))
     translator, rewritten, settled, taken_back = Translator(), set(_rewritten(times)), after, 0
     known: set[tuple[str, str]] | None = None
-    limit = store.settings.transcripts.tool_output_limit
+    limit = writer.settings.transcripts.tool_output_limit
     for start in range(0, len(new), PAGE):
         query = "SELECT * FROM messages WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
         for row in _rows(file, query, json.dumps(new[start : start + PAGE])):

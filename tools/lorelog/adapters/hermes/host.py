@@ -60,7 +60,7 @@ def session(session_id: str, turn_id: str = "", staged: bool = False) -> Session
 
 def record(session: Session) -> None:
     """Record what Hermes has saved of the conversation since last time."""
-    follow(session.store, get_hermes_home() / "state.db", session.id)
+    follow(session.writer, get_hermes_home() / "state.db", session.id)
 
 
 def _cwd() -> Path | None:

@@ -32,7 +32,7 @@ class _Staged:
     origin: str = "foreground"
 
 
-def import_home(store: Writer, home: Path, encoding: str = "utf-8") -> Report:
+def import_home(writer: Writer, home: Path, encoding: str = "utf-8") -> Report:
     if not any((home / name).exists() for name in _SIGNS_OF_A_HOME):
         hint = "Give the folder that holds memories/ and skills/, usually ~/.hermes."
         raise Error("not-found", f"{home} is not a Hermes home.", hint)
@@ -42,10 +42,10 @@ def import_home(store: Writer, home: Path, encoding: str = "utf-8") -> Report:
     skills = [skill for skill in found if not (shipped and shipped & {skill.name, _own_name(skill)})]
     if len(skills) < len(found):
         report.notes.append(f"Skills that Hermes itself ships and updates were left to it: {len(found) - len(skills)}.")
-    bring_in(store, entries, skills, f"imported from {home}", report)
+    bring_in(writer, entries, skills, f"imported from {home}", report)
     for path, staged in _staged_writes(home, report):
         try:
-            _propose(store, path, staged, report)
+            _propose(writer, path, staged, report)
         except Error as problem:
             report.skipped.append(f"{path}: {problem}")
     return report
@@ -70,10 +70,10 @@ def _staged_writes(home: Path, report: Report) -> list[tuple[Path, _Staged]]:
     return sorted(found, key=lambda pair: pair[1].created_at)
 
 
-def _propose(store: Writer, path: Path, staged: _Staged, report: Report) -> None:
+def _propose(writer: Writer, path: Path, staged: _Staged, report: Report) -> None:
     """Hermes does not pin what it stages, so the proposal is pinned to the text as it is now."""
     cause = sha256(f"{path.name} {staged.created_at}".encode(errors="replace")).hexdigest()[:16]
-    with store.read() as state:
+    with writer.read() as state:
         if history.find(state.db, history.Filter(cause=cause), state.pos, limit=1):
             return
     call: MemoryCall | SkillCall
@@ -83,4 +83,4 @@ def _propose(store: Writer, path: Path, staged: _Staged, report: Report) -> None
         call = structure(staged.payload, MemoryCall, code="bad-file", what="Not a memory write", extra=True)
     reason = f"staged in Hermes ({brief(staged.origin)}): {brief(staged.summary, 300)}"
     names = [call.name] if isinstance(call, SkillCall) else []
-    tally(store.acting("import", staged=True).commit(call.decide, reason, cause, names), report)
+    tally(writer.acting("import", staged=True).commit(call.decide, reason, cause, names), report)

@@ -25,7 +25,7 @@ from lorelog.adapters.shared.rewrites import MAX_BYTES
 from lorelog.core.settings.files import SkillRoot
 from lorelog.core.textfile import read_text
 from lorelog.importers.report import Report
-from lorelog.store import Store
+from lorelog.store import Store, writer_of
 from lorelog_eventlog.error import Error
 
 _PYTHON = "python.exe" if os.name == "nt" else "python"
@@ -108,7 +108,7 @@ def _python(place: Place) -> Path:
 def _adopt(store: Store, place: Place) -> Report:
     _python(place)
     report = store.import_hermes(_home(place))
-    report.include(import_history(store, _home(place)))
+    report.include(import_history(writer_of(store), _home(place)))
     return report
 
 

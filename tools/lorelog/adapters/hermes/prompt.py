@@ -51,7 +51,7 @@ def _edited(value: Any, edit: Edit) -> Any:
 
 
 def _standing(session: Session, target: Target, shown: list[str]) -> list[str]:
-    with session.fail_open("hermes request"), session.store.read() as state:
+    with session.fail_open("hermes request"), session.writer.read() as state:
         live = {entry.text: entry for entry in state.entries(target)}
         entries = [live.get(text) or _in_place_of(state, target, text) for text in shown]
         return [entry.text for entry in entries if entry and not entry.held]

@@ -28,9 +28,9 @@ from lorelog.adapters.hermes import results
 from lorelog.adapters.hermes.answers import writer
 from lorelog.adapters.hermes.writes import SkillCall
 from lorelog.agent.session import Session
-from lorelog.agent.tool import Result, without_nulls
+from lorelog.agent.tool import Result
 from lorelog.agent.tools.outcome import outcome
-from lorelog.core.boundary import structure
+from lorelog.core.boundary import structure, without_nulls
 from lorelog.decide import skills
 from lorelog.decide.context import Context
 from lorelog.files.skill_folders import folder_of
@@ -45,7 +45,7 @@ from lorelog_projections.state import State
 
 def manage(session: Session, turn_id: str, args: dict[str, Any]) -> Result:
     call = structure(without_nulls(args), SkillCall, code="bad-argument", what="Bad arguments", extra=True)
-    settings, found = session.store.settings, _find_skill(call.name)
+    settings, found = session.writer.settings, _find_skill(call.name)
     if not settings.agent.skill_tool or (session.review_id and found and not settings.review.skill_updates):
         raise Error("forbidden", "The user has switched this kind of skill write off.", "Carry on without it.")
     if call.action == "create":
@@ -79,7 +79,7 @@ def manage(session: Session, turn_id: str, args: dict[str, Any]) -> Result:
 def view(session: Session, _turn_id: str, args: dict[str, Any]) -> Result:
     """A held skill stays on disk where Hermes found it, but the model may not load it."""
     name, skill = PurePosixPath(str(args.get("name"))[:255].strip().replace(":", "/")).name, None
-    with session.fail_open("hermes skill_view"), session.store.read() as state:
+    with session.fail_open("hermes skill_view"), session.writer.read() as state:
         skill = skills.find(state, name)
     if skill and skill.held:
         hint = f"Only the user can let it in, with `lorelog skill clear {skill.name}`."
@@ -92,9 +92,9 @@ def _is_logged(session: Session, folder: Path) -> bool:
     top = get_hermes_home() / "skills"
     if not folder.is_relative_to(top):
         return False
-    for problem in session.store.refresh(Scope(skills=[folder.name])).values():
+    for problem in session.writer.refresh(Scope(skills=[folder.name])).values():
         raise problem
-    with session.store.read() as state:
+    with session.writer.read() as state:
         skill = skills.find(state, folder.name)
     if skill is None or skill.project or folder_of(skill, top, nested=True) != folder:
         return False

@@ -7,12 +7,12 @@ from itertools import islice
 from typing import Any
 
 from lorelog.adapters.hermes import host
-from lorelog.cli.output import visible
 from lorelog.core.times import ago
 from lorelog.store import Store
 from lorelog.subjects.diffs import diff_lines
 from lorelog.subjects.proposals import Pending
 from lorelog.text.checks import brief
+from lorelog.text.visible import visible
 from lorelog.text.wording import edit_phrase, summary, waiting
 from lorelog_eventlog.error import Error
 from lorelog_projections.history import Change

@@ -67,7 +67,7 @@ def _record(session: Session) -> None:
 def _take_in_files(session: Session) -> None:
     """/memory approve, `hermes journey`, the curator and the file tools all write without a hook."""
     with session.fail_open("hermes files"):
-        session.store.refresh()
+        session.writer.refresh()
     # Hermes's index of skills ignores the files' times, so the next session would list one that has been undone.
     clear_skills_system_prompt_cache()
 

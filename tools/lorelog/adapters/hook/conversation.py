@@ -63,7 +63,7 @@ class Conversation:
 
     def close(self) -> None:
         if "session" in vars(self):
-            self.session.store.close()
+            self.session.writer.close()
 
     @cached_property
     def _project(self) -> str:

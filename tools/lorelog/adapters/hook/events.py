@@ -57,7 +57,7 @@ def _session_start(conversation: Conversation) -> Answer:
         if source in ("resume", "fork"):  # what came before is not to be reviewed as if it were new
             turns.record(conversation)
         turns.start_review(session)
-        session.store.refresh()  # a skill may have been edited by hand, or in another harness's root
+        session.writer.refresh()  # a skill may have been edited by hand, or in another harness's root
     memory = session.system_prompt(_MEMORY_ROOM)
     with session.fail_open("hook SessionStart"):
         _introduce(conversation, memory)
@@ -134,8 +134,8 @@ def _record(conversation: Conversation) -> Answer:
 
 def _handshake(conversation: Conversation) -> Answer:
     try:
-        conversation.session.store.context()  # which reads the settings
-        with conversation.session.store.read():
+        conversation.session.writer.context()  # which reads the settings
+        with conversation.session.writer.read():
             return {"store": str(conversation.home)}
     except Error as error:
         return {"error": f"{error.message} {error.hint}"}

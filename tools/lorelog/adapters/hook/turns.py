@@ -17,7 +17,7 @@ def record(conversation: Conversation) -> list[Message]:
     if not (path := conversation.file("agent_transcript_path" if conversation.subagent else "transcript_path")):
         return []
     history = import_module(f"lorelog.adapters.{conversation.client.replace('-', '_')}.history")
-    new = history.follow(conversation.session.store, path)
+    new = history.follow(conversation.session.writer, path)
     return [Message(said.role, said.text) for said in new if said.session == conversation.id]
 
 
@@ -30,12 +30,12 @@ def end_turn(conversation: Conversation) -> None:
 
 def start_review(session: Session) -> None:
     """In a process that outlives the hook and the client, and holds none of their pipes."""
-    if session.store.settings.review.model and session.review_due():
+    if session.writer.settings.review.model and session.review_due():
         import subprocess
 
         subprocess.Popen(
-            [sys.executable, "-P", "-m", "lorelog.adapters.hook.review", os.fspath(session.store.home)],
-            cwd=session.store.home,
+            [sys.executable, "-P", "-m", "lorelog.adapters.hook.review", os.fspath(session.writer.home)],
+            cwd=session.writer.home,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

@@ -21,7 +21,7 @@ from lorelog.adapters.shared.harness import FileEdit, Place, no_handshake, requi
 from lorelog.adapters.shared.json_text import Members
 from lorelog.core.extras import missing_extra
 from lorelog.importers.report import Report
-from lorelog.store import Store
+from lorelog.store import Store, writer_of
 from lorelog_eventlog.error import Error
 
 _WITH_CONTEXT = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse")
@@ -122,7 +122,7 @@ def adopt_skills(store: Store, root: Path) -> Report:
 
     report = Report()
     if skills := read_skills(root, False, "utf-8", report):
-        bring_in(store, {}, skills, f"imported from {root}", report)
+        bring_in(writer_of(store), {}, skills, f"imported from {root}", report)
     return report
 
 

@@ -1,21 +1,19 @@
 """When to compact, what to replace, and which model to ask."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import attrs
 
 from lorelog.agent.compaction import record
 from lorelog.agent.compaction.history import Chat, divide, estimate, messages, stand_in
 from lorelog.agent.compaction.summary import Summarizer, is_overflow, render, tidied
+from lorelog.agent.session import Session
 from lorelog.decide.secrets import redact
 from lorelog.review.model import Model, OpenAIModel, name_of
 from lorelog.text.checks import brief, well_formed
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.compactions import HistoryCompacted, Trigger
-
-if TYPE_CHECKING:
-    from lorelog.agent.session import Session
 
 T = TypeVar("T")
 
@@ -38,7 +36,7 @@ class Compactor:
     records every message.
     """
 
-    session: "Session"
+    session: Session
     model: Model
     window: int = attrs.field()
     route: Callable[[str, str], Model] | None = None
@@ -51,7 +49,7 @@ class Compactor:
 
     def due(self, tokens: int) -> bool:
         """Whether a request of this size has reached the threshold."""
-        settings = self.session.store.settings.compaction
+        settings = self.session.writer.settings.compaction
         return settings.enabled and tokens >= settings.threshold * self.window
 
     def compact(
@@ -61,7 +59,7 @@ class Compactor:
 
         `tokens` is the provider's count for the whole request, if known. `focus` is what the summary should favour.
         """
-        settings, size = self.session.store.settings.compaction, estimate(history)
+        settings, size = self.session.writer.settings.compaction, estimate(history)
         if trigger != "manual" and not (settings.enabled and (trigger == "overflow" or self.due(max(tokens, size)))):
             return None
         # The provider's count shows how far the estimate is off; after an overflow the window is not to be trusted.
@@ -102,7 +100,7 @@ class Compactor:
         `whole` is its own way of asking the conversation's model, which may reuse a prompt cache. It is used in that
         model's place unless it overflows.
         """
-        settings, size = self.session.store.settings.compaction, estimate(old)
+        settings, size = self.session.writer.settings.compaction, estimate(old)
         record.keep_originals(self.session, messages(old), self.recorded)
         length = max(_SHORTEST, min(settings.max_tokens, size // 2, size if length is None else length))
         summarizer = Summarizer(self.window, length, settings.max_tokens, settings.timeout, self.session.id, focus)
@@ -135,14 +133,14 @@ class Compactor:
 
     def _models(self) -> list[Model]:
         """The primary route and then the fallback; the conversation's model stands in for either."""
-        settings = self.session.store.settings.compaction
+        settings = self.session.writer.settings.compaction
         named = [(settings.provider, settings.model), (settings.fallback_provider, settings.fallback_model)]
         route = self.route or self._at_endpoint
         first, second = (route(provider, name) if name else self.model for provider, name in named)
         return [first] if first == second or named[0] == named[1] else [first, second]
 
     def _at_endpoint(self, _provider: str, name: str) -> Model:
-        review = self.session.store.settings.review
+        review = self.session.writer.settings.review
         return OpenAIModel(name, review.base_url, review.api_key_env)
 
 

@@ -1,16 +1,14 @@
 """The agent's tools. None of them can approve, reject, undo or erase."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from lorelog.agent.caller import Caller
 from lorelog.agent.tool import Result, Tool
 from lorelog.core.settings import Settings
 from lorelog.fail_open import STORE_FAILURES, record_failure
 from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
-
-if TYPE_CHECKING:
-    from lorelog.agent.session import Session
 
 
 def enabled(settings: Settings) -> list[Tool[Any]]:
@@ -20,24 +18,24 @@ def enabled(settings: Settings) -> list[Tool[Any]]:
     return [tool for tool in tools if tool.enabled(settings)]
 
 
-def call(session: "Session", name: str, arguments: object) -> Result:
+def call(session: Caller, name: str, arguments: object) -> Result:
     def run() -> Result:
-        tool = _named(name, enabled(session.store.settings))
+        tool = _named(name, enabled(session.writer.settings))
         return {"ok": True, **tool.run(session, tool.parse(arguments))}
 
     return attempt(session, run)
 
 
-def attempt(session: "Session", run: Callable[[], Result]) -> Result:
+def attempt(session: Caller, run: Callable[[], Result]) -> Result:
     """What `run` answers, or a refusal in place of whatever it raises."""
     try:
         return run()
     except Error as error:
         if error.code in STORE_FAILURES:
-            record_failure(session.store.home, "tool call", error)
+            record_failure(session.writer.home, "tool call", error)
         return refusal(error)
     except Exception as failure:
-        record_failure(session.store.home, "tool call", failure)
+        record_failure(session.writer.home, "tool call", failure)
         hint = "Carry on without it; `lorelog status` shows the user what happened."
         return refusal(Error("failed", f"lorelog failed with {type(failure).__name__}.", hint))
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import attrs
 
+from lorelog.agent.caller import Caller
 from lorelog.agent.tool import Result, Tool, argument
 from lorelog.core.textfile import read_bytes
 from lorelog.decide import skills
@@ -23,7 +24,6 @@ from lorelog_projections.state import State
 
 if TYPE_CHECKING:
     from lorelog.agent.doctor import Checkup, Report
-    from lorelog.agent.session import Session
 
 _MOST_LISTED = 30
 
@@ -33,7 +33,7 @@ class Arguments:
     fix: bool = argument("Repair the faults that have only one reading.", False)
 
 
-def run(session: "Session", arguments: Arguments) -> Result:
+def run(session: Caller, arguments: Arguments) -> Result:
     from lorelog.agent.doctor import HOSTS, examine_defaults
 
     hosts = [session.source] if session.source in HOSTS else list(HOSTS)
@@ -48,15 +48,15 @@ def run(session: "Session", arguments: Arguments) -> Result:
     return _result(report, changes, arguments.fix)
 
 
-def _roots(session: "Session") -> list[Path]:
+def _roots(session: Caller) -> list[Path]:
     """The folders that the store writes skills to."""
-    store = session.store
-    roots = (OWN_ROOT, *store.settings.skills.roots)
-    tops = (skill_folders.top_folder(root, store.home, project) for root in roots for project in (session.project, ""))
+    writer = session.writer
+    roots = (OWN_ROOT, *writer.settings.skills.roots)
+    tops = (skill_folders.top_folder(root, writer.home, project) for root in roots for project in (session.project, ""))
     return list(dict.fromkeys(filter(None, tops)))
 
 
-def _repair(session: "Session", path: Path, roots: list[Path], hosts: list[str]) -> list[str]:
+def _repair(session: Caller, path: Path, roots: list[Path], hosts: list[str]) -> list[str]:
     """The id of the change that mended the file, if one did."""
     from lorelog.agent.doctor.hosts import host_named
     from lorelog.agent.doctor.repair import mend

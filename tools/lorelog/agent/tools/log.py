@@ -1,9 +1,8 @@
 """The `evolution_log` tool."""
 
-from typing import TYPE_CHECKING
-
 import attrs
 
+from lorelog.agent.caller import Caller
 from lorelog.agent.tool import Result, Tool, argument
 from lorelog.decide import capacity
 from lorelog.files.survey import Scope
@@ -16,9 +15,6 @@ from lorelog_projections import history
 from lorelog_projections.history import Change, Filter
 from lorelog_projections.state import State
 
-if TYPE_CHECKING:
-    from lorelog.agent.session import Session
-
 _MOST_PHRASES = 6
 
 
@@ -27,11 +23,11 @@ class Arguments:
     limit: int = argument("How many changes to list.", 10, between=(1, 50))
 
 
-def run(session: "Session", arguments: Arguments) -> Result:
-    with session.store.read(Scope(TARGETS)) as state:
+def run(session: Caller, arguments: Arguments) -> Result:
+    with session.writer.read(Scope(TARGETS)) as state:
         found = history.find(state.db, Filter(), state.pos, arguments.limit)
         items = [_item(state, history.load(state.db, change, state.pos)) for _, change in found]
-        memory, user = (str(capacity.usage(state, session.store.settings, target)) for target in TARGETS)
+        memory, user = (str(capacity.usage(state, session.writer.settings, target)) for target in TARGETS)
         pending = len(state.all(Proposal))
     lines = [f"MEMORY.md is at {memory}, USER.md at {user}." + (f" {waiting(pending)}." if pending else "")]
     lines += [

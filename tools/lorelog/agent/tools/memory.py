@@ -1,10 +1,11 @@
 """The `memory` tool. It takes the arguments of the tool of that name in Hermes too."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import attrs
 
+from lorelog.agent.caller import Caller
 from lorelog.agent.tool import Result, Tool, argument
 from lorelog.agent.tools import refusal
 from lorelog.agent.tools.outcome import outcome
@@ -15,9 +16,6 @@ from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.memory import TARGETS, Entry, Target
 from lorelog_projections.history import Change
 from lorelog_projections.memory_file import NAMES
-
-if TYPE_CHECKING:
-    from lorelog.agent.session import Session
 
 _CONTENT = "The whole text of the entry, for add and replace."
 _OLD_TEXT = "For replace and remove: the entry's id, or a piece of text that only it holds."
@@ -40,7 +38,7 @@ class Arguments:
     reason: str = argument("Why, in a few words; kept in the log.", "")
 
 
-def run(session: "Session", arguments: Arguments) -> Result:
+def run(session: Caller, arguments: Arguments) -> Result:
     if arguments.operations:
         steps = arguments.operations
         beside = arguments.content, arguments.old_text
@@ -74,11 +72,11 @@ def _warnings(change: Change | None, operations: list[Operation]) -> list[str]:
     return list(dict.fromkeys(filter(None, (memory.dropped_text(step, piece) for step in steps for piece in pieces))))
 
 
-def _with_files(session: "Session", target: Target | None, result: Result, listed: bool) -> Result:
+def _with_files(session: Caller, target: Target | None, result: Result, listed: bool) -> Result:
     """Add the usage and entries of one file, or of both; `listed` puts the entries into the message too."""
     targets = [target] if target else TARGETS
-    with session.store.read(Scope(TARGETS, TARGETS)) as state:
-        files = [(t, capacity.usage(state, session.store.settings, t), state.entries(t)) for t in targets]
+    with session.writer.read(Scope(TARGETS, TARGETS)) as state:
+        files = [(t, capacity.usage(state, session.writer.settings, t), state.entries(t)) for t in targets]
     lines = [result["message"].strip()]
     for name, usage, entries in files:
         lines += [f"{NAMES[name]} is at {usage}.", capacity.listing(entries) if listed else ""]

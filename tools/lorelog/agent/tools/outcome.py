@@ -1,20 +1,16 @@
 """What the answer to every write says."""
 
-from typing import TYPE_CHECKING
-
+from lorelog.agent.caller import Caller
 from lorelog.agent.tool import Result
 from lorelog.core.times import ago
 from lorelog.text.wording import waiting
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_projections.history import Change, moment
 
-if TYPE_CHECKING:
-    from lorelog.agent.session import Session
 
-
-def outcome(session: "Session", change: Change | None, done: str, unchanged: str) -> Result:
+def outcome(session: Caller, change: Change | None, done: str, unchanged: str) -> Result:
     """`done` and `unchanged` are the sentences for a change that was applied and for none."""
-    with session.store.read() as state:
+    with session.writer.read() as state:
         pending = state.all(Proposal)
     proposal = change.proposals[0] if change and change.proposals else None
     if proposal:

@@ -1,10 +1,10 @@
 """The `improve_record_recipe` tool."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import attrs
 
+from lorelog.agent.caller import Caller
 from lorelog.agent.tool import Result, Tool, argument
 from lorelog.agent.tools.outcome import outcome
 from lorelog.agent.tools.skill import skill_path
@@ -12,9 +12,6 @@ from lorelog.decide import graduation, lessons
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.lessons import Recipe
 from lorelog_eventlog.events.skills import Skill
-
-if TYPE_CHECKING:
-    from lorelog.agent.session import Session
 
 
 @attrs.frozen
@@ -28,11 +25,11 @@ class Arguments:
     everywhere: bool = argument("True if it holds in every project, not only this one.", False)
 
 
-def run(session: "Session", arguments: Arguments) -> Result:
+def run(session: Caller, arguments: Arguments) -> Result:
     fields = attrs.asdict(arguments, filter=lambda _, value: isinstance(value, str))
-    project = "" if arguments.everywhere else session.store.project
+    project = "" if arguments.everywhere else session.writer.project
     change = session.commit(partial(lessons.add_recipe, **fields, project=project))
-    with session.store.read() as state:
+    with session.writer.read() as state:
         recipe = lessons.twin(state, lessons.tidy(Recipe(**fields, project=project)), any_title=True)
     known = (
         f"That fix is already recorded, as recipe {recipe.id[:8]}." if recipe else "That fix already awaits approval."
@@ -44,7 +41,7 @@ def run(session: "Session", arguments: Arguments) -> Result:
     return result
 
 
-def _graduate(session: "Session", recipe: Recipe) -> Result:
+def _graduate(session: Caller, recipe: Recipe) -> Result:
     """The recipe stays whatever becomes of the skill."""
     try:
         change = session.commit(partial(graduation.graduate, recipe=recipe), skills=graduation.names(recipe))

@@ -1,18 +1,17 @@
 """The `session_search` tool. It takes the arguments of both Hermes's tool and the DSH plugin's."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import attrs
 
+from lorelog.agent.caller import Caller
 from lorelog.agent.tool import Result, Tool, argument
+from lorelog.subjects.transcripts import Transcripts
 from lorelog.text.checks import brief
 from lorelog.text.injected import fence
 from lorelog_eventlog.error import Error
 from lorelog_projections.search.hits import Hit
 from lorelog_projections.search.sessions import StoredMessage
-
-if TYPE_CHECKING:
-    from lorelog.agent.session import Session
 
 READ_BUDGET = 24_000  # characters, shared among the messages of one answer
 _MOST = 10**9
@@ -41,7 +40,7 @@ class Arguments:
     sort: Literal["newest", "oldest"] | None = argument("Put this page of best results in order of time.", None)
 
 
-def run(session: "Session", arguments: Arguments) -> Result:
+def run(session: Caller, arguments: Arguments) -> Result:
     mode = arguments.mode or ("search" if arguments.query.strip() else "read" if arguments.session_id else "list")
     if mode in ("search", "learned") and not arguments.query.strip():
         raise Error("bad-argument", "There is no query.", "Give one, or use mode list.")
@@ -63,10 +62,10 @@ def run(session: "Session", arguments: Arguments) -> Result:
     return {"message": "\n".join(lines), "mode": mode, "count": len(items), "items": items, "next_cursor": cursor}
 
 
-def _search(session: "Session", arguments: Arguments, offset: int) -> tuple[Page, int | None]:
+def _search(session: Caller, arguments: Arguments, offset: int) -> tuple[Page, int | None]:
     """Across sessions it gives the best message of each, and leaves out the one that the model is in."""
     within = arguments.session_id or None
-    hits = session.store.transcripts.search(
+    hits = Transcripts(session.writer).search(
         arguments.query,
         arguments.limit + 1,
         offset=offset,
@@ -84,9 +83,9 @@ def _search(session: "Session", arguments: Arguments, offset: int) -> tuple[Page
     return [_message(hit, hit.snippet) for hit in shown], _next(len(hits), arguments, offset)
 
 
-def _list(session: "Session", arguments: Arguments, offset: int) -> tuple[Page, int | None]:
+def _list(session: Caller, arguments: Arguments, offset: int) -> tuple[Page, int | None]:
     project = session.project if arguments.this_project else None
-    found = session.store.transcripts.sessions(arguments.limit + 1, offset=offset, project=project)
+    found = Transcripts(session.writer).sessions(arguments.limit + 1, offset=offset, project=project)
     page: Page = []
     for each in found[: arguments.limit]:
         time, opening = f"{each.updated:%Y-%m-%d %H:%M} UTC", brief(each.opening, 120)
@@ -96,7 +95,7 @@ def _list(session: "Session", arguments: Arguments, offset: int) -> tuple[Page, 
     return page, _next(len(found), arguments, offset)
 
 
-def _read(session: "Session", arguments: Arguments, offset: int) -> tuple[Page, int | None]:
+def _read(session: Caller, arguments: Arguments, offset: int) -> tuple[Page, int | None]:
     if not arguments.session_id:
         raise Error("bad-argument", "There is no session_id to read.", "Find one with mode search or list.")
     centre = arguments.around_message_id if arguments.seq is None else arguments.seq
@@ -105,7 +104,7 @@ def _read(session: "Session", arguments: Arguments, offset: int) -> tuple[Page, 
     else:
         start = offset or centre - arguments.window
         stop = start + 2 * arguments.window + 1
-    found = session.store.transcripts.read(arguments.session_id, start, stop + 1)
+    found = Transcripts(session.writer).read(arguments.session_id, start, stop + 1)
     shown = [said for said in found if said.seq < stop]
     room = READ_BUDGET // (len(shown) or 1)
     cut = "… [cut; read it alone with window 0]" if len(shown) > 1 else "… [cut]"
@@ -113,8 +112,8 @@ def _read(session: "Session", arguments: Arguments, offset: int) -> tuple[Page, 
     return page, stop if len(found) > len(shown) else None
 
 
-def _learned(session: "Session", arguments: Arguments, offset: int) -> tuple[Page, int | None]:
-    found = session.store.transcripts.search_learned(
+def _learned(session: Caller, arguments: Arguments, offset: int) -> tuple[Page, int | None]:
+    found = Transcripts(session.writer).search_learned(
         arguments.query, arguments.limit + 1, offset=offset, offered_in=session.project
     )
     page: Page = [

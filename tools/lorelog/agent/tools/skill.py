@@ -1,9 +1,10 @@
 """The `skill_learn` tool. It takes no path: settings decide where skills are written."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import attrs
 
+from lorelog.agent.caller import Caller
 from lorelog.agent.tool import Result, Tool, argument
 from lorelog.agent.tools.outcome import outcome
 from lorelog.decide import skills
@@ -16,9 +17,6 @@ from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.skills import SKILL_FILE, Skill
 from lorelog_projections.state import State
 
-if TYPE_CHECKING:
-    from lorelog.agent.session import Session
-
 
 @attrs.frozen
 class Arguments:
@@ -30,7 +28,7 @@ class Arguments:
     reason: str = argument("Why, in a few words; kept in the log.", "")
 
 
-def run(session: "Session", arguments: Arguments) -> Result:
+def run(session: Caller, arguments: Arguments) -> Result:
     name, mode = checked(arguments.name, "skill name", 255), arguments.mode
 
     def decide(state: State, context: Context) -> list[NewEvent]:
@@ -48,10 +46,10 @@ def run(session: "Session", arguments: Arguments) -> Result:
     return result | {"name": skill.name, "mode": mode, "path": path, "chars": len(skill.text)}
 
 
-def skill_path(session: "Session", skill: Skill) -> str:
+def skill_path(session: Caller, skill: Skill) -> str:
     """The copy that this session's host loads, or else the store's own."""
-    own = [root for root in session.store.settings.skills.roots if root.host == session.source]
-    tops = ((root, skill_folders.top_folder(root, session.store.home, skill.project)) for root in (*own, OWN_ROOT))
+    own = [root for root in session.writer.settings.skills.roots if root.host == session.source]
+    tops = ((root, skill_folders.top_folder(root, session.writer.home, skill.project)) for root in (*own, OWN_ROOT))
     root, top = next((root, top) for root, top in tops if top)
     return str(skill_folders.folder_of(skill, top, root.host == "hermes") / SKILL_FILE)
 

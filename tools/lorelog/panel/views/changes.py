@@ -4,7 +4,7 @@ import attrs
 
 from lorelog.panel.visit import Context, Page, Visit
 from lorelog.review.reports import Evidence
-from lorelog.store import Store
+from lorelog.store import Store, writer_of
 from lorelog.subjects.audit import require_item
 from lorelog_eventlog.error import Error
 from lorelog_projections.history import Change, Step
@@ -40,7 +40,7 @@ def change(visit: Visit) -> Context:
 
 
 def history(visit: Visit) -> Context:
-    with visit.store.read() as state:
+    with writer_of(visit.store).read() as state:
         item = require_item(state, visit.text("id"))
     page = versions(visit, item)
     if not page.rows:

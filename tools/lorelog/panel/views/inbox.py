@@ -8,7 +8,7 @@ from lorelog.panel import unread
 from lorelog.panel.items import Done
 from lorelog.panel.views.changes import grounds
 from lorelog.panel.visit import Context, Visit
-from lorelog.store import Store
+from lorelog.store import Store, writer_of
 from lorelog_eventlog.events.base import Item
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_projections import history
@@ -21,7 +21,7 @@ def inbox(visit: Visit) -> Context:
     store = visit.store
     pending = store.proposals.pending()
     page = visit.page(pending, PROPOSALS)
-    with store.read() as state:
+    with writer_of(store).read() as state:
         new = [history.load(state.db, change, state.pos) for change in unread.changes(state, visit.read_up_to, NEW + 1)]
         stale = [edit.item.id for proposal in page.rows if proposal.stale for edit in proposal.edits]
         now: dict[str, Item | None] = {item: state.get(item) for item in stale}

@@ -5,7 +5,7 @@ import attrs
 from lorelog.files.survey import Scope
 from lorelog.panel.items import Done, saved, unchanged
 from lorelog.panel.visit import Context, Visit
-from lorelog.store import Store
+from lorelog.store import Store, writer_of
 from lorelog_eventlog.events.memory import TARGETS, Entry, Target
 
 ENTRIES = 100
@@ -13,7 +13,7 @@ ENTRIES = 100
 
 def memory(visit: Visit) -> Context:
     store = visit.store
-    problems = store.refresh(Scope(TARGETS, TARGETS))
+    problems = writer_of(store).refresh(Scope(TARGETS, TARGETS))
     files = {t: (store.memory.usage(t), visit.page(store.memory.entries(t), ENTRIES, t)) for t in TARGETS}
     return {"files": files, "problems": problems.values()}
 

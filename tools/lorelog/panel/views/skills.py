@@ -11,7 +11,7 @@ from lorelog.files.survey import Scope
 from lorelog.panel.items import Done, saved, unchanged
 from lorelog.panel.views.changes import versions
 from lorelog.panel.visit import Context, Visit
-from lorelog.store import Store
+from lorelog.store import Store, writer_of
 from lorelog.text import skill_text
 from lorelog_eventlog.events.skills import SKILL_FILE, Skill
 
@@ -30,7 +30,7 @@ class Summary:
 
 
 def skills(visit: Visit) -> Context:
-    problems = visit.store.refresh(Scope(skills=None))
+    problems = writer_of(visit.store).refresh(Scope(skills=None))
     every, text = visit.snapshot.skills.list(), visit.text("q").strip().casefold()
     page = visit.page([skill for skill in every if text in skill.key or text in skill.text.casefold()], SKILLS)
     summaries = {skill.id: _summary(visit.store, skill) for skill in page.rows}

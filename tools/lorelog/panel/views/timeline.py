@@ -6,6 +6,7 @@ from typing import get_args
 
 from lorelog.panel.chart import MOST_COUNTED, RANGES, chart
 from lorelog.panel.visit import Context, Page, Visit
+from lorelog.store import writer_of
 from lorelog_eventlog.envelope import Actor
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_projections import activity, memory_file, rules_file
@@ -72,7 +73,7 @@ def past(visit: Visit) -> Context:
     at = visit.text("at") or "now"
     then = visit.store.at(at)
     recent = list(islice(then.log(), 2))
-    with then.read() as state:
+    with writer_of(then).read() as state:
         files = {memory_file.NAMES[target]: memory_file.render(state.entries(target)) for target in TARGETS}
         if rules := rules_file.render(state):
             files["RULES.md"] = rules

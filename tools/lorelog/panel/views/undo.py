@@ -7,7 +7,7 @@ from lorelog.panel.items import Done, revision
 from lorelog.panel.pages import link
 from lorelog.panel.views.changes import STEPS
 from lorelog.panel.visit import Context, Visit
-from lorelog.store import Store
+from lorelog.store import Store, writer_of
 from lorelog_eventlog.error import Error
 
 LISTED = 8
@@ -53,7 +53,7 @@ def undo(visit: Visit) -> Context:
 def take_back(store: Store, form: UndoForm) -> Done:
     if not store.plan_undo(*form.changes, **form.options).steps:  # asked first, since taking the lock creates a store
         return Done("nothing")
-    with store.exclusive():
+    with writer_of(store).exclusive():
         if _revision(store.plan_undo(*form.changes, **form.options)) != form.seen:
             raise Error("plan-changed", "The plan is no longer the one that was shown.")
         change = store.undo(*form.changes, **form.options, skip_conflicts=bool(form.skip))

@@ -14,14 +14,14 @@ _SIGNS_OF_A_HOME = (*_PLUGINS, *advice.SETTINGS_FILES, "skills", "sessions", "pr
 _SIGNS_OF_A_STORE_DIR = ("MEMORY.md", "USER.md", "origins.json")
 
 
-def import_plugins(store: Writer, home: Path | str, encoding: str = "utf-8") -> Report:
+def import_plugins(writer: Writer, home: Path | str, encoding: str = "utf-8") -> Report:
     """`home` is DSH's home, or the `storeDir` that self-evolution was given. What is left out is in the report."""
     home = Path(home).expanduser()
     is_home = any((home / name).exists() for name in _SIGNS_OF_A_HOME)
     if not is_home and not any((home / name).exists() for name in _SIGNS_OF_A_STORE_DIR):
         hint = "Give the folder that holds self-evolution/ or error-improvement/, usually ~/.dsh."
         raise Error("not-found", f"{home} is not a DSH home.", hint)
-    job = sources.Job(store.acting("import"), home, encoding, Report())
+    job = sources.Job(writer.acting("import"), home, encoding, Report())
     memory.bring(job, home / "self-evolution" if is_home else home)
     state = job.json(home / "error-improvement" / "state.json", dict)
     advice.bring(job, state)

@@ -64,7 +64,7 @@ def bring(job: Job, saved: dict[str, Any]) -> None:
         return events
 
     if found:
-        change = job.store.commit(decide, job.reason)
+        change = job.writer.commit(decide, job.reason)
         tally(change, job.report)
         if change and change.proposals:
             job.report.notes.append("Unconfirmed lessons and recipes are drafts: see `lorelog pending`.")

@@ -54,11 +54,11 @@ def bring(job: Job, saved: dict[str, Any]) -> None:
         with job.skipping(f"{path}, promotion {number}"):
             found.append(_rule(job, record(data, _Promotion), counts))
     if found:
-        tally(job.store.commit(lambda state, context: _new_rules(state, context, found), job.reason), job.report)
+        tally(job.writer.commit(lambda state, context: _new_rules(state, context, found), job.reason), job.report)
 
 
 def _bring_counts(job: Job, path: object, counts: dict[str, _Count]) -> None:
-    horizon = rules.horizon(job.store.context())
+    horizon = rules.horizon(job.writer.context())
     recent = []
     for signature, count in counts.items():
         if count.lastAt > horizon:
@@ -81,7 +81,7 @@ def _bring_counts(job: Job, path: object, counts: dict[str, _Count]) -> None:
                 events.append(NewEvent("error.occurred", occurred))
         return events
 
-    if recent and (noted := job.store.commit_routine(decide, job.reason)):
+    if recent and (noted := job.writer.commit_routine(decide, job.reason)):
         job.report.counts["error counts"] += len(noted)
 
 

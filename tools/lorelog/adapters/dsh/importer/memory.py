@@ -52,9 +52,9 @@ def bring(job: Job, folder: Path) -> None:
     for target, texts in entries.items():
         for origin, run in groupby(texts, partial(_origin, origins, target)):  # in runs, to keep the file's order
             decide = partial(imports.entries, target=target, texts=list(run))
-            tally(job.store.commit(decide, f"{job.reason}, {origin}"), job.report)
+            tally(job.writer.commit(decide, f"{job.reason}, {origin}"), job.report)
     skills = _skills(job)
-    bring_in(job.store, entries, skills, job.reason, job.report)
+    bring_in(job.writer, entries, skills, job.reason, job.report)
     if broken := [skill.name for skill in skills if not _parses(skill)]:
         note = (
             f"These skills have broken frontmatter, which `lorelog skill doctor --fix` may repair: {', '.join(broken)}."
@@ -115,7 +115,7 @@ def _propose(job: Job, pending: _Pending) -> None:
     cause = sha256(pending.id.encode(errors="replace")).hexdigest()[:16]
     target: Target = "user" if pending.target == "user" else "memory"
     current = well_formed(pending.current).replace("\r\n", "\n").strip()
-    with job.store.read() as state:
+    with job.writer.read() as state:
         if history.find(state.db, history.Filter(cause=cause), state.pos, limit=1):
             return
         pinned = next((entry for entry in state.entries(target) if entry.text == current), None)
@@ -123,4 +123,4 @@ def _propose(job: Job, pending: _Pending) -> None:
         raise Error("stale", f"the entry that it would {pending.action} is no longer there.")
     call = MemoryCall(action=pending.action, target=target, old_text=pinned.id, content=pending.content)
     reason = f"pending in self-evolution: {brief(pending.reason, 300)}"
-    tally(job.store.acting("import", staged=True).commit(call.decide, reason, cause), job.report)
+    tally(job.writer.acting("import", staged=True).commit(call.decide, reason, cause), job.report)

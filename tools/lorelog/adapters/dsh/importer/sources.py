@@ -26,7 +26,7 @@ SETTINGS_STAY = "settings are not carried over; docs/moving-from-dsh.md gives lo
 
 @attrs.frozen
 class Job:
-    store: Writer
+    writer: Writer
     home: Path
     encoding: str  # of the files that people edit; the plugins write JSON as UTF-8
     report: Report

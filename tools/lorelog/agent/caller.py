@@ -1,0 +1,49 @@
+"""Who is calling: a conversation, its project, and the writer that acts for it."""
+
+import os
+from collections.abc import Collection
+from contextlib import AbstractContextManager
+
+from lorelog.core.home import find_project
+from lorelog.fail_open import fail_open
+from lorelog.files.survey import Decide
+from lorelog.writer import Writer
+from lorelog_eventlog.events.messages import SessionKind
+from lorelog_projections.history import Change
+
+
+class Caller:
+    """The part of a session that its tools need."""
+
+    def __init__(
+        self,
+        writer: Writer,
+        session_id: str,
+        cwd: str | os.PathLike[str] | None = None,
+        *,
+        source: str = "",
+        kind: SessionKind = "human",
+        one_skill_root: bool = False,
+        staged: bool = False,
+        review_id: str = "",
+    ) -> None:
+        self._here = writer.acting("agent", session_id, find_project(cwd), staged)
+        self.id = self._here.session_id
+        self.project = self._here.project
+        self.cwd = cwd
+        self.source = source
+        self.kind = kind
+        self.one_skill_root = one_skill_root
+        self.review_id = review_id
+        learns_for = "" if one_skill_root else self.project
+        self.writer = writer.acting("review" if review_id else "agent", self.id, learns_for, staged)
+
+    def fail_open(self, where: str) -> AbstractContextManager[None]:
+        """Swallow any failure inside it, and record that for `lorelog status`."""
+        return fail_open(self.writer.home, where)
+
+    def commit(self, decide: Decide, reason: str = "", skills: Collection[str] = ()) -> Change | None:
+        """Make a tool's change. Unlike the other methods it raises, so that the tool can answer with the refusal."""
+        from lorelog.review.vetting import safe_reason, vet
+
+        return self.writer.commit(lambda s, c: vet(s, c, decide(s, c)), safe_reason(reason), self.review_id, skills)
