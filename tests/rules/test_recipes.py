@@ -2,7 +2,6 @@ import pytest
 from ruamel.yaml import YAML
 
 from lorelog.decide import lessons
-from lorelog.store import writer_of
 from lorelog.text import skill_text
 from mistakes import MAKE, fail, project
 from refusals import refused
@@ -125,5 +124,5 @@ def test_a_recipe_that_keeps_being_used_is_proposed_as_a_skill_once(store, verdi
         follow(store, name)
     [proposal] = store.proposals.pending()
     getattr(store.proposals, verdict)(proposal.id)
-    follow(writer_of(store), "d")
+    follow(store, "d")
     assert store.proposals.pending() == [] and [skill.name for skill in store.skills.list()] == skills
