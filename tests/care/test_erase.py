@@ -175,7 +175,7 @@ def test_a_reader_in_the_way_leaves_it_owed_until_the_next_open(tmp_path):
         assert_sound(store)
 
 
-@pytest.mark.parametrize("step", ["rewrite", "Stamp", "_in_ids", "scrub"])
+@pytest.mark.parametrize("step", ["rewrite", "rebuild_index", "_in_ids", "scrub"])
 def test_an_erasure_that_is_killed_is_finished_by_the_next_open(store, step):
     store.memory.add(f"The key is {SECRET}")
     store.transcripts.record("s1", [Message("user", f"use {SECRET}")])

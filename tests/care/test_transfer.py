@@ -1,5 +1,6 @@
 import io
 import json
+import shutil
 import stat
 
 import pytest
@@ -57,12 +58,14 @@ def test_a_store_with_a_history_merges_and_loses_nothing(other, export):
     assert_sound(other)
 
 
-def test_an_import_that_was_cut_off_before_the_transcripts_can_be_repeated(other, export):
+def test_an_import_that_was_cut_off_after_the_transcripts_can_be_repeated(other, export):
     other.import_events(export)
     other.close()
-    other.transcripts.log.path.unlink()
-    other.import_events(export)
-    assert len(other.transcripts.read("s1")) == 2
+    writer_of(other).events.path.unlink()
+    for folder in ("memories", "skills"):
+        shutil.rmtree(other.home / folder, ignore_errors=True)
+    assert other.import_events(export).merge is None
+    assert len(other.transcripts.read("s1")) == 2 and other.memory.entries()
 
 
 def test_an_erasure_arrives_with_an_export_and_an_older_export_cannot_undo_it(store, other, export, tmp_path):

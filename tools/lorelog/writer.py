@@ -13,7 +13,7 @@ import apsw
 import attrs
 
 from lorelog.core import settings
-from lorelog.core.home import LEARNING_DB
+from lorelog.core.home import LEARNING_DB, TRANSCRIPTS_DB
 from lorelog.core.settings import CONFIG_FILE, Settings
 from lorelog.decide.context import Context
 from lorelog.decide.erased import withhold
@@ -33,11 +33,13 @@ from lorelog_eventlog.log import Log
 from lorelog_projections import history, tables
 from lorelog_projections.erased import all_fingerprints
 from lorelog_projections.history import Change
+from lorelog_projections.search import sessions
 from lorelog_projections.state import State
 
 MAX_REASON = 2000
 MAX_SESSION = 500
 _ACTORS = get_args(Actor)
+_BOOKMARKS = "CREATE TABLE bookmarks (job BLOB PRIMARY KEY, place TEXT NOT NULL) WITHOUT ROWID;"
 
 
 class Closable(Protocol):
@@ -69,6 +71,9 @@ class Writer:
         self.clock = clock
         self.timeout = timeout
         self.events = Log(home / LEARNING_DB, tables.SCHEMA + bases.SCHEMA, timeout=timeout)
+        self.transcripts = Log(
+            home / TRANSCRIPTS_DB, sessions.SCHEMA + _BOOKMARKS, durable=False, expiring=True, timeout=timeout
+        )
         self.files = WorkingCopy(self.events)
         self.actor: Actor = "user"
         self.session_id = ""
@@ -86,6 +91,7 @@ class Writer:
     def close(self) -> None:
         while self._shared.resources:
             self._shared.resources.popitem()[1].close()
+        self.transcripts.close()
         self.events.close()
 
     def acting(self, actor: Actor, session: str = "", project: str = "", staged: bool = False) -> Self:
@@ -164,6 +170,17 @@ class Writer:
             if new_events:
                 self._append(db, new_events, reason, cause)
             return new_events
+
+    def commit_to_transcripts(self, decide: Callable[[apsw.Connection, int], list[NewEvent]]) -> list[Event]:
+        """Make one change to transcripts.db. `decide` is given the time, and must not open learning.db."""
+        self._check_present()
+        with self.transcripts.writing() as db:
+            now = self.clock()
+            if not (new_events := decide(db, now)):
+                return []
+            events = self.transcripts.append(Stamp(new_id(), now, self.actor), new_events)
+            sessions.evolve(db, now, [new.body for new in new_events])
+            return events
 
     def refresh(self, scope: Scope = EVERYTHING) -> dict[str, Error]:
         """Record outside edits and rewrite files that are out of date. Returns what could not be read or written."""

@@ -10,15 +10,15 @@ from pathlib import Path
 import apsw
 import attrs
 
-from lorelog.care import places
-from lorelog.care.rebuild import check_logs, project, rebuild_index, restore_files
+from lorelog.care.rebuild import check_logs, project, restore_files
 from lorelog.care.verify import verify
 from lorelog.core.settings import CONFIG_FILE, MAX_BYTES
 from lorelog.core.textfile import read_text
 from lorelog.erasure import job as erase
+from lorelog.erasure import places
 from lorelog.files.disk import locked, make_folder, write_durably
 from lorelog.files.survey import FileState
-from lorelog.subjects.transcripts import Transcripts
+from lorelog.transcripts.index import rebuild_index
 from lorelog.writer import Writer
 from lorelog_eventlog import progress
 from lorelog_eventlog.database import disk_error
@@ -144,14 +144,14 @@ def _opened(writer: Writer, home: Path) -> Writer:
 
 
 def _require_store(writer: Writer) -> None:
-    if not (writer.events.exists or Transcripts(writer).log.exists):
+    if not (writer.events.exists or writer.transcripts.exists):
         raise Error("not-found", f"There is no store in {writer.home}.", "Check the path.")
 
 
 def _copy(source: Writer, target: Writer) -> int:
     """SQLite makes each copy from one snapshot. Returns how many events they hold."""
     count = 0
-    for old, new in ((source.events, target.events), (Transcripts(source).log, Transcripts(target).log)):
+    for old, new in ((source.events, target.events), (source.transcripts, target.transcripts)):
         if old.exists:
             new.path.touch(mode=0o600)
             progress.report(0, 0, f"Copying {old.path.name}")
@@ -171,7 +171,7 @@ def _keep_erased(draft: Writer, fingerprints: list[ErasedFingerprint]) -> None:
         known = all_fingerprints(state.db)
     if later := [NewEvent("text.barred", fingerprint) for fingerprint in fingerprints if fingerprint not in known]:
         draft.commit_routine(lambda *_: later)
-        erase.enforce(draft, logs=[draft.events, Transcripts(draft).log])
+        erase.enforce(draft, logs=[draft.events, draft.transcripts])
 
 
 def _set_aside(writer: Writer) -> Path | None:

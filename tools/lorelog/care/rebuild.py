@@ -5,13 +5,12 @@ from contextlib import suppress
 
 import attrs
 
-from lorelog.care import places
 from lorelog.decide.skill_edits import missing_proposals
+from lorelog.erasure import places
 from lorelog.files.disk import TEMPORARY, real
 from lorelog.files.working_copy import EVERYTHING
-from lorelog.subjects.transcripts import Transcripts
+from lorelog.transcripts.index import rebuild_index
 from lorelog.writer import Writer
-from lorelog_eventlog import progress
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.log import head
@@ -44,14 +43,9 @@ def rebuild(writer: Writer) -> Rebuilt:
 
 def check_logs(writer: Writer) -> None:
     """Refuse a damaged log before any file is written from it, since the files may be the better copy."""
-    for log in (writer.events, Transcripts(writer).log):
+    for log in (writer.events, writer.transcripts):
         with log.reading() as db:
             deque(audited(db, log.path), maxlen=0)
-
-
-def rebuild_index(writer: Writer) -> None:
-    progress.report(0, 0, "Indexing messages")
-    Transcripts(writer).rebuild_index()
 
 
 def project(writer: Writer) -> list[Error]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import groupby, islice
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Literal, get_args
+from typing import IO, Literal, get_args
 
 import attrs
 from msgspec import structs
@@ -21,6 +21,7 @@ from lorelog.erasure import job as erase
 from lorelog.files.working_copy import EVERYTHING
 from lorelog.subjects.audit import live_items
 from lorelog.subjects.transcripts import Transcripts
+from lorelog.sync import merging
 from lorelog.writer import Writer
 from lorelog_eventlog import jsonl, progress
 from lorelog_eventlog.database import disk_error
@@ -38,9 +39,6 @@ from lorelog_projections import memory_file, tables
 from lorelog_projections.history import moment
 from lorelog_projections.search import sessions
 from lorelog_projections.state import State
-
-if TYPE_CHECKING:
-    from lorelog.sync.merging import Outcome
 
 LogName = Literal["learning", "transcripts"]
 
@@ -61,7 +59,7 @@ class Line(Event):
 class Transferred:
     events: int  # of learning.db
     messages: int  # events of transcripts.db
-    merge: "Outcome | None" = None  # what became of the events, in a store that had a history of its own
+    merge: merging.Outcome | None = None  # what became of the events, in a store that had a history of its own
 
 
 def export_events(writer: Writer, path: str | os.PathLike[str]) -> Transferred:
@@ -71,7 +69,7 @@ def export_events(writer: Writer, path: str | os.PathLike[str]) -> Transferred:
     erase.require_finished(writer)
     with writer.read(EVERYTHING):
         pass
-    with _explained(target), writer.events.reading() as learning, Transcripts(writer).log.reading() as transcripts:
+    with _explained(target), writer.events.reading() as learning, writer.transcripts.reading() as transcripts:
         _require_replaceable(writer, target)
         counts = [db.execute("SELECT count(*) FROM events").get for db in (learning, transcripts)]
         try:
@@ -102,20 +100,20 @@ def import_events(writer: Writer, path: str | os.PathLike[str]) -> Transferred:
         counts = _check(file, str(source))
         with writer.exclusive():
             writer.refresh()
+            with writer.events.reading() as db:
+                is_new = not head(db)
+            # Transcripts come first: an import that is cut off then still finds a new store when it is repeated.
+            if not is_new:
+                counts["transcripts"] = 0  # they stay on their machine
+            elif counts["transcripts"] and not _fill(writer.transcripts, events("transcripts")):
+                counts["transcripts"] = _record_missing(writer, events("transcripts"))
             merge = None
             if _fill(writer.events, events("learning")):
                 restore_files(writer)
                 writer.acting("import").commit(_hold_threats, f"scanned what came from {source.name}")
+                erase.enforce(writer, logs=[writer.transcripts])
             else:
-                from lorelog.sync import merging
-
                 merge = merging.merge(writer, [event for event in events("learning") if event.stream == SHARED])
-                if not _was_cut_off(writer, counts["learning"], merge):
-                    counts["transcripts"] = 0  # they stay on their machine
-            if counts["transcripts"]:
-                if not _fill(Transcripts(writer).log, events("transcripts")):
-                    counts["transcripts"] = _record_missing(writer, events("transcripts"))
-                erase.enforce(writer, logs=[Transcripts(writer).log])
     return Transferred(counts["learning"], counts["transcripts"], merge)
 
 
@@ -193,13 +191,6 @@ def _fill(log: Log, events: Iterator[Event]) -> bool:
     return True
 
 
-def _was_cut_off(writer: Writer, events: int, merge: "Outcome") -> bool:
-    """Whether an earlier import of the same export filled learning.db, and got no further."""
-    with writer.events.reading() as db, Transcripts(writer).log.reading() as transcripts:
-        is_copy = not db.execute("SELECT 1 FROM events WHERE received").get and head(db) >= events
-        return is_copy and not (merge.received or head(transcripts))
-
-
 def _hold_threats(state: State, _: Context) -> list[NewEvent]:
     unflagged = [item for item in live_items(state) if isinstance(item, Learned) and not item.flag]
     return [
@@ -209,7 +200,7 @@ def _hold_threats(state: State, _: Context) -> list[NewEvent]:
 
 def _record_missing(writer: Writer, events: Iterator[Event]) -> int:
     """Sessions are numbered by each store for itself, so messages are recorded anew. Returns how many were."""
-    with Transcripts(writer).log.reading() as db:
+    with writer.transcripts.reading() as db:
         held = {event_id for (event_id,) in db.execute("SELECT lower(hex(id)) FROM events")}
     transcripts = Transcripts(writer.acting("import"))
     described: dict[str, SessionDescribed] = {}

@@ -6,6 +6,8 @@ from pathlib import Path
 from lorelog_eventlog.error import Error
 
 LEARNING_DB = "learning.db"
+TRANSCRIPTS_DB = "transcripts.db"
+INDEX_DB = "index.db"
 ERASING = "erasing"  # present while an erasure is under way, or was cut off
 
 

@@ -13,23 +13,21 @@ import apsw
 import attrs
 import msgspec
 
-from lorelog.care import places
-from lorelog.care.rebuild import rebuild_index
 from lorelog.core.home import ERASING
 from lorelog.core.textfile import read_bytes
-from lorelog.decide import erased
+from lorelog.decide import erased, references
 from lorelog.erasure import bodies as erasure
+from lorelog.erasure import places
 from lorelog.erasure.rewrite import rewrite
 from lorelog.erasure.sweep import Sweep
 from lorelog.files.disk import replace_file
 from lorelog.files.working_copy import EVERYTHING
-from lorelog.subjects import audit
-from lorelog.subjects.transcripts import Transcripts
 from lorelog.text.checks import checked
 from lorelog.text.matcher import TextMatcher
+from lorelog.transcripts.index import index_of, rebuild_index
 from lorelog.writer import Writer
 from lorelog_eventlog import erase as texts
-from lorelog_eventlog.envelope import Event, Stamp, new_id
+from lorelog_eventlog.envelope import Event, new_id
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import ERASED, NewEvent
 from lorelog_eventlog.events.erasures import ErasedFingerprint, Erasure
@@ -95,7 +93,7 @@ def require_finished(writer: Writer) -> None:
 
 def scrub(writer: Writer) -> None:
     """Leave no deleted byte in any database."""
-    for log in (writer.events, Transcripts(writer).log, Transcripts(writer).index):
+    for log in (writer.events, writer.transcripts, index_of(writer)):
         texts.scrub(log)
 
 
@@ -160,10 +158,10 @@ def _job(writer: Writer, text: str, entry: str, change: str) -> Job:
         return Job(found)
     with writer.read(EVERYTHING) as state:
         if change:
-            chosen = audit.require_change(state, change)
+            chosen = references.require_change(state, change)
             change, steps = chosen.id, list(chosen.steps)
         else:
-            item = audit.require_item(state, entry)
+            item = references.require_item(state, entry)
             changes = [history.load(state.db, c, state.pos) for c in history.touching(state.db, item, 0, state.pos)]
             steps = [Step("", None, s.after) for c in changes for s in c.steps if s.after and s.after.id == item]
     written = {part.strip() for step in steps for part in erasure.written(step)}
@@ -177,7 +175,7 @@ class _Search:
         self.writer, self.job, self.matcher = writer, job, TextMatcher(job.texts)
         self.originals: list[Event] = []  # of all that it has found
         self._reached: dict[Log, int] = {}
-        self._revised: dict[Log, list[Event]] = {writer.events: [], Transcripts(writer).log: []}
+        self._revised: dict[Log, list[Event]] = {writer.events: [], writer.transcripts: []}
         for log in self._revised:
             with log.reading() as db:
                 self._read(log, db, audited(db, log.path))  # refuses damage, which an erasure would vouch for
@@ -230,14 +228,12 @@ def _resume(writer: Writer) -> None:
 
 def _finish(search: _Search) -> list[str]:
     """Returns the places that still hold the text."""
-    writer, matcher, log = search.writer, search.matcher, Transcripts(search.writer).log
+    writer, matcher, log = search.writer, search.matcher, search.writer.transcripts
     sweep = Sweep(writer, matcher, [Path(folder) for folder in search.job.folders])
     rewrite_learning = partial(rewrite, writer, partial(search.take, writer.events), partial(_marks, search))
     rewrite_learning()
     if log.exists:
-        with log.writing() as db:
-            if facts := texts.rewrite(db, search.take(log, db)):
-                log.append(Stamp(new_id(), writer.clock(), writer.actor), facts)
+        writer.commit_to_transcripts(lambda db, _: texts.rewrite(db, search.take(log, db)))
     for _ in range(_ROUNDS):
         sweep.run()
         writer.refresh()
@@ -270,7 +266,7 @@ def _marks(search: _Search, rewrote: bool) -> list[NewEvent]:
 
 def _in_ids(writer: Writer, matcher: TextMatcher) -> Iterator[str]:
     """The ids that a harness chose are part of the chain, so they stay."""
-    for log, column in ((writer.events, "session"), (Transcripts(writer).log, "facts ->> 'id'")):
+    for log, column in ((writer.events, "session"), (writer.transcripts, "facts ->> 'id'")):
         with log.reading() as db:
             found = any(matcher.spans(name or "") for (name,) in db.execute(f"SELECT DISTINCT {column} FROM events"))
         if found:

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import attrs
 
-from lorelog.care import places
-from lorelog.care.places import walk
 from lorelog.core.settings import CONFIG_FILE
 from lorelog.decide.emptied import BARE
+from lorelog.erasure import places
 from lorelog.erasure.bodies import file_text
+from lorelog.erasure.places import walk
 from lorelog.fail_open import FAILURES_FILE
 from lorelog.files.disk import real, replace_file
 from lorelog.text.matcher import TextMatcher

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from lorelog.core.times import When, to_millis
-from lorelog.decide import memory, skills
+from lorelog.decide.references import require_change as require_change
+from lorelog.decide.references import require_item as require_item
 from lorelog.text.checks import brief
 from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import ITEM_KINDS, KINDS, transition
 from lorelog_eventlog.events.base import Item, same
-from lorelog_eventlog.events.skills import Skill
 from lorelog_projections import history
 from lorelog_projections.history import Change, Filter, Step
 from lorelog_projections.state import State
@@ -41,15 +41,6 @@ def check_kind(kind: str | None) -> str | None:
     return kind
 
 
-def require_change(state: State, reference: Change | str) -> Change:
-    prefix = reference.id if isinstance(reference, Change) else reference
-    found = history.change_id(state.db, prefix)
-    if not found or (change := history.load(state.db, found, state.pos)).pos > state.pos:
-        hint = "`lorelog log` lists the changes; give at least the first four characters of an id."
-        raise Error("not-found", f"There is no change {brief(prefix)!r}.", hint)
-    return change
-
-
 def position(state: State, moment: Moment, now: int) -> int:
     if isinstance(moment, Change) or (isinstance(moment, str) and history.change_id(state.db, moment)):
         return require_change(state, moment).pos
@@ -58,19 +49,6 @@ def position(state: State, moment: Moment, now: int) -> int:
     except Error as bad_time:
         hint = f"`lorelog log` lists the changes. For a time: {bad_time.hint}"
         raise Error("not-found", f"{brief(str(moment))!r} is neither a change nor a time.", hint) from None
-
-
-def require_item(state: State, reference: str) -> str:
-    """The id of an item, live or not, from a prefix of it, a skill's name or a piece of a live entry."""
-    if skill := skills.find(state, reference[:255]):
-        return skill.id
-    try:
-        return history.item_id(state.db, reference) or memory.locate(state, reference).id
-    except Error as error:
-        removed = state.ever(Skill, reference.casefold()) if error.code == "not-found" else []
-        if not removed:
-            raise
-        return max(removed, key=lambda skill: skill.at).id
 
 
 def live_items(state: State) -> list[Item]:

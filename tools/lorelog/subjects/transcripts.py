@@ -1,27 +1,21 @@
 """`store.transcripts`: record what was said, search it, read it back and forget it."""
 
-import logging
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from contextlib import suppress
-from typing import TypeVar
 
 import apsw
 
 from lorelog.core.times import When, to_millis
 from lorelog.decide import transcripts as decide
 from lorelog.decide.message import Message
-from lorelog.files.disk import locked
+from lorelog.erasure.forgetting import has_traces, remove
 from lorelog.files.working_copy import EVERYTHING
 from lorelog.text.checks import checked, well_formed
-from lorelog.transcripts import bookmarks
-from lorelog.transcripts.forgetting import clear_traces, has_traces
+from lorelog.transcripts import bookmarks, recording
+from lorelog.transcripts.index import index_of, rebuild_index, with_index
 from lorelog.writer import MAX_SESSION, Writer
-from lorelog_eventlog.envelope import Stamp, new_id
-from lorelog_eventlog.erase import scrub
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import NewEvent
-from lorelog_eventlog.events.messages import FORGOTTEN, MessageRecorded, SessionDescribed, SessionForgotten, SessionKind
-from lorelog_eventlog.log import Log
+from lorelog_eventlog.events.messages import SessionKind
 from lorelog_projections.rules import DAY
 from lorelog_projections.search import hits, learned, sessions
 from lorelog_projections.search.hits import Hit
@@ -30,30 +24,13 @@ from lorelog_projections.search.learned import LearnedHit
 from lorelog_projections.search.query import Query, parse
 from lorelog_projections.search.sessions import StoredMessage, Transcript
 
-TRANSCRIPTS_DB = "transcripts.db"
-INDEX_DB = "index.db"
-BACKLOG = 1000  # the most events that wait for the index; a search indexes them first
 MAX_PATH = 4096
-
-T = TypeVar("T")
-
-
-class _Files:
-    def __init__(self, writer: Writer) -> None:
-        tables = sessions.SCHEMA + bookmarks.SCHEMA
-        self.log = Log(writer.home / TRANSCRIPTS_DB, tables, durable=False, expiring=True, timeout=writer.timeout)
-        self.index = Index(writer.home / INDEX_DB, self.log, writer.timeout)
-
-    def close(self) -> None:
-        self.index.close()
-        self.log.close()
 
 
 class Transcripts:
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
-        files = writer.resource(_Files)
-        self.log, self.index = files.log, files.index
+        self.log, self.index = writer.transcripts, index_of(writer)
 
     def record(
         self,
@@ -77,16 +54,7 @@ class Transcripts:
         if settings.expire_days:
             with suppress(Error):  # tomorrow will do
                 self._expire_daily(session)
-        with self.log.writing() as db:
-            status, now = sessions.status(db, session), writer.clock()
-            known = sessions.recorded_ids(db, status.number, [message.id for message in cleaned if message.id])
-            about = SessionDescribed(number=status.number, id=session, kind=kind, project=project, source=source)
-            new_events = decide.record(status, known, now, about, cleaned)
-            last = self._append(db, now, new_events) if new_events else 0
-        if last % BACKLOG < len(new_events):
-            with suppress(Error):  # the messages are safe, and the next search will try again
-                self._with_index(lambda: self.index.catch_up(len(new_events) + BACKLOG))
-        return [body.seq for _, body in new_events if isinstance(body, MessageRecorded)]
+        return recording.record(writer, session, cleaned, project, source, kind)
 
     def search(
         self,
@@ -112,14 +80,14 @@ class Transcripts:
         start, end = (None if when is None else to_millis(when, self._writer.clock()) for when in (since, until))
         wanted = _wanted(id=session, project=project, source=source, kind=kind)
 
-        def find() -> list[Hit]:
+        def find(_: Index) -> list[Hit]:
             self.index.catch_up()
             with self.index.reading() as index, self.log.reading() as log:
                 within = sessions.numbers(log, **wanted) if wanted else None
                 outside = sessions.numbers(log, **_wanted(id=exclude)) if exclude else ()
                 return hits.search(index, log, parsed, Scope(within, outside, roles, start, end), page, one_per_session)
 
-        return self._with_index(find)
+        return with_index(self._writer, find)
 
     def search_learned(
         self, query: str, limit: int = 10, *, offset: int = 0, offered_in: str | None = None
@@ -163,7 +131,7 @@ class Transcripts:
                 if sessions.status(db, session).forgotten_until is None:
                     _require(db, session)
             delegated = [subagent for session in named for subagent in sessions.subagents(db, session)]
-        return self._remove(dict.fromkeys(named + delegated))
+        return remove(self._writer, dict.fromkeys(named + delegated))
 
     def expire(self, days: int, *, keep: str = "") -> list[str]:
         """Forget the sessions that have been idle for so many days, and return their ids. They may still go on."""
@@ -173,7 +141,7 @@ class Transcripts:
         with self.log.reading() as db:
             idle = sessions.idle_since(db, self._writer.clock() - days * DAY)
         idle.pop(keep, None)
-        self._remove(idle)
+        remove(self._writer, idle)
         return list(idle)
 
     def check_index(self) -> list[str]:
@@ -185,61 +153,13 @@ class Transcripts:
 
     def rebuild_index(self) -> None:
         """Make index.db, and the derived tables of transcripts.db, again from the events."""
-        if self.log.exists:
-            with self.log.writing() as db:
-                sessions.refold(db)
-        if self.log.exists or self.index.exists:
-            self._with_index(self.index.rebuild)
+        rebuild_index(self._writer)
 
     def _expire_daily(self, active: str) -> None:
         today = [self._writer.clock() // DAY, self._writer.settings.transcripts.expire_days]
         if bookmarks.get(self.log, "expiry") != today:
             bookmarks.put(self.log, "expiry", today)
             Transcripts(self._writer.acting("user")).expire(today[1], keep=active)  # the setting is the user's
-
-    def _remove(self, until: Mapping[str, int | None]) -> int:
-        """A session that has gone on since its time is kept."""
-        self._writer._check_present()
-        if not until:
-            return 0
-        removed = 0
-        clear_traces(self._writer, until)
-        with self.log.writing() as db:
-            for session, time in until.items():
-                status = sessions.status(db, session)
-                if time is None or sessions.updated(db, status.number) == time:
-                    mark = SessionForgotten(number=status.number, id=session, messages=status.messages, until=time)
-                    self._append(db, self._writer.clock(), [NewEvent(FORGOTTEN, mark)])
-                    self.log.drop(str(status.number))
-                    removed += status.messages if status.described else 0
-        self._with_index(self.index.catch_up)
-        try:
-            for database in (self.log, self._writer.events):
-                scrub(database)
-            self._with_index(lambda: scrub(self.index))
-        except Error as failure:
-            hint = "Search no longer finds it. Close other lorelog processes and forget it again to clear its bytes."
-            raise Error("forget-incomplete", failure.message, hint) from failure
-        return removed
-
-    def _append(self, db: apsw.Connection, now: int, new_events: list[NewEvent]) -> int:
-        events = self.log.append(Stamp(new_id(), now, self._writer.actor), new_events)
-        sessions.evolve(db, now, [new.body for new in new_events])
-        return events[-1].pos
-
-    def _with_index(self, work: Callable[[], T]) -> T:
-        """If the index proves damaged, do the work again on a new one."""
-        try:
-            return work()
-        except apsw.SQLError:
-            pass  # a table is missing
-        except Error as failure:
-            if failure.code != "damaged" or str(self.index.path) not in failure.message:
-                raise
-        logging.getLogger("lorelog").warning("%s was damaged, and is being rebuilt.", self.index.path)
-        with locked(self._writer.home / "index.lock", self._writer.timeout):
-            self.index.discard()
-        return work()
 
 
 def _query(text: str) -> Query:

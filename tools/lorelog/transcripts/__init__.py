@@ -1,1 +1,1 @@
-"""Recording and forgetting what was said."""
+"""Recording what was said, and keeping its index."""

@@ -6,8 +6,6 @@ from hashlib import sha256
 
 from lorelog_eventlog.log import Log
 
-SCHEMA = "CREATE TABLE bookmarks (job BLOB PRIMARY KEY, place TEXT NOT NULL) WITHOUT ROWID;"
-
 
 def get(log: Log, job: str) -> list[int] | None:
     with log.connected() as db:

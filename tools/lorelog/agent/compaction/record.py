@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Protocol, cast
 
+import apsw
 import attrs
 from msgspec import structs
 
@@ -14,7 +15,6 @@ from lorelog.decide.message import Message
 from lorelog.decide.transcripts import cleaned
 from lorelog.subjects.transcripts import Transcripts
 from lorelog.writer import Writer
-from lorelog_eventlog.envelope import Stamp, new_id
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.compactions import COMPACTED, HistoryCompacted
 from lorelog_eventlog.log import select
@@ -57,11 +57,13 @@ def commit(session: Caller, compacted: HistoryCompacted) -> None:
     """Nothing is kept of a forgotten session, which may go on all the same."""
     writer = session.writer
     summary = _without_erased(writer)(compacted.summary)
-    with Transcripts(writer).log.writing() as db:
+
+    def decide(db: apsw.Connection, _: int) -> list[NewEvent]:
         status = sessions.status(db, session.id)
-        if status.described:
-            fact = NewEvent(COMPACTED, structs.replace(compacted, number=status.number, summary=summary))
-            Transcripts(writer).log.append(Stamp(new_id(), writer.clock(), writer.actor), [fact])
+        body = structs.replace(compacted, number=status.number, summary=summary)
+        return [NewEvent(COMPACTED, body)] if status.described else []
+
+    writer.commit_to_transcripts(decide)
 
 
 def _without_erased(writer: Writer) -> Callable[[str], str]:

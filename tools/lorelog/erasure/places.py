@@ -4,11 +4,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from lorelog.core.home import ERASING, LEARNING_DB
+from lorelog.core.home import ERASING, INDEX_DB, LEARNING_DB, TRANSCRIPTS_DB
 from lorelog.files import memory
 from lorelog.files.skill_folders import folder_of, top_folder
 from lorelog.files.skills import OWN_ROOT
-from lorelog.subjects.transcripts import INDEX_DB, TRANSCRIPTS_DB
 from lorelog.writer import Writer
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.events.skills import Skill

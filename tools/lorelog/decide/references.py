@@ -1,0 +1,31 @@
+"""The change or item that a person means by an id, a name or a piece of text."""
+
+from lorelog.decide import memory, skills
+from lorelog.text.checks import brief
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.skills import Skill
+from lorelog_projections import history
+from lorelog_projections.history import Change
+from lorelog_projections.state import State
+
+
+def require_change(state: State, reference: Change | str) -> Change:
+    prefix = reference.id if isinstance(reference, Change) else reference
+    found = history.change_id(state.db, prefix)
+    if not found or (change := history.load(state.db, found, state.pos)).pos > state.pos:
+        hint = "`lorelog log` lists the changes; give at least the first four characters of an id."
+        raise Error("not-found", f"There is no change {brief(prefix)!r}.", hint)
+    return change
+
+
+def require_item(state: State, reference: str) -> str:
+    """The id of an item, live or not, from a prefix of it, a skill's name or a piece of a live entry."""
+    if skill := skills.find(state, reference[:255]):
+        return skill.id
+    try:
+        return history.item_id(state.db, reference) or memory.locate(state, reference).id
+    except Error as error:
+        removed = state.ever(Skill, reference.casefold()) if error.code == "not-found" else []
+        if not removed:
+            raise
+        return max(removed, key=lambda skill: skill.at).id
