@@ -78,3 +78,10 @@ def _schema(kind: Any) -> dict[str, Any]:
         "required": [field.name for field in fields if field.default is attrs.NOTHING],
         "additionalProperties": False,
     }
+
+
+def refusal(error: Error) -> Result:
+    """Of an error's data only plain values pass, since the items in it may be held."""
+    data = {key: value for key, value in error.data.items() if isinstance(value, str | int)}
+    message = f"{error.message}\n{error.hint}".strip()
+    return {**data, "ok": False, "code": error.code, "message": message, "hint": error.hint}

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from lorelog.agent.caller import Caller
-from lorelog.agent.tool import Result, Tool
+from lorelog.agent.tool import Result, Tool, refusal
 from lorelog.core.settings import Settings
 from lorelog.fail_open import STORE_FAILURES, record_failure
 from lorelog.text.checks import brief
@@ -38,13 +38,6 @@ def attempt(session: Caller, run: Callable[[], Result]) -> Result:
         record_failure(session.writer.home, "tool call", failure)
         hint = "Carry on without it; `lorelog status` shows the user what happened."
         return refusal(Error("failed", f"lorelog failed with {type(failure).__name__}.", hint))
-
-
-def refusal(error: Error) -> Result:
-    """Of an error's data only plain values pass, since the items in it may be held."""
-    data = {key: value for key, value in error.data.items() if isinstance(value, str | int)}
-    message = f"{error.message}\n{error.hint}".strip()
-    return {**data, "ok": False, "code": error.code, "message": message, "hint": error.hint}
 
 
 def _named(name: str, tools: list[Tool[Any]]) -> Tool[Any]:

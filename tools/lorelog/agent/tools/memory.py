@@ -6,8 +6,7 @@ from typing import Literal
 import attrs
 
 from lorelog.agent.caller import Caller
-from lorelog.agent.tool import Result, Tool, argument
-from lorelog.agent.tools import refusal
+from lorelog.agent.tool import Result, Tool, argument, refusal
 from lorelog.agent.tools.outcome import outcome
 from lorelog.decide import capacity, memory
 from lorelog.decide.memory import Operation
