@@ -1,19 +1,20 @@
 """One SQLite file, shared safely by threads and processes, with SQLite's failures turned into lorelog's error."""
 
 import os
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import apsw
 
-from lorelog_eventlog import progress
+from lorelog_eventlog import fork, portable, progress
 from lorelog_eventlog.error import Error
 
 APPLICATION_ID = 0x4C4F5245  # "LORE"
 _SIGNS_OF_DAMAGE = ("no such column", "cannot join using column", "unsupported file format", "image is malformed")
 RESCUE = "Nothing was written to it. Run `lorelog restore` on a backup, or `lorelog salvage NEW_FOLDER`."
+
+_abandoned: dict[str, apsw.Connection] = {}  # by real path; kept because closing one would disturb the parent process
 
 
 class Database:
@@ -24,9 +25,11 @@ class Database:
         self.schema = f"PRAGMA application_id = {APPLICATION_ID}; {schema}"
         self._synchronous = "FULL" if durable else "NORMAL"
         self._timeout = timeout
-        self._lock = threading.RLock()
+        self._lock = fork.lock()
         self._connection: apsw.Connection | None = None
         self._on_disk = False
+        self._users = 0
+        fork.watch(self)
 
     @property
     def exists(self) -> bool:
@@ -40,12 +43,15 @@ class Database:
     def connected(self, *, create: bool = False) -> Iterator[apsw.Connection]:
         """This thread's turn with the connection, outside any new transaction."""
         with self._lock:
+            self._users += 1
             try:
                 yield self._connection if self._on_disk and self._connection else self._connect(create)
             except (apsw.Error, ValueError) as failure:
                 if refusal := self._explain(failure):
                     raise refusal from failure
                 raise
+            finally:
+                self._users -= 1
 
     @contextmanager
     def reading(self) -> Iterator[apsw.Connection]:
@@ -91,6 +97,18 @@ class Database:
                 self._connection.close()
             self._connection, self._on_disk = None, False
 
+    def close_if_idle(self) -> None:
+        if self._lock.acquire(blocking=False):
+            if not self._users:
+                self.close()
+            self._lock.release()
+
+    def abandon(self) -> None:
+        """In the child of a fork, give up a connection that was in use, and with it the file."""
+        if self._connection:
+            _abandoned[os.path.realpath(self.path)] = self._connection
+        self._connection, self._on_disk = None, False
+
     def _connect(self, create: bool) -> apsw.Connection:
         if self._connection and self._connection.in_transaction and not create:
             return self._connection
@@ -115,22 +133,25 @@ class Database:
             db = apsw.Connection(str(draft))
             db.execute(f"PRAGMA journal_mode = WAL; BEGIN; {self.schema}; COMMIT").fetchall()
             db.close()
-            with suppress(FileExistsError):
-                os.link(draft, self.path)
+            portable.place_unless_present(draft, self.path)
         finally:
-            draft.unlink()
+            draft.unlink(missing_ok=True)
 
     def _open(self) -> apsw.Connection:
+        if _abandoned and os.path.realpath(self.path) in _abandoned:
+            message = f"This process was forked in the middle of a call that was using {self.path}."
+            raise Error("forked", message, "Fork between calls, or start the process with the `spawn` method.")
         if not self.path.exists() or not self.path.stat().st_size:
             raise self._damaged("it is empty or missing")
         # SQLite cannot share a WAL file in a folder where it may not create one.
         frozen = not os.access(self.path.parent, os.W_OK) and not self._wal.exists()
-        uri = self.path.absolute().as_uri() + ("?immutable=1" if frozen else "")
+        uri = portable.sqlite_uri(self.path.absolute()) + ("?immutable=1" if frozen else "")
         db = apsw.Connection(uri, flags=apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI)
         db.set_busy_timeout(int(self._timeout * 1000))
         if db.pragma("application_id") != APPLICATION_ID:
             raise self._damaged("it is not a lorelog database")
         db.pragma("synchronous", self._synchronous)
+        db.pragma("fullfsync", "ON")  # macOS's plain fsync leaves the data in the drive's cache
         db.pragma("secure_delete", "ON")
         return db
 

@@ -1,7 +1,6 @@
 """The one tokenizer: SQLite's own, after scripts that are written without spaces have been spaced out."""
 
 import re
-import threading
 import unicodedata
 from collections.abc import Iterator
 from functools import cache, lru_cache
@@ -9,6 +8,8 @@ from itertools import pairwise
 from typing import cast
 
 import apsw
+
+from lorelog_eventlog import fork
 
 TOKENIZER = "porter unicode61 remove_diacritics 2"
 
@@ -52,7 +53,7 @@ ly ment ness ous
 
 SYMBOLIC = {"cplusplus": "c++", "gplusplus": "g++", "csharp": "c#", "fsharp": "f#"}  # as `words` spells them
 
-_turn = threading.Lock()
+_turn = fork.lock()
 
 
 def terms(text: str) -> list[str]:

@@ -6,7 +6,6 @@ import traceback
 
 
 def start(work, *arguments):
-    """No store may be open here, since SQLite connections do not survive a fork."""
     if child := os.fork():
         return child
     try:

@@ -1,7 +1,6 @@
 """Reading config.toml with its revision, and saving it unless it has changed since."""
 
 import hashlib
-import os
 from pathlib import Path
 
 import attrs
@@ -9,6 +8,7 @@ import attrs
 from lorelog.core import settings
 from lorelog.core.textfile import decode, read_bytes
 from lorelog.files.disk import locked, make_folder, real, write_durably
+from lorelog_eventlog import portable
 from lorelog_eventlog.database import disk_error
 from lorelog_eventlog.error import Error
 
@@ -45,7 +45,7 @@ def save_config(home: Path, text: str, revision: str) -> None:
                 if read_config(home).revision != revision:
                     hint = "Look at it again, then repeat your change."
                     raise Error("conflict", f"{path} has changed since it was read; nothing was saved.", hint)
-                os.replace(draft, target)
+                portable.replace(draft, target)
             finally:
                 draft.unlink(missing_ok=True)
     except OSError as failure:

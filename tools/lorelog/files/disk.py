@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
+from lorelog_eventlog import fork, portable
 from lorelog_eventlog.database import busy_error, disk_error
 from lorelog_eventlog.events.skills import SKILL_FILE
 
 TEMPORARY = ".lorelog-tmp"  # ends the name of a file that is not yet in place
 
 _HERMES_TIMEOUT = 10
-_holders: set[tuple[Path, int]] = set()
+_holders: set[tuple[Path, int, int]] = set()
 
 
 def real(path: Path) -> Path:
@@ -53,15 +54,16 @@ def write_durably(path: Path, data: bytes, like: Path, executable: bool = False)
         with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.write(data)
             file.flush()
-            os.chmod(path, mode | stat.S_IXUSR * executable)
-            os.fsync(file.fileno())
+            with suppress(PermissionError):  # exFAT has no modes
+                os.chmod(path, mode | stat.S_IXUSR if executable else mode)
+            portable.sync(file.fileno())
     except OSError:
         path.unlink(missing_ok=True)
         raise
     if os.name == "posix":
         folder = os.open(path.parent, os.O_RDONLY)
         try:
-            os.fsync(folder)
+            portable.sync(folder)
         finally:
             os.close(folder)
 
@@ -72,7 +74,7 @@ def replace_file(path: Path, data: bytes, executable: bool = False) -> None:
     draft = target.with_name(f".{target.name}.new{TEMPORARY}")
     try:
         write_durably(draft, data, target, executable)
-        os.replace(draft, target)
+        portable.replace(draft, target)
     except OSError as failure:
         raise disk_error(path, failure) from failure
 
@@ -80,12 +82,22 @@ def replace_file(path: Path, data: bytes, executable: bool = False) -> None:
 @contextmanager
 def locked(path: Path, timeout: float) -> Iterator[None]:
     """An OS lock, which dies with its process. A thread may take it again while it holds it."""
-    from filelock import lock_descriptor, unlock_descriptor  # FileLock would add a fifth to the time of a write
-
-    holder = path, threading.get_ident()
+    holder = path, os.getpid(), threading.get_ident()
     if holder in _holders:
         yield
         return
+    with fork.lock(), _os_lock(path, timeout):  # a forked child would share the lock, and keep it if this process died
+        _holders.add(holder)
+        try:
+            yield
+        finally:
+            _holders.discard(holder)
+
+
+@contextmanager
+def _os_lock(path: Path, timeout: float) -> Iterator[None]:
+    from filelock import lock_descriptor, unlock_descriptor  # FileLock would add a fifth to the time of a write
+
     try:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     except OSError as failure:
@@ -96,11 +108,9 @@ def locked(path: Path, timeout: float) -> Iterator[None]:
             if time.monotonic() >= deadline:
                 raise busy_error(path, timeout)
             time.sleep(0.002)
-        _holders.add(holder)
         try:
             yield
         finally:
-            _holders.discard(holder)
             unlock_descriptor(descriptor)
     finally:
         os.close(descriptor)
