@@ -2,13 +2,15 @@
 
 from typing import ClassVar
 
-from lorelog_eventlog.events.base import Body, Item, fold_text
+from lorelog_eventlog.events.base import Body, fold_text
+from lorelog_eventlog.events.knowledge import Knowledge
 
 
-class Advice(Item, frozen=True, kw_only=True):
+class Advice(Knowledge, frozen=True, kw_only=True):
     """What lessons and recipes share: both are offered when they bear on the work at hand."""
 
     VERBS: ClassVar[tuple[str, str, str]] = ("added", "edited", "removed")
+    MORE_VERBS: ClassVar[tuple[str, ...]] = ("enabled", "disabled")
     FACTS: ClassVar[tuple[str, ...]] = ("enabled", "by_agent", "flag", "cleared")
     PARTS: ClassVar[tuple[str, str]]  # the names of its trouble and its remedy
 
@@ -27,8 +29,19 @@ class Advice(Item, frozen=True, kw_only=True):
     def remedy(self) -> str:
         return str(getattr(self, self.PARTS[1]))
 
+    @property
+    def substance(self) -> str:
+        return self.remedy
+
+    @property
+    def passages(self) -> tuple[str, ...]:
+        return self.title, self.trouble, self.remedy, self.scope, self.keywords
+
+    def shown_as(self) -> dict[str, str]:
+        return {"": "\n".join(f"{name}: {value}" for name, value in self.content().items() if value != "")}
+
     def applies_in(self, project: str) -> bool:
-        return self.enabled and not self.held and self.project in ("", project)
+        return self.enabled and super().applies_in(project)
 
     @property
     def key(self) -> str:
@@ -56,7 +69,7 @@ class Recipe(Advice, frozen=True, kw_only=True, tag="recipe"):
 
 
 class Offered(Body, frozen=True, kw_only=True):
-    """Lessons and recipes were given to a session."""
+    """Notes, lessons and recipes were given to a session."""
 
     FACTS: ClassVar[tuple[str, ...]] = ("items", "for_error")
 
@@ -80,9 +93,7 @@ class Mention(Body, frozen=True, kw_only=True):
         return self.item
 
 
-_VERBS = (*Advice.VERBS, "enabled", "disabled", "cleared")
 KINDS: dict[str, type[Body]] = {
-    **{f"{item.NOUN}.{verb}": item for item in (Lesson, Recipe) for verb in _VERBS},
     "advice.offered": Offered,
     "advice.lapsed": Lapsed,
     "advice.used": Mention,

@@ -2,15 +2,17 @@
 
 from typing import ClassVar, Literal, Self
 
-from lorelog_eventlog.events.base import Body, Item, fold_text
+from lorelog_eventlog.events.base import fold_text
+from lorelog_eventlog.events.knowledge import Knowledge
 
 Target = Literal["memory", "user"]
 TARGETS: tuple[Target, ...] = ("memory", "user")
 
 
-class Entry(Item, frozen=True, kw_only=True, tag="memory"):
+class Entry(Knowledge, frozen=True, kw_only=True, tag="memory"):
     NOUN: ClassVar[str] = "memory"
     VERBS: ClassVar[tuple[str, str, str]] = ("added", "replaced", "removed")
+    MORE_VERBS: ClassVar[tuple[str, ...]] = ("moved",)
     FACTS: ClassVar[tuple[str, ...]] = ("target", "rank", "flag", "cleared")
     INCIDENTAL: ClassVar[tuple[str, ...]] = ("rank", "flag", "cleared")
 
@@ -30,6 +32,4 @@ class Entry(Item, frozen=True, kw_only=True, tag="memory"):
         return (self.target, self.text) == (other.target, other.text)
 
 
-KINDS: dict[str, type[Body]] = dict.fromkeys(
-    ("memory.added", "memory.replaced", "memory.removed", "memory.moved", "memory.cleared"), Entry
-)
+KINDS: dict[str, type] = {}

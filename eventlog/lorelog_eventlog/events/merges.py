@@ -5,9 +5,6 @@ from typing import Annotated, ClassVar
 from msgspec import Meta
 
 from lorelog_eventlog.events.base import SHARED, Body
-from lorelog_eventlog.events.lessons import Lesson, Recipe
-from lorelog_eventlog.events.memory import Entry
-from lorelog_eventlog.events.skills import Skill
 
 Counter = Annotated[int, Meta(gt=0, lt=1 << 62)]
 
@@ -34,9 +31,4 @@ class Merged(Body, frozen=True, kw_only=True):
     sources: dict[str, str]  # the origin whose version each item took
 
 
-KINDS: dict[str, type[Body]] = {
-    "merge.followed": Followed,
-    "merge.made": Merged,
-    # A person turned down another machine's version, which makes this one the newer of the two.
-    **{f"{item.NOUN}.kept": item for item in (Entry, Skill, Lesson, Recipe)},
-}
+KINDS: dict[str, type[Body]] = {"merge.followed": Followed, "merge.made": Merged}

@@ -1,13 +1,16 @@
-"""Changes that wait for a person."""
+"""The kinds of item that are learned, and the changes to them that wait for a person."""
 
-from typing import ClassVar
+from typing import ClassVar, get_args
 
 from lorelog_eventlog.events.base import LOCAL, Body, Item
 from lorelog_eventlog.events.lessons import Lesson, Recipe
 from lorelog_eventlog.events.memory import Entry
+from lorelog_eventlog.events.notes import Note
 from lorelog_eventlog.events.skills import Skill
 
-Learned = Entry | Skill | Lesson | Recipe
+# The one place where a kind is registered.
+Learned = Entry | Note | Skill | Lesson | Recipe
+LEARNED: tuple[type[Learned], ...] = get_args(Learned)
 
 
 class Edit(Body, frozen=True, kw_only=True):
@@ -54,6 +57,8 @@ class Proposal(Item, frozen=True, kw_only=True, tag="proposal"):
         return "; ".join(f"{edit.action} {edit.item.NOUN}: {edit.item.label}" for edit in self.edits)
 
 
-KINDS: dict[str, type[Body]] = dict.fromkeys(
-    ("proposal.queued", "proposal.approved", "proposal.rejected", "proposal.withdrawn"), Proposal
-)
+KINDS: dict[str, type[Body]] = {
+    **{f"proposal.{verb}": Proposal for verb in ("queued", "approved", "rejected", "withdrawn")},
+    # "kept": a person turned down another machine's version, which makes this one the newer of the two.
+    **{f"{kind.NOUN}.{verb}": kind for kind in LEARNED for verb in (*kind.VERBS, *kind.MORE_VERBS, "cleared", "kept")},
+}

@@ -2,7 +2,8 @@
 
 from typing import ClassVar, Self
 
-from lorelog_eventlog.events.base import Body, Item, fold_text
+from lorelog_eventlog.events.base import Body, fold_text
+from lorelog_eventlog.events.knowledge import Knowledge
 
 SKILL_FILE = "SKILL.md"
 
@@ -28,9 +29,10 @@ class File(Body, frozen=True, kw_only=True):
         return self.text.encode("latin-1" if self.binary else "utf-8")
 
 
-class Skill(Item, frozen=True, kw_only=True, tag="skill"):
+class Skill(Knowledge, frozen=True, kw_only=True, tag="skill"):
     NOUN: ClassVar[str] = "skill"
     VERBS: ClassVar[tuple[str, str, str]] = ("created", "replaced", "removed")
+    MORE_VERBS: ClassVar[tuple[str, ...]] = ("appended",)
     FACTS: ClassVar[tuple[str, ...]] = ("flag", "cleared")
 
     name: str
@@ -54,7 +56,16 @@ class Skill(Item, frozen=True, kw_only=True, tag="skill"):
     def label(self) -> str:
         return self.name
 
+    @property
+    def substance(self) -> str:
+        return self.text
 
-KINDS: dict[str, type[Body]] = dict.fromkeys(
-    ("skill.created", "skill.replaced", "skill.appended", "skill.removed", "skill.cleared"), Skill
-)
+    def shown_as(self) -> dict[str, str]:
+        files = {
+            f"{self.name}/{path}": f"(binary, {len(file.text):,} bytes)" if file.binary else file.text
+            for path, file in self.files.items()
+        }
+        return files | {name: value for name in ("category", "project") if (value := getattr(self, name))}
+
+
+KINDS: dict[str, type] = {}

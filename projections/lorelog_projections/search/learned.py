@@ -1,4 +1,4 @@
-"""Search over entries, skills, lessons and recipes. They are few, so their index is made anew for each search."""
+"""Search over all that was learned. The index is made anew for each search."""
 
 from contextlib import closing
 
@@ -6,10 +6,7 @@ import apsw
 import attrs
 
 from lorelog_eventlog.events.base import Item
-from lorelog_eventlog.events.lessons import Advice, Lesson, Recipe
-from lorelog_eventlog.events.memory import Entry
-from lorelog_eventlog.events.proposals import Learned
-from lorelog_eventlog.events.skills import Skill
+from lorelog_eventlog.events.proposals import LEARNED, Learned
 from lorelog_projections.search.query import Query
 from lorelog_projections.search.snippets import Marker, snippet
 from lorelog_projections.state import State
@@ -18,7 +15,7 @@ from lorelog_projections.tokens import TOKENIZER, indexable
 
 @attrs.frozen
 class LearnedHit:
-    type: str  # memory, skill, lesson or recipe
+    type: str  # the item's noun, such as memory or skill
     id: str
     label: str
     snippet: str
@@ -26,14 +23,14 @@ class LearnedHit:
 
 
 def searchable(state: State, offered_in: str | None) -> list[Learned]:
-    items: list[Learned] = [*state.all(Entry), *state.all(Skill), *state.all(Lesson), *state.all(Recipe)]
-    return items if offered_in is None else [item for item in items if _is_offered(item, offered_in)]
+    items: list[Learned] = [item for kind in LEARNED for item in state.all(kind)]
+    return items if offered_in is None else [item for item in items if item.applies_in(offered_in)]
 
 
 def search(items: list[Learned], query: Query, page: slice) -> list[LearnedHit]:
     if not query.terms:
         return []
-    texts = [_text(item) for item in items]
+    texts = ["\n".join(item.passages) for item in items]
     match = " AND ".join([f"({' OR '.join(t.match for t in query.terms)})", *(t.match for t in query.required)])
     with closing(apsw.Connection(":memory:")) as db, db:
         db.execute(f"CREATE VIRTUAL TABLE words USING fts5(text, content = '', tokenize = '{TOKENIZER}')")
@@ -45,15 +42,3 @@ def search(items: list[Learned], query: Query, page: slice) -> list[LearnedHit]:
 
 def _hit(item: Item, text: str, marker: Marker) -> LearnedHit:
     return LearnedHit(item.NOUN, item.id, item.label, snippet(text, marker.spans(text)[0]), item.held)
-
-
-def _is_offered(item: Learned, project: str) -> bool:
-    if isinstance(item, Advice):
-        return item.applies_in(project)
-    return not item.held and (isinstance(item, Entry) or item.project in ("", project))
-
-
-def _text(item: Learned) -> str:
-    if isinstance(item, Advice):
-        return "\n".join((item.title, item.trouble, item.remedy, item.scope, item.keywords))
-    return item.text

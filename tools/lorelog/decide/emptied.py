@@ -5,7 +5,7 @@ import re
 from lorelog.text import skill_text
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item
-from lorelog_eventlog.events.lessons import Lesson, Recipe
+from lorelog_eventlog.events.knowledge import Knowledge
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.events.skills import Skill
 
@@ -20,14 +20,9 @@ def is_empty(item: Item) -> bool:
 
 
 def _substance(item: Item) -> str:
-    match item:
-        case Skill():
-            return instructions(item)
-        case Lesson():
-            return item.prevention
-        case Recipe():
-            return item.solution
-    return item.label
+    if isinstance(item, Skill):
+        return instructions(item)
+    return item.substance if isinstance(item, Knowledge) else item.label
 
 
 def instructions(skill: Skill) -> str:

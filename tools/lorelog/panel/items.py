@@ -12,9 +12,7 @@ from lorelog.store import Store, writer_of
 from lorelog.subjects.diffs import diff_lines
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item
-from lorelog_eventlog.events.lessons import Lesson, Recipe
 from lorelog_eventlog.events.memory import TARGETS, Entry
-from lorelog_eventlog.events.rules import Rule
 from lorelog_eventlog.events.skills import Skill
 from lorelog_projections.history import Change
 
@@ -64,9 +62,9 @@ class Act:
 
 def act(store: Store, form: Act) -> Done:
     """Each verb is the method of that name on the item's part of the store."""
-    parts = {Entry: store.memory, Skill: store.skills, Lesson: store.lessons, Recipe: store.recipes, Rule: store.rules}
     with unchanged(store, Item, form.id, form.seen) as item:
-        if not (method := getattr(parts.get(type(item)), form.verb, None)):
+        part = store.memory if isinstance(item, Entry) else getattr(store, f"{item.NOUN}s", None)
+        if not (method := getattr(part, form.verb, None)):
             raise Error("bad-argument", f"One cannot {form.verb} a {item.NOUN}.")
         done = saved(method(item.name if isinstance(item, Skill) else item.id), form.verb)
     return attrs.evolve(done, next="./skills") if isinstance(item, Skill) and form.verb == "remove" else done

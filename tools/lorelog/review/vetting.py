@@ -9,7 +9,6 @@ from lorelog.decide.secrets import redact
 from lorelog.text.checks import brief, well_formed
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import NewEvent
-from lorelog_eventlog.events.lessons import Advice
 from lorelog_eventlog.events.memory import Entry
 from lorelog_eventlog.events.proposals import Edit, Proposal
 from lorelog_eventlog.events.skills import Skill
@@ -42,8 +41,8 @@ def vet(state: State, context: Context, events: list[NewEvent]) -> list[NewEvent
     for edit in (*proposed, *applied):
         if isinstance(edit.after, Entry):
             _check_entry(context, edit.after)
-        elif isinstance(edit.after, Advice):
-            _check_whole(edit.after.remedy)
+        elif edit.after:
+            _check_whole(edit.after.substance)
     wait = next(filter(None, (_why_wait(state, edit) for edit in applied)), "")
     return propose(state, context, events, wait) if wait else events
 

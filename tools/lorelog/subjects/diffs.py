@@ -5,9 +5,8 @@ from difflib import SequenceMatcher
 from typing import Literal
 
 from lorelog_eventlog.events.base import Item
-from lorelog_eventlog.events.memory import Entry
+from lorelog_eventlog.events.knowledge import Knowledge
 from lorelog_eventlog.events.proposals import Proposal
-from lorelog_eventlog.events.skills import Skill
 
 Sign = Literal["-", "+", " ", "@"]  # "@" is a heading, or a gap in unchanged lines
 
@@ -30,16 +29,9 @@ def diff_lines(before: Item | None, after: Item | None, context: int | None = 3)
 def _parts(item: Item | None) -> dict[str, str]:
     if item is None:
         return {}
-    if isinstance(item, Entry):
-        return {"": item.text}
-    fields = {name: value for name, value in item.content().items() if value != ""}
-    if not isinstance(item, Skill):
-        return {"": "\n".join(f"{name}: {value}" for name, value in fields.items())}
-    files = {
-        f"{item.name}/{path}": f"(binary, {len(file.text):,} bytes)" if file.binary else file.text
-        for path, file in item.files.items()
-    }
-    return files | {name: fields[name] for name in ("category", "project") if name in fields}
+    if isinstance(item, Knowledge):
+        return item.shown_as()
+    return {"": "\n".join(f"{name}: {value}" for name, value in item.content().items() if value != "")}
 
 
 def _compare(old: list[str], new: list[str], context: int | None) -> Iterator[tuple[Sign, str]]:

@@ -9,10 +9,11 @@ from lorelog.panel.visit import Context, Page, Visit
 from lorelog.store import writer_of
 from lorelog_eventlog.envelope import Actor
 from lorelog_eventlog.events.memory import TARGETS
+from lorelog_eventlog.events.proposals import LEARNED
 from lorelog_projections import activity, memory_file, rules_file
 from lorelog_projections.history import Change
 
-KINDS = ("memory", "skill", "lesson", "recipe", "rule", "proposal", "change")
+KINDS = (*(kind.NOUN for kind in LEARNED), "rule", "proposal", "change")
 CHANGES = 40
 REACH = 500  # the changes looked through for one page, so that a filter that matches little costs little
 LISTED = 60

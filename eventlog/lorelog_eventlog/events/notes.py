@@ -1,0 +1,38 @@
+"""Notes: facts kept outside the two bounded files."""
+
+from typing import ClassVar, Self
+
+from lorelog_eventlog.events.base import fold_text
+from lorelog_eventlog.events.knowledge import Knowledge
+
+
+class Note(Knowledge, frozen=True, kw_only=True, tag="note"):
+    NOUN: ClassVar[str] = "note"
+    VERBS: ClassVar[tuple[str, str, str]] = ("added", "replaced", "removed")
+    FACTS: ClassVar[tuple[str, ...]] = ("pinned", "expires", "flag", "cleared")
+
+    text: str
+    project: str = ""  # "" is every project
+    pinned: bool = False  # it is in the system prompt, whatever the request
+    expires: int | None = None  # milliseconds since 1970; from then on it is kept, but never recalled
+
+    @property
+    def key(self) -> str:
+        return f"{self.project} {fold_text(self.text)}"
+
+    @property
+    def label(self) -> str:
+        return self.text
+
+    def clashes(self, other: Self) -> bool:
+        return (self.project, self.text) == (other.project, other.text)
+
+    def has_expired(self, now: int) -> bool:
+        return self.expires is not None and self.expires <= now
+
+    def shown_as(self) -> dict[str, str]:
+        from datetime import datetime  # the hook imports this module
+
+        expires = "" if self.expires is None else f"{datetime.fromtimestamp(self.expires / 1000):%Y-%m-%d %H:%M}"
+        details = {"project": self.project, "pinned": "yes" if self.pinned else "", "expires": expires}
+        return {"": "\n".join([self.text, *(f"{name}: {value}" for name, value in details.items() if value)])}
