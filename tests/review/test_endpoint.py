@@ -7,7 +7,6 @@ import pytest
 
 from lorelog.review.model import OpenAIModel, Request
 from model_server import ModelServer, Reply, text_of
-from refusals import refused
 from turns import add, reply, stored_bytes, texts, work
 
 GOOD = reply(add("Builds use make."))
@@ -18,7 +17,7 @@ KEY = "an-unusual-key"
 def server(store, configure, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     with ModelServer(otherwise=GOOD) as server:
-        configure(f"[review]\nmodel = 'toy-model'\nbase_url = '{server.url}'")
+        configure(f"[review]\nmodel = 'toy-model'\nbase_url = '{server.url}'\napi_key_env = 'OPENAI_API_KEY'")
         store.memory.add("Port is 80")
         store.session("s1").end_turn(work())
         yield server
@@ -95,11 +94,26 @@ def test_a_local_endpoint_needs_no_key(server, monkeypatch):
     assert OpenAIModel("toy-model", server.url)(Request("system", "prompt", 10, 5)) == GOOD
 
 
-def test_a_key_cannot_be_put_in_the_settings(store, configure):
-    configure("[review]\napi_key_env = 'sk-not-a-name'")
-    with refused("bad-config") as caught:
-        store.reviews.run()
-    assert "sk-not" not in caught.value.message
+def test_openai_s_key_and_account_go_to_no_other_endpoint(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_ORG_ID", f"{KEY}-org")
+    monkeypatch.setenv("OPENAI_PROJECT_ID", f"{KEY}-project")
+    monkeypatch.setenv("OPENAI_ADMIN_KEY", f"{KEY}-admin")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Gateway: {KEY}\nAuthorization: Bearer {KEY}")
+    assert OpenAIModel("toy-model", server.url)(Request("system", "prompt", 10, 5)) == GOOD
+    assert KEY not in str(dict(server.headers[0]))
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_openai_s_key_goes_to_the_endpoint_that_the_environment_pairs_it_with(server, monkeypatch, named):
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    OpenAIModel("toy-model", server.url if named else "")(Request("system", "prompt", 10, 5))
+    assert server.headers[0]["Authorization"] == f"Bearer {KEY}"
+
+
+def test_a_key_cannot_be_put_in_the_settings(store, configure, cli):
+    configure("[review]\nmodel = 'toy-model'\napi_key_env = 'sk-not-a-name'")
+    said = cli("status", "--json")
+    assert "bad-config" in said and "sk-not" not in said and not store.settings.review.model
 
 
 def test_the_scripted_server_streams_text_and_tool_calls():

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import urlsplit
 
 import attrs
 
@@ -15,6 +16,8 @@ from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 
 MAX_RESPONSE = 2_000_000  # bytes
+_PLAIN_HEADERS = ("Accept", "Content-Type", "User-Agent")
+_OPENAI = "https://api.openai.com/v1"
 
 
 @attrs.frozen
@@ -57,7 +60,7 @@ class OpenAIModel:
 
     name: str
     base_url: str = ""
-    api_key_env: str = "OPENAI_API_KEY"
+    api_key_env: str = ""
 
     def __call__(self, request: Request) -> str:
         try:
@@ -72,25 +75,31 @@ class OpenAIModel:
 
     def _post(self, request: Request) -> bytes:
         openai = require_sdk()
-        key = os.environ.get(self.api_key_env, "").strip()
-        if not (key or self.base_url or os.environ.get("OPENAI_BASE_URL")):
-            raise Error("no-key", f"{self.api_key_env} is not set.", "Set it, or set base_url under [review].")
+        # The OPENAI_ variables belong together: to OPENAI_BASE_URL if that is set, and else to OpenAI.
+        usual = os.environ.get("OPENAI_BASE_URL", "").strip() or _OPENAI
+        url = self.base_url or usual
+        is_usual = urlsplit(url.lower())[:2] == urlsplit(usual.lower())[:2]
+        variable = self.api_key_env or ("OPENAI_API_KEY" if is_usual else "")
+        key = os.environ.get(variable, "").strip()
+        if not key and url == _OPENAI:
+            raise Error("no-key", f"{variable or 'api_key_env'} is not set.", "Set it, or set base_url under [review].")
         deadline = time.monotonic() + request.timeout
         messages = [{"role": "system", "content": request.system}, {"role": "user", "content": request.prompt}]
         try:
-            with openai.OpenAI(
-                api_key=key or "none", base_url=self.base_url or None, timeout=request.timeout, max_retries=0
-            ) as client:
+            with openai.OpenAI(api_key=key or "none", base_url=url, timeout=request.timeout, max_retries=0) as client:
                 # OpenAI's newer models refuse the old name, and many other servers ignore the new one.
                 cap = "max_completion_tokens" if client.base_url.host == "api.openai.com" else "max_tokens"
                 create = client.chat.completions.with_streaming_response.create
-                with create(model=self.name, messages=messages, **{cap: request.max_tokens}) as response:
+                # The SDK makes further headers, such as the account's, from those variables.
+                headers = {name: openai.Omit() for name in client.default_headers if name not in _PLAIN_HEADERS}
+                options = {cap: request.max_tokens, "extra_headers": {} if is_usual else headers | client.auth_headers}
+                with create(model=self.name, messages=messages, **options) as response:
                     return _read(response.iter_bytes(), deadline)
         except Error:
             raise
         except Exception as failure:  # while the body is read, the SDK lets its HTTP library's errors through
             cause = str(failure).replace(key, "[redacted]") if key else str(failure)
-            hint = "Check model, base_url and timeout under [review], and the key."
+            hint = "Check model, base_url and timeout under [review], and the key that api_key_env names."
             raise Error("model-failed", f"{type(failure).__name__}: {brief(cause, 200)}", hint) from None
 
 
