@@ -258,10 +258,10 @@ def test_a_compaction_does_not_bring_back_what_was_erased(session, store):
 
 
 @pytest.mark.parametrize("settings", ["threshold = 0.1", 'provider = "p"', 'fallback_provider = "p"', "retain = 0.6"])
-def test_settings_that_cannot_work_are_refused_when_read(store, configure, settings):
+def test_settings_that_cannot_work_are_reported_and_not_used(store, configure, cli, settings):
+    default = store.settings
     configure(f"[compaction]\n{settings}")
-    with refused("bad-config"):
-        _ = store.settings
+    assert store.settings == default and "bad-config" in cli("status", "--json")
 
 
 @pytest.mark.parametrize("message", ["hello", {"content": "x"}, {"role": "assistant", "tool_calls": ["ls"]}])

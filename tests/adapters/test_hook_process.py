@@ -15,6 +15,7 @@ import pytest
 
 from hooked_clients import HOOK, ClaudeCode, Codex, context, denial, harmless, over_mcp, run_hook
 from lorelog.adapters.hook import MAX_PAYLOAD
+from lorelog.adapters.hook.events import answer
 from lorelog.fail_open import recorded_failures
 from model_server import MODEL, ModelServer, text_of
 from turns import add, reply, texts, work
@@ -174,13 +175,17 @@ def test_a_locked_store_still_gives_memory_and_denials(filled, tmp_path):
     assert "pnpm" in memory and "Keep the site." in stopped and codes(filled) == {"busy"}
 
 
-@pytest.mark.parametrize(
-    ("name", "code", "kind"), [("learning.db", "damaged", Codex), ("config.toml", "bad-config", ClaudeCode)]
-)
-def test_a_damaged_store_stops_nothing_and_status_says_why(filled, tmp_path, name, code, kind):
-    (filled.home / name).write_bytes(b"junk " * 1000)
-    assert a_turn(as_process(kind, filled, tmp_path)) == ("", None)
-    assert codes(filled) == {code} and name in filled.reviews.status().failed_open[0].message
+def test_a_damaged_store_stops_nothing_and_status_says_why(filled, tmp_path):
+    (filled.home / "learning.db").write_bytes(b"junk " * 1000)
+    assert a_turn(as_process(Codex, filled, tmp_path)) == ("", None)
+    assert codes(filled) == {"damaged"} and "learning.db" in filled.reviews.status().failed_open[0].message
+
+
+def test_a_bad_config_costs_neither_memory_nor_denials_and_the_user_is_told(filled, tmp_path):
+    (filled.home / "config.toml").write_bytes(b"junk " * 1000)
+    assert all(a_turn(as_process(ClaudeCode, filled, tmp_path)))
+    said = answer("claude-code", filled.home, {"hook_event_name": "SessionStart", "session_id": "s2"})
+    assert "config.toml, line 1" in said["systemMessage"]
 
 
 def obey_permissions():

@@ -1,7 +1,6 @@
 import stat
 
 import apsw
-import pytest
 
 import lorelog
 from lorelog.fail_open import FAILURES_FILE, fail_open
@@ -37,12 +36,11 @@ def test_a_locked_store_still_shows_its_memory_and_says_what_failed(store):
     holder.close()
 
 
-@pytest.mark.parametrize(("name", "code"), [("learning.db", "damaged"), ("config.toml", "bad-config")])
-def test_a_damaged_file_never_reaches_the_conversation(store, name, code):
+def test_a_damaged_log_never_reaches_the_conversation(store):
     store.home.mkdir()
-    (store.home / name).write_bytes(b"garbage " * 1000)
-    assert converse(store.session("s1"))[1]["code"] == code
-    assert codes(store) == {code}
+    (store.home / "learning.db").write_bytes(b"garbage " * 1000)
+    assert converse(store.session("s1"))[1]["code"] == "damaged"
+    assert codes(store) == {"damaged"}
     assert "Nothing is being reviewed" in store.reviews.status().notice
 
 

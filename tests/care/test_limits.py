@@ -83,9 +83,6 @@ REFUSED = {
     "text to erase": ("too-large", lambda store: store.erase(HUGE)),
     "memory file": ("too-large", with_file("memories/MEMORY.md")),
     "entries of a file": ("too-large", with_file("memories/MEMORY.md", "\n§\n".join(map(str, range(400_000))))),
-    "config": ("too-large", with_file("config.toml")),
-    "nested config": ("bad-config", with_file("config.toml", "a = " + DEEP[:90_000])),
-    "dotted config": ("bad-config", with_file("config.toml", "a." * 45_000 + "a = 1")),
     "line of events": ("too-large", lambda store: store.import_events(put(store.home.with_name("log.jsonl")))),
     "Hermes memory": ("too-large", lambda s: s.import_hermes(put(s.home.parent / "h/memories/MEMORY.md").parents[1])),
 }
@@ -99,6 +96,15 @@ def test_it_is_refused(store, name):
         with refused(code) as caught:
             act(store)
         assert len(caught.value.message) < 1000
+
+    capped(work)
+
+
+@pytest.mark.parametrize("text", [None, "a = " + DEEP[:90_000], "a." * 45_000 + "a = 1"], ids=["huge", "deep", "dots"])
+def test_a_config_past_its_limits_is_reported_and_memory_still_works(store, cli, text):
+    def work():
+        assert with_file("config.toml", text)(store)
+        assert "bad-config" in (said := cli("status", "--json")) and len(said) < 5000
 
     capped(work)
 

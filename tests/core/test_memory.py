@@ -135,13 +135,3 @@ def test_refused_text_and_secrets_in_reasons_are_never_stored(store):
     store.memory.add("Tokens live in the vault.", reason=f"was {key}")
     store.close()
     assert not [path for path in store.home.rglob("*") if path.is_file() and key.encode() in path.read_bytes()]
-
-
-@pytest.mark.parametrize(
-    "config", ["[memory]\nmemory_char_limit = '9'", "[memory]\nlimit = 9", "[memory\n", "[memory]\nfolders = 'abc'"]
-)
-def test_a_bad_config_is_named_and_nothing_is_written(store, configure, config):
-    configure(config)
-    with refused("bad-config") as caught:
-        store.memory.add("one")
-    assert "config.toml" in str(caught.value)

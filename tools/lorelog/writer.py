@@ -15,6 +15,7 @@ import attrs
 from lorelog.core import settings
 from lorelog.core.home import LEARNING_DB, TRANSCRIPTS_DB
 from lorelog.core.settings import CONFIG_FILE, Settings
+from lorelog.core.times import checked_clock
 from lorelog.decide.context import Context
 from lorelog.decide.erased import withhold
 from lorelog.decide.lineage import with_lineage
@@ -24,6 +25,7 @@ from lorelog.files.disk import locked
 from lorelog.files.survey import Decide, Scope
 from lorelog.files.working_copy import EVERYTHING, WorkingCopy, touched
 from lorelog.text.checks import checked, well_formed
+from lorelog_eventlog import fork
 from lorelog_eventlog.envelope import Actor, Event, Stamp, new_id
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import NewEvent
@@ -57,18 +59,18 @@ def wall_clock() -> int:
 class _Shared:
     """What all views of one open store have in common."""
 
-    turn: threading.RLock = attrs.Factory(threading.RLock)  # threads queue here, so only one polls the OS lock
+    turn: threading.RLock = attrs.Factory(fork.lock)  # threads queue here, so only one polls the OS lock
     resources: dict[Callable[[Any], Closable], Closable] = attrs.Factory(dict)
-    config: tuple[object, Settings] | None = None
+    config: tuple[object, Settings, list[Error]] | None = None
     tables_checked: bool = False
 
 
 class Writer:
     """An open store, acting as one actor. Safe to share between threads."""
 
-    def __init__(self, home: Path, clock: Callable[[], int] = wall_clock, timeout: float = 60) -> None:
+    def __init__(self, home: Path, clock: Callable[[], float] = wall_clock, timeout: float = 60) -> None:
         self.home = home
-        self.clock = clock
+        self.clock: Callable[[], int] = wall_clock if clock is wall_clock else checked_clock(clock)
         self.timeout = timeout
         self.events = Log(home / LEARNING_DB, tables.SCHEMA + bases.SCHEMA, timeout=timeout)
         self.transcripts = Log(
@@ -110,14 +112,25 @@ class Writer:
 
     @property
     def settings(self) -> Settings:
-        """config.toml as it is now."""
+        """config.toml as it is now, less its bad lines."""
+        return self._config()[1]
+
+    @property
+    def settings_problems(self) -> list[Error]:
+        return self._config()[2]
+
+    def _config(self) -> tuple[object, Settings, list[Error]]:
         stamp = None
         with suppress(OSError):
             status = os.stat(f"{self.home}/{CONFIG_FILE}")
-            stamp = status.st_mtime_ns, status.st_size, status.st_ino
+            stamp = status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
         if not self._shared.config or self._shared.config[0] != stamp:
-            self._shared.config = stamp, settings.load(self.home / CONFIG_FILE)
-        return self._shared.config[1]
+            self._shared.config = stamp, *settings.load(self.home / CONFIG_FILE)
+            if problems := self._shared.config[2]:
+                import logging
+
+                logging.getLogger("lorelog").warning("lorelog: %s", " ".join(each.message for each in problems[:3]))
+        return self._shared.config
 
     def context(self) -> Context:
         return Context(

@@ -57,6 +57,7 @@ def _gather(store: lorelog.Store) -> Status:
     with writer_of(store).read() as state:
         if not problems and (read_only := tables.write_refusal(state.db)):
             problems.append(read_only)
+        problems += writer_of(store).settings_problems
         items = live_items(state)
         proposals = state.all(Proposal)
         oldest = next(iter(describe(state, proposals[:1])), None)

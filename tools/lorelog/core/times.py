@@ -1,6 +1,7 @@
 """Times as people type and read them."""
 
 import re
+from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta
 
 from lorelog_eventlog.error import Error
@@ -17,6 +18,24 @@ _UNITS = {
     "second": 1,
 }
 _SHORT = {"y": "year", "w": "week", "d": "day", "h": "hour", "m": "minute", "min": "minute", "s": "second"}
+_LATEST = 221_845_392_000_000  # the year 9000; Python cannot show a time much later
+
+
+def checked_clock(clock: Callable[[], float]) -> Callable[[], int]:
+    """A caller's clock, in whole milliseconds. Events keep its readings for good, so a senseless one is refused."""
+
+    def read() -> int:
+        now = clock()
+        if isinstance(now, bool) or not isinstance(now, int | float) or not 0 <= now < _LATEST or _is_seconds(now):
+            message = f"The clock gave {now!r:.80}, which is not the time in milliseconds since 1970."
+            raise Error("bad-argument", message, "Pass one like `lambda: time.time() * 1000`, or none.")
+        return int(now)
+
+    return read
+
+
+def _is_seconds(reading: float) -> bool:
+    return abs(reading - datetime.now(UTC).timestamp()) < _UNITS["day"]
 
 
 def to_millis(when: When, now: int) -> int:

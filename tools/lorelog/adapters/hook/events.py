@@ -61,7 +61,10 @@ def _session_start(conversation: Conversation) -> Answer:
     memory = session.system_prompt(_MEMORY_ROOM)
     with session.fail_open("hook SessionStart"):
         _introduce(conversation, memory)
-    return _context(conversation, memory and _SOURCE + memory)
+    context = _context(conversation, memory and _SOURCE + memory)
+    if problems := session.writer.settings_problems:
+        return context | {"systemMessage": f"lorelog: {problems[0].message} See `lorelog status`."}
+    return context
 
 
 def _prompt(conversation: Conversation) -> Answer:

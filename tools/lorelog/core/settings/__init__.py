@@ -1,5 +1,6 @@
 """config.toml: one attribute for each of its tables."""
 
+import codecs
 import tomllib
 from pathlib import Path
 
@@ -11,12 +12,13 @@ from lorelog.core.settings.files import MemorySettings, SkillSettings
 from lorelog.core.settings.lessons import LessonSettings, RuleSettings
 from lorelog.core.settings.review import AgentSettings, ReviewSettings
 from lorelog.core.settings.transcripts import TranscriptSettings
-from lorelog.core.textfile import read_text
+from lorelog.core.textfile import decode, read_bytes
 from lorelog_eventlog.error import Error
 
 CONFIG_FILE = "config.toml"
 MAX_BYTES = 100_000
 MAX_DOTS = 200  # in one line; a dotted key costs tomllib time and memory by the square of its length
+_HINT = "Correct the file; docs/settings.md lists every setting."
 
 
 @attrs.frozen
@@ -31,16 +33,40 @@ class Settings:
     compaction: CompactionSettings = attrs.Factory(CompactionSettings)
 
 
-def load(path: Path) -> Settings:
-    return parse(read_text(path, MAX_BYTES), path) if path.exists() else Settings()
+def load(path: Path) -> tuple[Settings, list[Error]]:
+    """All that is sound in the file, and what is not. A mistake in it never stops a store."""
+    data = None
+    try:
+        data = read_bytes(path, MAX_BYTES) or b""
+        return parse(decode(data, path), path) if data else Settings(), []
+    except Error as refusal:
+        return _recovered(data, path, Error("bad-config", refusal.message, refusal.hint))
+
+
+def _recovered(data: bytes | None, path: Path, refusal: Error) -> tuple[Settings, list[Error]]:
+    from lorelog.core.settings.recovery import Recovery
+
+    def check(tables: object) -> str:
+        try:
+            structure(tables, Settings, code="bad-config", what="A bad setting")
+        except Error as problem:
+            return problem.message.removesuffix(".")
+        return ""
+
+    known = {name: list(table) for name, table in attrs.asdict(Settings()).items()}
+    recovery = Recovery(known, check, MAX_DOTS)
+    encoding = "utf-16" if data and data.startswith(codecs.BOM_UTF16_LE) else "utf-8-sig"  # as PowerShell's > saves it
+    recovery.read(None if data is None else data.decode(encoding, "replace"))
+    problems = [Error("bad-config", f"{path}, line {line}: {cause}.", _HINT) for line, cause in recovery.problems]
+    return structure(recovery.tables, Settings, code="bad-config", what=str(path)), problems or [refusal]
 
 
 def parse(text: str, path: Path) -> Settings:
-    hint = "Correct the file; docs/settings.md lists every setting."
+    """Refuses a file with any mistake, as an editor should."""
     if any(line.count(".") > MAX_DOTS for line in text.split("\n")):
         raise Error("bad-config", f"{path} has a line with over {MAX_DOTS} dots.", "Break it into shorter lines.")
     try:
         data = tomllib.loads(text)
     except (ValueError, RecursionError) as failure:
-        raise Error("bad-config", f"{path} is not valid TOML: {failure}.", hint) from None
-    return structure(data, Settings, code="bad-config", what=str(path), hint=hint)
+        raise Error("bad-config", f"{path} is not valid TOML: {failure}.", _HINT) from None
+    return structure(data, Settings, code="bad-config", what=str(path), hint=_HINT)

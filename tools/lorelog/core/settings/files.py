@@ -1,5 +1,6 @@
 """Settings for memory and skills, and for the places where harnesses read them."""
 
+import os
 from pathlib import Path
 from typing import Literal
 
@@ -10,11 +11,19 @@ from lorelog.core.settings.ranges import ranged
 Host = Literal["dsh", "hermes", "claude-code", "codex"]
 
 
+def _is_a_folder(_owner: object, _field: object, path: str) -> None:
+    if "\0" in path:
+        raise ValueError("a folder's path cannot hold a NUL character")
+    if os.path.expanduser(path).startswith("~"):
+        raise ValueError(f"{path!r:.80} names no user's home; yours is ~/, with the slash")
+
+
 @attrs.frozen
 class MemorySettings:
     memory_char_limit: int = ranged(2200, 1, 1_000_000)
     user_char_limit: int = ranged(1375, 1, 1_000_000)
-    folders: tuple[str, ...] = ()  # further places to keep MEMORY.md and USER.md
+    # Further places to keep MEMORY.md and USER.md.
+    folders: tuple[str, ...] = attrs.field(default=(), validator=attrs.validators.deep_iterable(_is_a_folder))
 
     def limit(self, target: str) -> int:
         return self.user_char_limit if target == "user" else self.memory_char_limit
@@ -24,14 +33,14 @@ class MemorySettings:
 class SkillRoot:
     """A folder from which a host loads skills."""
 
-    path: str
+    path: str = attrs.field(validator=_is_a_folder)
     host: Host | None = None
     project_path: str = attrs.field(default="")  # where that host looks inside a project, such as .claude/skills
     adopt: bool = False  # record every skill found there, not just those that a command names
 
     @project_path.validator
     def _stays_inside(self, _: object, path: str) -> None:
-        if Path(path).is_absolute() or ".." in Path(path).parts:
+        if Path(path).is_absolute() or ".." in Path(path).parts or "\0" in path:
             raise ValueError("project_path must lie inside the project")
 
 

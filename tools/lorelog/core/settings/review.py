@@ -1,5 +1,6 @@
 """Settings for what the agent is given, and for the review."""
 
+import re
 from typing import Literal
 
 import attrs
@@ -25,8 +26,8 @@ class ReviewSettings:
     approve_edits: bool = True  # false lets the review replace and remove entries on its own
     approve_all: bool = False  # true makes all that it writes a proposal
     model: str = ""
-    base_url: str = ""
-    api_key_env: str = attrs.field(default="OPENAI_API_KEY")
+    base_url: str = attrs.field(default="")
+    api_key_env: str = attrs.field(default="")
     dsh_provider: str = ""  # with dsh_model, a route of DSH's own; either may be left to the session
     dsh_model: str = ""
     timeout: float = ranged(90.0, 0.1, 3600.0)  # seconds, for each call
@@ -40,7 +41,12 @@ class ReviewSettings:
     max_queued: int = ranged(50, 1, 1000)
     max_age_days: int = ranged(7, 1, 365)
 
+    @base_url.validator
+    def _is_a_url(self, _: object, url: str) -> None:
+        if url and not re.fullmatch(r"(?i)https?://[^\s/]\S*", url):
+            raise ValueError("base_url must be an address that starts with http:// or https://")
+
     @api_key_env.validator
     def _is_a_name(self, _: object, name: str) -> None:
-        if not (name.isascii() and name.isidentifier()):
+        if name and not (name.isascii() and name.isidentifier()):
             raise ValueError("api_key_env must be the name of an environment variable, not the key itself")
