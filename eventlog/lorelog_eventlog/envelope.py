@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from lorelog_eventlog.events import ENDINGS, join
+from lorelog_eventlog.events import ENDINGS, join, novelty
 from lorelog_eventlog.events.base import Body
 
 Actor = Literal["user", "agent", "review", "guard", "external", "import", "sync"]
@@ -49,7 +49,11 @@ class Event(Struct, gc=False):
 
     def body(self) -> Body | None:
         """What it says; None if it ends an item."""
-        return None if self.kind in ENDINGS else join(self.kind, self.facts, self.text)
+        return None if self.kind in ENDINGS else join(self.kind, self.v, self.facts, self.text)
+
+    def novelty(self) -> str:
+        """What this release does not know in it, or ""."""
+        return novelty(self.kind, self.v, self.facts, self.text)
 
     def hash(self) -> str:
         """What `id` must be."""

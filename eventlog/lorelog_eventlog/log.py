@@ -1,23 +1,20 @@
 """An append-only log of hash-chained events."""
 
 import os
-from collections.abc import Iterable, Sequence
-from hashlib import sha256
+from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
 from pathlib import Path
 
 import apsw
 
+from lorelog_eventlog import migrations, portable
 from lorelog_eventlog.database import Database
 from lorelog_eventlog.envelope import Event, Stamp, new_id, text_digest
-from lorelog_eventlog.error import Error
-from lorelog_eventlog.events import ITEM_KINDS, VERSION, split
-from lorelog_eventlog.events.base import LOCAL, NewEvent
+from lorelog_eventlog.events import VERSIONS, split
+from lorelog_eventlog.events.base import NewEvent
 
-FORMAT = 1
-
-_SCHEMA = f"""
-PRAGMA user_version = {FORMAT};
+# As format 1 had it; the migrations add the rest.
+_SCHEMA = """
 CREATE TABLE events (
     pos INTEGER PRIMARY KEY, id BLOB NOT NULL, origin TEXT NOT NULL, stream TEXT NOT NULL, n INTEGER NOT NULL,
     prev BLOB NOT NULL, change TEXT NOT NULL, cause TEXT NOT NULL, at INTEGER NOT NULL, actor TEXT NOT NULL,
@@ -52,28 +49,34 @@ class Log(Database):
     def __init__(
         self, path: Path, tables: str = "", *, durable: bool = True, expiring: bool = False, timeout: float = 60
     ) -> None:
-        schema = _SCHEMA + _KEEP.format(_UNLESS_DROPPING if expiring else "") + tables
+        schema = _SCHEMA + _KEEP.format(_UNLESS_DROPPING if expiring else "") + migrations.additions(path.stem) + tables
         super().__init__(path, schema, durable=durable, timeout=timeout)
         self._origin = ""
 
-    def append(self, stamp: Stamp, new_events: Sequence[NewEvent]) -> list[Event]:
-        """Seal the events as one change."""
+    def append(
+        self,
+        stamp: Stamp,
+        new_events: Sequence[NewEvent],
+        stream_of: Callable[[NewEvent], str] = attrgetter("body.stream"),
+    ) -> list[Event]:
+        """Seal the events as one change, each on the stream that `stream_of` names."""
         with self.writing() as db:
+            migrations.migrate(db, self.path.stem)
             origin = self.origin(db)
             pos = head(db)
             salts = os.urandom(16 * len(new_events)).hex()
             tips: dict[str, tuple[int, str]] = {}
             events = []
             for index, new in enumerate(new_events):
-                # What a merge copies must not travel back.
-                stream = LOCAL if stamp.actor == "sync" and new.kind in ITEM_KINDS else new.body.stream
+                stream = stream_of(new)
                 n, prev = tips.get(stream) or tip(db, origin, stream)
                 permanent, text = split(new)
                 salt = salts[32 * index : 32 * index + 32] if text or stamp.reason else ""
                 event = Event(
                     pos + index + 1, "", origin, stream, n + 1, prev,
                     stamp.change, stamp.cause, stamp.at, stamp.actor, stamp.session,
-                    new.kind, VERSION, new.body.subject, permanent, text_digest(salt, stamp.reason, text), 0,
+                    new.kind, VERSIONS[new.kind], new.body.subject, permanent,
+                    text_digest(salt, stamp.reason, text), 0,
                     salt, stamp.reason, text,
                 )  # fmt: skip
                 event.id = event.hash()
@@ -85,7 +88,9 @@ class Log(Database):
     def insert(self, events: Sequence[Event]) -> None:
         """Store sealed events as they are, each at its `pos`."""
         with self.writing() as db:
+            migrations.migrate(db, self.path.stem)
             _insert(db, events)
+            db.executemany("INSERT INTO arrivals VALUES (?)", [(event.pos,) for event in events if event.received])
 
     def drop(self, stream: str) -> None:
         """Delete a whole chain, which only an expiring log allows. Append first, so that no `pos` is used twice."""
@@ -113,21 +118,18 @@ class Log(Database):
         """The origin belongs to this very file, so a copy or a restored backup starts new chains, never a fork."""
         if self._origin:
             return self._origin
-        import socket
-
-        place = sha256(os.fsencode(f"{socket.gethostname()}\0{self.path.resolve()}\0{self.path.stat().st_ino}"))
+        places = portable.places(self.path)
         known = dict(db.execute("SELECT name, value FROM meta"))
-        if known.get("place") == place.hexdigest():
+        if known.get("place") == places[0]:
             self._origin = str(known["origin"])
             return self._origin
-        origin = new_id()  # not remembered yet: this transaction may still fail
-        db.execute("REPLACE INTO meta VALUES ('origin', ?), ('place', ?)", (origin, place.hexdigest()))
+        # Not remembered yet: this transaction may still fail.
+        origin = str(known["origin"]) if known.get("place") in places else new_id()
+        db.execute("REPLACE INTO meta VALUES ('origin', ?), ('place', ?)", (origin, places[0]))
         return origin
 
 
 def _insert(db: apsw.Connection, events: Sequence[Event]) -> None:
-    if refusal := too_new(db):
-        raise refusal
     db.executemany(_INSERT, map(_envelope, events))
     db.executemany("INSERT INTO texts VALUES (?, unhex(?), ?, ?)", [_text(e) for e in events if e.salt])
 
@@ -145,13 +147,3 @@ def tip(db: apsw.Connection, origin: str, stream: str) -> tuple[int, str]:
     """The counter and id of the last event in a chain."""
     query = "SELECT n, lower(hex(id)) FROM events WHERE stream = ? AND origin = ? ORDER BY n DESC LIMIT 1"
     return db.execute(query, (stream, origin)).get or (0, "")
-
-
-def too_new(db: apsw.Connection) -> Error | None:
-    found = db.execute("PRAGMA user_version").get
-    return newer_error(f"format {found}, and this one knows format {FORMAT}") if found > FORMAT else None
-
-
-def newer_error(what: str) -> Error:
-    message = f"This store is read-only: a newer lorelog wrote it, with {what}."
-    return Error("newer-format", message, "Upgrade lorelog to write to it.")

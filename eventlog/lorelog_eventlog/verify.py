@@ -14,7 +14,7 @@ from lorelog_eventlog import progress
 from lorelog_eventlog.database import RESCUE
 from lorelog_eventlog.envelope import Event, text_digest
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events import KINDS, VERSION
+from lorelog_eventlog.events import VERSIONS
 from lorelog_eventlog.events.base import SHARED
 from lorelog_eventlog.events.erasures import Erasure
 from lorelog_eventlog.log import head, select
@@ -114,7 +114,7 @@ def flaw(event: Event) -> str:
 
 def is_known(event: Event) -> bool:
     """Whether this version can read its body."""
-    return event.kind in KINDS and event.v <= VERSION
+    return event.v <= VERSIONS.get(event.kind, 0)
 
 
 def require_sound(events: Iterable[Event], name: str, auditor: Auditor | None = None) -> None:

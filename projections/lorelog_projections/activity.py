@@ -7,18 +7,18 @@ import apsw
 
 def span(db: apsw.Connection) -> tuple[int, int] | None:
     """The times of the earliest change and the latest."""
-    query = "SELECT (SELECT min(at) FROM changes WHERE NOT routine), (SELECT max(at) FROM changes WHERE NOT routine)"
+    query = "SELECT (SELECT min(at) FROM change_spans WHERE NOT routine), (SELECT max(at) FROM change_spans WHERE NOT routine)"
     first, last = db.execute(query).get
     return None if first is None else (first, last)
 
 
 def count(db: apsw.Connection, after: int, until: int, most: int) -> int:
     """The changes made in a stretch of time, counted up to `most`."""
-    query = "SELECT count(*) FROM (SELECT 1 FROM changes WHERE NOT routine AND at > ? AND at <= ? LIMIT ?)"
+    query = "SELECT count(*) FROM (SELECT 1 FROM change_spans WHERE NOT routine AND at > ? AND at <= ? LIMIT ?)"
     return int(db.execute(query, (after, until, most)).get)
 
 
 def following(db: apsw.Connection, pos: int) -> str | None:
     """The first change that begins past a position."""
-    query = "SELECT id FROM changes WHERE NOT routine AND first > ? ORDER BY first LIMIT 1"
+    query = "SELECT id FROM change_spans WHERE NOT routine AND first > ? ORDER BY first LIMIT 1"
     return cast(str | None, db.execute(query, (pos,)).get)

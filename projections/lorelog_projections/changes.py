@@ -9,16 +9,16 @@ from lorelog_eventlog.events import KINDS
 from lorelog_eventlog.events.undo import Undone
 
 TABLES = {
-    "changes": """
-        CREATE TABLE changes (
+    "change_spans": """
+        CREATE TABLE change_spans (
             first INTEGER PRIMARY KEY, last INTEGER NOT NULL, id TEXT NOT NULL UNIQUE, at INTEGER NOT NULL,
             actor TEXT NOT NULL, session TEXT NOT NULL, cause TEXT NOT NULL, routine INTEGER NOT NULL
         );
-        CREATE INDEX changes_that_matter ON changes (first) WHERE NOT routine;
-        CREATE INDEX changes_by_time ON changes (at) WHERE NOT routine;
-        CREATE INDEX changes_by_actor ON changes (actor) WHERE NOT routine;
-        CREATE INDEX changes_by_session ON changes (session) WHERE NOT routine AND session != '';
-        CREATE INDEX changes_by_cause ON changes (cause) WHERE cause != '';
+        CREATE INDEX changes_that_matter ON change_spans (first) WHERE NOT routine;
+        CREATE INDEX changes_by_time ON change_spans (at) WHERE NOT routine;
+        CREATE INDEX changes_by_actor ON change_spans (actor) WHERE NOT routine;
+        CREATE INDEX changes_by_session ON change_spans (session) WHERE NOT routine AND session != '';
+        CREATE INDEX changes_by_cause ON change_spans (cause) WHERE cause != '';
     """,
     "change_kinds": """
         CREATE TABLE change_kinds (kind TEXT, first INTEGER, PRIMARY KEY (kind, first)) WITHOUT ROWID;
@@ -30,7 +30,7 @@ TABLES = {
 }
 
 _NOTE_CHANGE = """
-INSERT INTO changes VALUES (?1, ?1, ?2, ?3, ?4, ?5, ?6, ?7)
+INSERT INTO change_spans VALUES (?1, ?1, ?2, ?3, ?4, ?5, ?6, ?7)
 ON CONFLICT (id) DO UPDATE SET last = ?1, routine = routine AND ?7 RETURNING first
 """
 
@@ -50,9 +50,7 @@ def latest(db: apsw.Connection, kind: str) -> int:
 
 
 def is_undo(db: apsw.Connection, change: str) -> bool:
-    query = (
-        "SELECT 1 FROM change_kinds WHERE kind = 'change.undone' AND first = (SELECT first FROM changes WHERE id = ?)"
-    )
+    query = "SELECT 1 FROM change_kinds WHERE kind = 'change.undone' AND first = (SELECT first FROM change_spans WHERE id = ?)"
     return bool(db.execute(query, (change,)).get)
 
 

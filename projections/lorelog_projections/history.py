@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 import apsw
 import attrs
 
+from lorelog_eventlog import reasons
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events import ENDINGS, ITEM_KINDS
+from lorelog_eventlog.events import ENDINGS, ITEM_KINDS, KINDS
 from lorelog_eventlog.events.base import Item, NewEvent
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.log import select
@@ -88,17 +89,18 @@ def assemble(db: apsw.Connection, events: list[Event], undone: str = "") -> Chan
             before = versions.ended_by(db, event)
             if before or after:
                 steps.append(Step(event.kind, before, after))
-        elif body := event.body():
+        elif event.kind in KINDS and (body := event.body()):
             notes.append(NewEvent(event.kind, body))
     e = events[-1]
+    reason = reasons.read(e.reason)
     return Change(
-        e.change, moment(e.at), e.actor, e.session, e.reason, e.cause, tuple(steps), tuple(notes), undone, e.pos
+        e.change, moment(e.at), e.actor, e.session, reason, e.cause, tuple(steps), tuple(notes), undone, e.pos
     )
 
 
 def load(db: apsw.Connection, change: str, pos: int) -> Change:
     """A change by its whole id, as seen from a position."""
-    first, last = db.execute("SELECT first, last FROM changes WHERE id = ?", (change,)).get
+    first, last = db.execute("SELECT first, last FROM change_spans WHERE id = ?", (change,)).get
     events = select(db, "pos BETWEEN ? AND ? AND change = ? AND NOT received ORDER BY pos", first, last, change)
     return assemble(db, events, undone_by(db, change, pos))
 
@@ -114,7 +116,7 @@ def find(db: apsw.Connection, wanted: Filter, pos: int, limit: int = -1) -> list
         "at <= ?": wanted.until,
     }
     given = {test: value for test, value in tests.items() if value is not None}
-    source = "changes k" if wanted.kind is None else "change_kinds k JOIN changes USING (first)"
+    source = "change_spans k" if wanted.kind is None else "change_kinds k JOIN change_spans USING (first)"
     where = " AND ".join([*given, "k.first <= ?", "1" if wanted.routine else "NOT routine"])
     query = f"SELECT k.first, id FROM {source} WHERE {where} ORDER BY k.first DESC LIMIT ?"
     return list(db.execute(query, (*given.values(), pos, limit)))
@@ -123,10 +125,10 @@ def find(db: apsw.Connection, wanted: Filter, pos: int, limit: int = -1) -> list
 def touching(db: apsw.Connection, item: str, after: int, pos: int, limit: int = -1) -> list[str]:
     """The changes to one item that lie past `after`, up to a position, newest first."""
     query = """
-        SELECT b.change, e.change, v.pos, v.until FROM versions v
+        SELECT b.change, e.change, v.pos, v.until FROM item_versions v
         JOIN events b ON b.pos = v.pos LEFT JOIN events e ON e.pos = v.until
         WHERE item = ?1 AND v.pos <= ?3
-          AND v.pos >= coalesce((SELECT max(pos) FROM versions WHERE item = ?1 AND pos <= ?2), 0)
+          AND v.pos >= coalesce((SELECT max(pos) FROM item_versions WHERE item = ?1 AND pos <= ?2), 0)
         ORDER BY v.pos DESC LIMIT ?4
     """
     found: dict[str, None] = {}
@@ -144,21 +146,21 @@ def last_change(db: apsw.Connection, item: str, pos: int) -> Change:
 
 
 def start_of(db: apsw.Connection, change: str) -> int:
-    return int(db.execute("SELECT first FROM changes WHERE id = ?", (change,)).get)
+    return int(db.execute("SELECT first FROM change_spans WHERE id = ?", (change,)).get)
 
 
 def position_at(db: apsw.Connection, at: int) -> int:
     """Where the log stood at a time."""
-    query = "SELECT last FROM changes WHERE NOT routine AND at <= ? ORDER BY at DESC, first DESC LIMIT 1"
+    query = "SELECT last FROM change_spans WHERE NOT routine AND at <= ? ORDER BY at DESC, first DESC LIMIT 1"
     return db.execute(query, (at,)).get or 0
 
 
 def change_id(db: apsw.Connection, prefix: str) -> str | None:
-    return _expand(db, "changes", "id", prefix)
+    return _expand(db, "change_spans", "id", prefix)
 
 
 def item_id(db: apsw.Connection, prefix: str) -> str | None:
-    return _expand(db, "versions", "item", prefix)
+    return _expand(db, "item_versions", "item", prefix)
 
 
 def _expand(db: apsw.Connection, table: str, column: str, prefix: str) -> str | None:

@@ -141,5 +141,5 @@ def _refuse(db: apsw.Connection, event: Event, item: str, replaced: int) -> None
 def _allow(db: apsw.Connection, event: Event, item: str, knowingly: bool) -> None:
     """A person may bring a text back, but merely adding it elsewhere does not overrule a refusal made here."""
     if new := _written(db, event, item):
-        query = "DELETE FROM refusals WHERE outcome = ? AND (? OR change NOT IN (SELECT id FROM changes))"
+        query = "DELETE FROM refusals WHERE outcome = ? AND (? OR change NOT IN (SELECT id FROM change_spans))"
         db.execute(query, (hashed(Edit(after=new).dedupe_key), knowingly))

@@ -53,7 +53,7 @@ def showings(db: apsw.Connection, item: str, change: str = "") -> list[Event]:
     A lesson or recipe is offered by id. An entry or skill reaches each session that starts while it is live.
     """
     where = """pos IN (
-        SELECT k.first FROM versions v CROSS JOIN events a ON a.pos = v.author
+        SELECT k.first FROM item_versions v CROSS JOIN events a ON a.pos = v.author
         CROSS JOIN change_kinds k CROSS JOIN events e ON e.pos = k.first
         WHERE v.item = ?1 AND ?2 IN ('', a.change) AND k.first BETWEEN v.pos AND coalesce(v.until, 1 << 62)
           AND k.kind = iif(v.noun IN ('memory', 'skill'), 'session.shown', 'advice.offered')

@@ -41,7 +41,7 @@ class State:
     def get(self, item_id: str) -> Item | None:
         if item_id in self._drafted:
             return self._drafted[item_id]
-        where = f"v.pos = (SELECT max(pos) FROM versions WHERE item = ? AND pos <= ?) AND {self._live}"
+        where = f"v.pos = (SELECT max(pos) FROM item_versions WHERE item = ? AND pos <= ?) AND {self._live}"
         return next(iter(versions.select(self.db, where, item_id, self.pos)), None)
 
     def all(self, kind: type[T]) -> list[T]:
@@ -66,7 +66,9 @@ class State:
 
     def authors(self, item_id: str) -> set[str]:
         """The actors that have written an item."""
-        query = "SELECT DISTINCT actor FROM versions v JOIN events e ON e.pos = v.author WHERE item = ? AND v.pos <= ?"
+        query = (
+            "SELECT DISTINCT actor FROM item_versions v JOIN events e ON e.pos = v.author WHERE item = ? AND v.pos <= ?"
+        )
         return {actor for (actor,) in self.db.execute(query, (item_id, self.pos))}
 
     def _with_drafts(self, kind: type[T], stored: list[Item]) -> list[T]:

@@ -1,29 +1,38 @@
 """Keeps the derived tables of learning.db up to date with its events."""
 
+import zlib
 from collections.abc import Iterable
 
 import apsw
 
-from lorelog_eventlog import events as known
-from lorelog_eventlog import progress
+from lorelog_eventlog import migrations, progress
 from lorelog_eventlog.database import RESCUE
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.log import newer_error, select, too_new
-from lorelog_projections import advice, changes, merges, refusals, reviews, rules, versions
+from lorelog_eventlog.events import novelty, vocabulary
+from lorelog_eventlog.log import select
+from lorelog_projections import advice, changes, format_1, merges, refusals, reviews, rules, versions
 
-VERSION = 2  # raise it when any table or `evolve` changes, and every store rebuilds its tables when next opened
+VERSION = 3  # raise it in a release that changes any `evolve`
 PROJECTIONS = (changes, versions, refusals, rules, advice, reviews, merges)  # later ones may read earlier ones
 TABLES: dict[str, str] = {name: sql for projection in PROJECTIONS for name, sql in projection.TABLES.items()}
+# Tables with another stamp were made by code with other kinds, fields or tables, and are made again.
+STAMP = zlib.crc32(f"{VERSION} {TABLES} {vocabulary()}".encode())
 SCHEMA = f"""
 {"".join(TABLES.values())}
-REPLACE INTO meta VALUES ('tables', {VERSION}), ('projected', 0);
+{format_1.VIEWS}
+REPLACE INTO meta VALUES ('tables', {VERSION}), ('stamp', {STAMP}), ('projected', 0);
 """
 
-_PROGRESS = """
-SELECT (SELECT CAST(value AS INTEGER) FROM meta WHERE name = 'tables'),
+_VERSION = "SELECT CAST(value AS INTEGER) FROM meta WHERE name = 'tables'"
+_PROGRESS = f"""
+SELECT (SELECT CAST(value AS INTEGER) FROM meta WHERE name = 'stamp' AND ({_VERSION}) = {VERSION}),
        (SELECT CAST(value AS INTEGER) FROM meta WHERE name = 'projected'),
        (SELECT coalesce(max(pos), 0) FROM events)
+"""
+_NEWEST_FIRST = """
+SELECT kind, v, facts, coalesce(text, '') FROM events LEFT JOIN texts USING (pos)
+WHERE pos > ? AND NOT received ORDER BY pos DESC
 """
 
 
@@ -45,8 +54,8 @@ def intact(db: apsw.Connection) -> bool:
 
 def is_current(db: apsw.Connection) -> bool:
     """Whether these are this version's tables, and hold every event."""
-    version, projected, last = db.execute(_PROGRESS).get
-    return bool(version == VERSION and projected == last)
+    stamp, projected, last = db.execute(_PROGRESS).get
+    return bool(stamp == STAMP and projected == last)
 
 
 def write_refusal(db: apsw.Connection) -> Error | None:
@@ -63,27 +72,30 @@ def write_refusal(db: apsw.Connection) -> Error | None:
 
 def read_only(db: apsw.Connection) -> Error | None:
     """Why this version may only read: skipping what a newer one wrote and then rendering would delete it."""
-    if refusal := too_new(db):
+    if refusal := migrations.too_new(db):
         return refusal
-    version, projected, _ = db.execute(_PROGRESS).get
-    if (version or 0) > VERSION:
-        return newer_error(f"tables of version {version}")
-    for kind, v in db.execute("SELECT DISTINCT kind, v FROM events WHERE pos > ? AND NOT received", (projected or 0,)):
-        if kind not in known.KINDS or v > known.VERSION:
-            return newer_error(f"events of kind {kind!r}, version {v}")
+    if migrations.format_of(db) < migrations.FORMAT:
+        return None
+    if (version := db.execute(_VERSION).get or 0) > VERSION:
+        return migrations.newer_error(f"tables of version {version}")
+    stamp, projected, _ = db.execute(_PROGRESS).get
+    # Tables with this release's stamp vouch for the events that they hold.
+    for row in db.execute(_NEWEST_FIRST, ((projected or 0) if stamp == STAMP else 0,)):
+        if found := novelty(*row):
+            return migrations.newer_error(found)
     return None
 
 
 def catch_up(db: apsw.Connection, *, afresh: bool = False) -> None:
-    """Bring the tables up to date, within a write transaction."""
+    """Bring the file and its tables up to date, within a write transaction."""
     if refusal := write_refusal(db):
         raise refusal
-    version, projected, last = db.execute(_PROGRESS).get
-    if afresh or projected is None or version != VERSION or not intact(db):
+    migrations.migrate(db, "learning")
+    stamp, projected, last = db.execute(_PROGRESS).get
+    if afresh or projected is None or stamp != STAMP or not intact(db):
+        format_1.drop_tables(db)
         db.execute("".join(f"DROP TABLE IF EXISTS {name};" for name in TABLES) + SCHEMA)
         projected = 0
-        if refusal := read_only(db):  # now of every event
-            raise refusal
     while page := select(db, "pos > ? ORDER BY pos LIMIT 2000", projected):
         evolve(db, page)
         projected = page[-1].pos

@@ -16,20 +16,20 @@ from lorelog_eventlog.events.base import Item
 LIVE = 0  # the node of a span that has not ended
 
 TABLES = {
-    "versions": """
-        CREATE TABLE versions (
+    "item_versions": """
+        CREATE TABLE item_versions (
             pos INTEGER PRIMARY KEY, item TEXT NOT NULL, noun TEXT NOT NULL, key INTEGER NOT NULL,
             author INTEGER NOT NULL, until INTEGER, node INTEGER NOT NULL
         );
-        CREATE INDEX versions_of_item ON versions (item);
-        CREATE INDEX versions_by_key ON versions (key, node);
-        CREATE INDEX versions_by_node ON versions (node, noun);
+        CREATE INDEX versions_of_item ON item_versions (item);
+        CREATE INDEX versions_by_key ON item_versions (key, node);
+        CREATE INDEX versions_by_node ON item_versions (node, noun);
     """
 }
 
 _SELECT = """
-SELECT e.kind, e.facts, t.text, v.item, a.change, a.actor, a.session, a.at
-FROM versions v CROSS JOIN events e ON e.pos = v.pos CROSS JOIN events a ON a.pos = v.author
+SELECT e.kind, e.v, e.facts, t.text, v.item, a.change, a.actor, a.session, a.at
+FROM item_versions v CROSS JOIN events e ON e.pos = v.pos CROSS JOIN events a ON a.pos = v.author
 LEFT JOIN texts t ON t.pos = v.pos
 """
 
@@ -39,16 +39,16 @@ def evolve(db: apsw.Connection, event: Event) -> None:
         return
     author = event.pos
     last = db.execute(
-        "SELECT pos, author, until FROM versions WHERE item = ? ORDER BY pos DESC LIMIT 1", (event.subject,)
+        "SELECT pos, author, until FROM item_versions WHERE item = ? ORDER BY pos DESC LIMIT 1", (event.subject,)
     ).get
     if last and last[2] is None:
         node = _node(last[0], event.pos - 1)
-        db.execute("UPDATE versions SET until = ?, node = ? WHERE pos = ?", (event.pos, node, last[0]))
+        db.execute("UPDATE item_versions SET until = ?, node = ? WHERE pos = ?", (event.pos, node, last[0]))
         if event.kind in ADJUSTMENTS:
             author = last[1]
     if isinstance(item := event.body(), Item):
         row = event.pos, event.subject, item.NOUN, hashed(f"{item.NOUN} {item.key}"), author, LIVE
-        db.execute("INSERT INTO versions VALUES (?, ?, ?, ?, ?, NULL, ?)", row)
+        db.execute("INSERT INTO item_versions VALUES (?, ?, ?, ?, ?, NULL, ?)", row)
 
 
 def _node(first: int, last: int) -> int:
@@ -66,20 +66,20 @@ def live_at(pos: int | None) -> str:
 
 def select(db: apsw.Connection, where: str, *values: str | int) -> list[Item]:
     return [
-        _item(kind, facts, text).with_fields(id=item, change=change, actor=actor, session=session, at=at)
-        for kind, facts, text, item, change, actor, session, at in db.execute(f"{_SELECT} WHERE {where}", values)
+        _item(kind, v, facts, text).with_fields(id=item, change=change, actor=actor, session=session, at=at)
+        for kind, v, facts, text, item, change, actor, session, at in db.execute(f"{_SELECT} WHERE {where}", values)
     ]
 
 
-def _item(kind: str, facts: str, text: str) -> Item:
-    if not isinstance(item := join(kind, facts, text), Item):
+def _item(kind: str, v: int, facts: str, text: str) -> Item:
+    if not isinstance(item := join(kind, v, facts, text), Item):
         raise apsw.CorruptError(f"an item's version leads to an event of kind {kind}")
     return item
 
 
 def ended_by(db: apsw.Connection, event: Event) -> Item | None:
     """The version that an event replaced or removed."""
-    where = "v.pos = (SELECT max(pos) FROM versions WHERE item = ?1 AND pos < ?2) AND v.until = ?2"
+    where = "v.pos = (SELECT max(pos) FROM item_versions WHERE item = ?1 AND pos < ?2) AND v.until = ?2"
     return next(iter(select(db, where, event.subject, event.pos)), None)
 
 
@@ -90,10 +90,10 @@ def hashed(key: str) -> int:
 
 def replay(db: apsw.Connection) -> dict[str, Item]:
     """The live items by id, straight from the events and without provenance: what the table must agree with."""
-    rows = db.execute("SELECT subject, kind, facts, text FROM events LEFT JOIN texts USING (pos) WHERE NOT received")
+    rows = db.execute("SELECT subject, kind, v, facts, text FROM events LEFT JOIN texts USING (pos) WHERE NOT received")
     return _fold(rows)
 
 
-def _fold(rows: Iterable[tuple[str, str, str, str]]) -> dict[str, Item]:
+def _fold(rows: Iterable[tuple[str, str, int, str, str]]) -> dict[str, Item]:
     latest = {row[0]: row for row in rows if row[1] in ITEM_KINDS}
-    return {item: _item(kind, facts, text) for item, kind, facts, text in latest.values() if kind not in ENDINGS}
+    return {item: _item(kind, v, facts, text) for item, kind, v, facts, text in latest.values() if kind not in ENDINGS}

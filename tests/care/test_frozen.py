@@ -10,7 +10,6 @@ from acts import projected
 from freeze import observed
 from lorelog.store import writer_of
 from lorelog_eventlog.events import KINDS
-from lorelog_eventlog.log import FORMAT
 from peers import ROOT
 from traces import assert_sound, events_of
 
@@ -32,11 +31,11 @@ def test_it_opens_whole_rebuilds_and_takes_writes(frozen, tmp_path):
         assert_sound(store)
 
 
-def test_the_present_format_has_one_with_every_kind_of_event(tmp_path):
-    with thawed(ROOT / f"tests/data/format-{FORMAT}", tmp_path) as store:
-        assert {
-            event.kind for log in (writer_of(store).events, store.transcripts.log) for event in events_of(log)
-        } == set(KINDS)
+def test_every_kind_that_was_ever_released_is_still_known(tmp_path):
+    with thawed(ROOT / "tests/data/format-1", tmp_path) as store:
+        kinds = {event.kind for log in (writer_of(store).events, store.transcripts.log) for event in events_of(log)}
+    assert len(kinds) == 64
+    assert kinds <= set(KINDS)
 
 
 def test_the_manual_names_every_kind_and_field():

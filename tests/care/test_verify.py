@@ -86,8 +86,8 @@ def test_a_head_kept_elsewhere_catches_a_store_that_was_rolled_back(filled, cli,
 @pytest.mark.parametrize(
     ("name", "sql"),
     [
-        ("learning.db", "DELETE FROM versions WHERE pos = 2"),
-        ("learning.db", "UPDATE changes SET actor = 'user'"),
+        ("learning.db", "DELETE FROM item_versions WHERE pos = 2"),
+        ("learning.db", "UPDATE change_spans SET actor = 'user'"),
         ("learning.db", "DROP TABLE undos"),
         ("learning.db", "DROP INDEX versions_by_key"),
         ("transcripts.db", "UPDATE sessions SET messages = 7"),

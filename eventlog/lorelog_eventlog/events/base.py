@@ -3,7 +3,7 @@
 These classes are a storage format: field names and defaults are written into logs that are kept for ever.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, NamedTuple, Self
 
 from msgspec import Struct, structs
@@ -19,6 +19,9 @@ class Body(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     FACTS: ClassVar[tuple[str, ...]] = ()
     ROUTINE: ClassVar[bool] = True  # bookkeeping, which `log` leaves out unless asked
+    # Each takes the fields of one version to the next, the first from version 1. An erasure stores a text again in the
+    # present shape, so each must leave alone what already has it.
+    UPCASTS: ClassVar[tuple[Callable[[dict[str, Any]], dict[str, Any]], ...]] = ()
 
     @property
     def subject(self) -> str:

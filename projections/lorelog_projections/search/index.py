@@ -39,7 +39,7 @@ CREATE TABLE progress (version, pos, id);
 INSERT INTO progress VALUES ({VERSION}, 0, NULL);
 """
 _EVENTS = """
-SELECT pos, events.id, events.kind, at, facts, text, sessions.kind FROM events
+SELECT pos, events.id, events.kind, v, at, facts, text, sessions.kind FROM events
 LEFT JOIN texts USING (pos) LEFT JOIN sessions ON number = CAST(stream AS INTEGER) WHERE pos > ? ORDER BY pos LIMIT ?
 """
 _decode_keys = msgspec.json.Decoder(list[int]).decode
@@ -166,10 +166,10 @@ def _fold_page(db: apsw.Connection, log: Log) -> None:
         pos, last = _resume(db, source)
         progress.report(pos, head(source), "Indexing messages")
         with closing(source.execute(_EVENTS, (pos, PAGE_EVENTS))) as events:
-            for pos, last, kind, at, facts, text, session_kind in events:  # noqa: B007
+            for pos, last, kind, v, at, facts, text, session_kind in events:  # noqa: B007
                 if kind not in KINDS:
                     continue
-                body = join(kind, facts, text)
+                body = join(kind, v, facts, text)
                 if isinstance(body, MessageRecorded):
                     tier = (
                         UNATTENDED if session_kind != "human" else TOOL_OUTPUT if body.role == "tool" else CONVERSATION

@@ -40,7 +40,7 @@ UPDATE sessions SET messages = ?2, started = min(coalesce(started, ?3), ?3), upd
 WHERE number = ?1
 """
 _MESSAGES = f"""
-SELECT pos, sessions.id, at, facts, text FROM events
+SELECT pos, sessions.id, at, v, facts, text FROM events
 LEFT JOIN texts USING (pos) CROSS JOIN sessions ON number = CAST(stream AS INTEGER) WHERE events.kind = '{RECORDED}' AND
 """
 
@@ -195,8 +195,8 @@ def holding(db: apsw.Connection, text: str, positions: list[int]) -> set[int]:
 
 def _messages(db: apsw.Connection, where: str, *values: str | int) -> dict[int, StoredMessage]:
     found = {}
-    for pos, session, at, facts, text in db.execute(f"{_MESSAGES} {where}", values):
-        body = cast(MessageRecorded, join(RECORDED, facts, text))
+    for pos, session, at, v, facts, text in db.execute(f"{_MESSAGES} {where}", values):
+        body = cast(MessageRecorded, join(RECORDED, v, facts, text))
         time = moment(at if body.time is None else body.time)
         found[pos] = StoredMessage(session, body.seq, body.role, time, body.tool, body.text)
     return found

@@ -33,8 +33,9 @@ from lorelog_eventlog.events.memory import Entry
 from lorelog_eventlog.events.messages import MessageRecorded, SessionDescribed
 from lorelog_eventlog.events.proposals import Learned, Proposal
 from lorelog_eventlog.events.skills import Skill
-from lorelog_eventlog.log import Log, head, newer_error
-from lorelog_eventlog.verify import Auditor, audited, is_known, require_sound
+from lorelog_eventlog.log import Log, head
+from lorelog_eventlog.migrations import newer_error
+from lorelog_eventlog.verify import Auditor, audited, require_sound
 from lorelog_projections import memory_file, tables
 from lorelog_projections.history import moment
 from lorelog_projections.search import sessions
@@ -150,8 +151,8 @@ def _check(file: IO[bytes], name: str) -> Counter[str]:
         positions[line.log] = line.pos
         totals.add(line.total)
         if auditors[line.log].add(line) and not line.received:
-            if not is_known(line):
-                raise newer_error(f"events of kind {line.kind!r}, version {line.v}")
+            if novelty := line.novelty():
+                raise newer_error(novelty)
             _check_body(line.body())
     counts = Counter({log: auditor.count for log, auditor in auditors.items()})
     if not totals:

@@ -147,7 +147,7 @@ def _check_log(log: Log, db: apsw.Connection, verdict: Verdict, known: str | Non
 
 
 def _check_schema(log: Log, db: apsw.Connection, verdict: Verdict, derived: Collection[str]) -> None:
-    outdated = db.execute("SELECT value FROM meta WHERE name = 'tables'").get not in (None, tables.VERSION)
+    outdated = db.execute("SELECT value FROM meta WHERE name = 'stamp'").get not in (None, tables.STAMP)
     with _scratch() as fresh:
         fresh.execute(log.schema)
         for name, table, _ in sorted(_definitions(fresh) - _definitions(db)):
