@@ -7,8 +7,8 @@ import apsw
 
 def span(db: apsw.Connection) -> tuple[int, int] | None:
     """The times of the earliest change and the latest."""
-    query = "SELECT (SELECT min(at) FROM change_spans WHERE NOT routine), (SELECT max(at) FROM change_spans WHERE NOT routine)"
-    first, last = db.execute(query).get
+    of_changes = "FROM change_spans WHERE NOT routine"
+    first, last = db.execute(f"SELECT (SELECT min(at) {of_changes}), (SELECT max(at) {of_changes})").get
     return None if first is None else (first, last)
 
 

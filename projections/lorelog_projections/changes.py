@@ -50,7 +50,7 @@ def latest(db: apsw.Connection, kind: str) -> int:
 
 
 def is_undo(db: apsw.Connection, change: str) -> bool:
-    query = "SELECT 1 FROM change_kinds WHERE kind = 'change.undone' AND first = (SELECT first FROM change_spans WHERE id = ?)"
+    query = "SELECT 1 FROM change_spans JOIN change_kinds USING (first) WHERE id = ? AND kind = 'change.undone'"
     return bool(db.execute(query, (change,)).get)
 
 

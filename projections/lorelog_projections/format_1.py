@@ -26,7 +26,8 @@ _VERBS = {
 _KINDS = ", ".join(f"'{noun}.{verb}'" for noun, verbs in _VERBS.items() for verb in verbs.split())
 
 VIEWS = f"""
-CREATE VIEW IF NOT EXISTS later_events AS SELECT pos FROM events WHERE NOT received AND (v > 1 OR kind NOT IN ({_KINDS}));
+CREATE VIEW IF NOT EXISTS later_events AS SELECT pos FROM events
+    WHERE NOT received AND (v > 1 OR kind NOT IN ({_KINDS}));
 CREATE VIEW IF NOT EXISTS versions AS SELECT * FROM item_versions v
     WHERE NOT EXISTS (SELECT 1 FROM later_events e WHERE e.pos = v.pos);
 CREATE VIEW IF NOT EXISTS changes AS SELECT * FROM change_spans c
