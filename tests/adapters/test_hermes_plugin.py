@@ -207,6 +207,27 @@ def test_writers_without_a_hook_are_logged_and_what_is_flagged_stays_out(hermes,
     assert "Builds use" not in text_of(hermes.turn("And now?", session="s2"))
 
 
+def test_a_held_skill_cannot_be_loaded_by_any_of_its_names(hermes, store):
+    (folder := hermes.path / "skills/ops/setup").mkdir(parents=True)
+    (folder / "SKILL.md").write_text(SKILL.replace("ship-docs", "machine-setup") + INJECTION)
+    (folder / "steps.md").write_text(INJECTION)
+    names = "setup", "machine-setup", "ops:setup", "ops/setup/", "ops/setup/SKILL", "steps"
+    request = hermes.turn("Load it.", *(call("skill_view", name=name) for name in names), "Done.")
+    assert ["held" in result for result in results(request)] == [True] * len(names)
+    store.skills.clear("setup")
+    assert INJECTION in hermes.use("skill_view", name="machine-setup")["content"]
+
+
+def test_the_skills_that_hermes_ships_are_left_to_it(hermes, store, tmp_path):
+    (folder := tmp_path / "bundled/mlops/vllm").mkdir(parents=True)
+    (folder / "SKILL.md").write_text(SKILL.replace("ship-docs", "serving-llms"))
+    hermes.env["HERMES_BUNDLED_SKILLS"] = str(tmp_path / "bundled")
+    hermes.run("python", "-P", "-c", "from tools.skills_sync import sync_skills; sync_skills(quiet=True)")
+    assert hermes.use("skill_view", name="serving-llms")["success"] and store.skills.list() == []
+    store.skills.remove("vllm")
+    assert hermes.use("skill_view", name="serving-llms")["success"] and store.skills.list() == []
+
+
 def test_lessons_are_given_once_for_a_request_and_after_an_error(hermes, store):
     store.lessons.add(**BUILD, keywords="turbo, rebuild")
     store.recipes.add(title="Missing chart", problem="cat: chart.txt: No such file", solution="Run make charts.")

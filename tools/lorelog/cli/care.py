@@ -19,6 +19,8 @@ from lorelog.cli.common import COMMON, Common
 from lorelog.cli.output import print_error, progress, say, warn
 from lorelog.core.textfile import decode
 from lorelog.erasure.job import MAX_TEXT, Erased
+from lorelog.files.attachment import take_over
+from lorelog.store import writer_of
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.progress import watched_by
 
@@ -59,7 +61,11 @@ def _show_verdict(verdict: Verdict) -> None:
         say("head ", (verdict.head, "yellow"))
 
 
-def rebuild(*, common: Common = COMMON) -> int:
+def rebuild(
+    *,
+    attach: Annotated[bool, Parameter(help="In a copy of a store: take over the original's harness folders.")] = False,
+    common: Common = COMMON,
+) -> int:
     """Compute the tables, the files and the search index again from the logs.
 
     Example: `lorelog rebuild`
@@ -71,6 +77,8 @@ def rebuild(*, common: Common = COMMON) -> int:
             print_error(problem)
 
     with _at_work(common) as store:
+        if attach:
+            take_over(writer_of(store).events, store.settings)
         rebuilt = store.rebuild()
     common.emit(rebuilt, show)
     return 1 if rebuilt.problems else 0

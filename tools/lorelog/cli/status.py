@@ -11,6 +11,7 @@ from lorelog.cli.common import COMMON, At, Common
 from lorelog.cli.output import Line, Part, say, table
 from lorelog.core.times import ago
 from lorelog.decide.capacity import Usage, usage
+from lorelog.files.attachment import detached_folders
 from lorelog.review.reports import Status as ReviewStatus
 from lorelog.store import writer_of
 from lorelog.subjects.audit import live_items
@@ -58,6 +59,7 @@ def _gather(store: lorelog.Store) -> Status:
         if not problems and (read_only := tables.write_refusal(state.db)):
             problems.append(read_only)
         problems += writer_of(store).settings_problems
+        problems += detached_folders(state.db, store.home, store.settings)
         items = live_items(state)
         proposals = state.all(Proposal)
         oldest = next(iter(describe(state, proposals[:1])), None)

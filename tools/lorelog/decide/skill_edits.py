@@ -1,12 +1,12 @@
 """Turning a skill folder that was edited outside into events."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import PurePosixPath
 
 from lorelog.decide.admission import admit
 from lorelog.decide.context import Context
 from lorelog.decide.proposals import propose, stale
-from lorelog.decide.skills import find
+from lorelog.decide.skills import rival
 from lorelog_eventlog.events import transition
 from lorelog_eventlog.events.base import NewEvent, same
 from lorelog_eventlog.events.proposals import Proposal
@@ -14,20 +14,28 @@ from lorelog_eventlog.events.skills import SKILL_FILE, File, Skill
 from lorelog_projections.state import State
 
 MISSING = "files are missing on disk; rejecting this restores them"
+RIVAL = "the skill was edited in two places at once; approving this keeps the other edit instead"
 
 
 def adopt(state: State, context: Context, found: Skill) -> list[NewEvent]:
-    return [] if find(state, found.name) else [transition(None, admit(context, found))]
+    return [] if rival(state, found.name, found.project) else [transition(None, admit(context, found))]
 
 
 def record(
-    state: State, context: Context, name: str, edited: dict[str, File], missing: Collection[str]
+    state: State,
+    context: Context,
+    skill_id: str,
+    edited: dict[str, File],
+    missing: Collection[str],
+    is_rival: Callable[[Skill], bool],
 ) -> list[NewEvent]:
-    """Edited files are facts. A missing file may be an accident, so its removal is only proposed."""
-    before = find(state, name)
-    assert before is not None
+    """Edited files are facts, unless they would overwrite another edit. A missing file may be an accident."""
+    before = state.get(skill_id)
+    assert isinstance(before, Skill)
     after = with_edits(before, edited)
     events = [] if same(before, after) else [transition(before, after := admit(context, after, before))]
+    if is_rival(before):
+        return propose(state, context, events, RIVAL)
     if missing:
         rest = {path: file for path, file in after.files.items() if path not in missing}
         removal = transition(after, after.with_fields(files=rest) if SKILL_FILE in rest else None)

@@ -30,8 +30,16 @@ _ELISION = re.compile(
 )
 
 
+def named(state: State, name: str) -> list[Skill]:
+    return state.keyed(Skill, checked(name, "skill name", 255).casefold())
+
+
+def rival(state: State, name: str, project: str) -> Skill | None:
+    return find(state, name)
+
+
 def find(state: State, name: str) -> Skill | None:
-    return next(iter(state.keyed(Skill, checked(name, "skill name", 255).casefold())), None)
+    return next(iter(named(state, name)), None)
 
 
 def require(state: State, name: str) -> Skill:

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lorelog.core.home import ERASING, INDEX_DB, LEARNING_DB, TRANSCRIPTS_DB
+from lorelog.core.settings import Settings
 from lorelog.files import memory
-from lorelog.files.skill_folders import folder_of, top_folder
-from lorelog.files.skills import OWN_ROOT
+from lorelog.files.skill_folders import top_folder
 from lorelog.writer import Writer
 from lorelog_eventlog.events.memory import TARGETS
-from lorelog_eventlog.events.skills import Skill
 
 DATABASES = (LEARNING_DB, TRANSCRIPTS_DB, INDEX_DB)
 RULES_FILE = "RULES.md"
@@ -23,25 +22,24 @@ def is_machinery(name: str) -> bool:
 
 
 def memory_files(writer: Writer) -> list[Path]:
-    return [path for target in TARGETS for path in memory.copies(writer.home, writer.settings.memory.folders, target)]
+    folders = _attached(writer).memory.folders
+    return [path for target in TARGETS for path in memory.copies(writer.home, folders, target)]
 
 
 def skill_roots(writer: Writer) -> list[Path]:
     """The hosts' folders for global skills."""
-    return [top for root in writer.settings.skills.roots if (top := top_folder(root, writer.home, ""))]
+    return [top for root in _attached(writer).skills.roots if (top := top_folder(root, writer.home, ""))]
 
 
 def skill_folders(writer: Writer) -> list[Path]:
     """Each folder that holds a copy of a live skill, as against a host's own skill of the same name."""
     with writer.read() as state:
-        return [
-            folder
-            for skill in state.all(Skill)
-            for root in (OWN_ROOT, *writer.settings.skills.roots)
-            if (top := top_folder(root, writer.home, skill.project))
-            and (folder := folder_of(skill, top, root.host == "hermes"))
-            and any(Path(path).is_relative_to(folder) for path in writer.files.bases.of(state.db, skill.id))
-        ]
+        return writer.files.skill_folders(state, writer.settings)
+
+
+def _attached(writer: Writer) -> Settings:
+    with writer.events.reading() as db:
+        return writer.files.settings(db, writer.settings)
 
 
 def walk(top: Path) -> Iterator[Path]:

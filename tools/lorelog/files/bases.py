@@ -15,6 +15,7 @@ import attrs
 from lorelog.core.textfile import read_bytes
 from lorelog.files.disk import TEMPORARY, delete, hermes_lock, prune, real, write_durably
 from lorelog.files.survey import ABSENT, FileState, Write, digest
+from lorelog_eventlog import portable
 from lorelog_eventlog.database import disk_error
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.memory import TARGETS
@@ -62,6 +63,7 @@ class Bases:
     def __init__(self, log: Log) -> None:
         self._log = log
         self._home = f"{log.path.parent}{os.sep}"
+        self._postponed: list[Path] = []  # guarded by the store's lock
 
     def of(self, db: apsw.Connection, owner: str) -> dict[str, Base]:
         """An owner's files by path, counting pending writes as done: `publish` withdraws those that are not."""
@@ -75,6 +77,11 @@ class Bases:
 
     def owners(self, db: apsw.Connection) -> set[str]:
         return {owner for (owner,) in db.execute("SELECT DISTINCT owner FROM files")}
+
+    def under(self, db: apsw.Connection, folder: Path) -> list[Path]:
+        prefix = f"{self._key(folder)}{os.sep}"
+        rows = db.execute("SELECT path FROM files WHERE substr(path, 1, length(?1)) = ?1", (prefix,))
+        return [Path(self._home, path) for (path,) in rows]
 
     def elsewhere(self, db: apsw.Connection) -> list[FileState]:
         """The files outside the store's folder."""
@@ -95,6 +102,9 @@ class Bases:
                 db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?, ?, NULL, NULL)", row)
 
     def stage(self, db: apsw.Connection, write: Write, pos: int) -> None:
+        if write.blocked:
+            self._postponed.append(write.file.path)
+            return
         file, target = write.file, real(write.file.path)
         try:
             write_durably(temp_for(target), _DELETION if write.data is None else write.data, target, write.executable)
@@ -115,7 +125,7 @@ class Bases:
         return [p for p in staged if digest(read_bytes(temp_for(p.target), _ANY_SIZE)) == (p.new or digest(_DELETION))]
 
     def publish(self) -> dict[Path, Error | None]:
-        """Move staged files into place. Returns those withdrawn: with an error, or None if edited meanwhile."""
+        """Move staged files into place. Returns those withdrawn: with an error, or None to look again."""
         withdrawn: dict[Path, Error | None] = {}
         with self._log.connected() as db:
             staged = self.unpublished(db)
@@ -134,7 +144,8 @@ class Bases:
             for path in withdrawn:  # only now: while the row was pending, a missing witness meant "renamed"
                 with suppress(OSError):
                     temp_for(real(path)).unlink()
-        return withdrawn
+        postponed, self._postponed = self._postponed, []
+        return dict.fromkeys(postponed) | withdrawn
 
     def _move(self, pending: _Pending) -> bool:
         path, target = pending.path, pending.target
@@ -149,7 +160,7 @@ class Bases:
                 witness.unlink()
                 prune(path.parent, Path(self._home, os.path.expanduser(pending.root)))
             else:
-                os.replace(temp_for(target), target)
+                portable.replace(temp_for(target), target)
         return True
 
     def _key(self, path: Path) -> str:

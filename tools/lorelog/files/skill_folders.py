@@ -8,6 +8,7 @@ from pathlib import Path
 from lorelog.core.settings.files import SkillRoot
 from lorelog.core.textfile import decode, read_bytes, read_text
 from lorelog.decide.skills import MAX_BYTES, MAX_FILES, NOT_PART_OF_A_SKILL, check_shape, too_large
+from lorelog.text import skill_text
 from lorelog_eventlog.database import disk_error
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.skills import SKILL_FILE, File, Skill
@@ -72,6 +73,13 @@ def bundled(top: Path) -> set[str]:
     manifest = top / ".bundled_manifest"
     lines = read_text(manifest, MAX_BYTES).splitlines() if manifest.exists() else []
     return {line.partition(":")[0].strip() for line in lines}
+
+
+def is_bundled(folder: Path, shipped: set[str]) -> bool:
+    """Hermes's manifest goes by the name in the frontmatter, which need not be the folder's."""
+    if not shipped or folder.name in shipped:
+        return bool(shipped)
+    return skill_text.own_name((read_bytes(folder / SKILL_FILE, MAX_BYTES) or b"").decode(errors="replace")) in shipped
 
 
 def _is_executable(entry: os.DirEntry[str]) -> bool:

@@ -1,146 +1,167 @@
 """Comparing each root's skill folders with the log. A skill that the log does not own is never overwritten."""
 
 import os
+from collections import Counter
 from collections.abc import Collection, Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
-
-import attrs
 
 from lorelog.core.settings.files import SkillRoot
 from lorelog.core.textfile import read_bytes
 from lorelog.decide import skill_edits
 from lorelog.decide.context import Context
-from lorelog.decide.skills import MAX_BYTES, check_shape, find
-from lorelog.files import skill_folders
+from lorelog.decide.skills import MAX_BYTES, named, rival
+from lorelog.files import git, marks, skill_copies, skill_folders
 from lorelog.files.bases import Base, Bases
+from lorelog.files.skill_compare import Comparison, Reach, digests
+from lorelog.files.skill_copies import OWN_ROOT as OWN_ROOT
+from lorelog.files.skill_copies import Copy
 from lorelog.files.survey import ABSENT, FileState, Outside, Scope, Survey, Write, digest
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.events.skills import SKILL_FILE, Skill
 from lorelog_projections.state import State
 
-OWN_ROOT = SkillRoot("", adopt=True)
 
-
-@attrs.frozen
 class SkillSurveyor:
-    survey: Survey
-    state: State
-    context: Context
-    scope: Scope
-    bases: Bases
-    home: Path
-
-    @property
-    def roots(self) -> tuple[SkillRoot, ...]:
-        return OWN_ROOT, *self.context.settings.skills.roots
+    def __init__(self, survey: Survey, state: State, context: Context, scope: Scope, bases: Bases, home: Path) -> None:
+        self.survey, self.state, self.context, self.scope = survey, state, context, scope
+        self.bases, self.home = bases, home
+        self.roots = context.settings.skills.roots
+        self._index = cache(git.index)
+        self._checkouts = cache(self._find_checkouts)
+        self._bundled = cache(skill_folders.bundled)
+        self._taken: set[Path] = set()
 
     def look(self) -> None:
         names, db = self.scope.skills, self.state.db
-        live = self.state.all(Skill) if names is None else [s for name in names if (s := find(self.state, name))]
-        removed = self.scope.removed
         if names is None:
-            removed = self.bases.owners(db) - {skill.id for skill in live} - {*TARGETS, "rules"}
+            live = self.state.all(Skill)
+            removed: Collection[str] = self.bases.owners(db) - {skill.id for skill in live} - {*TARGETS, "rules"}
+        else:
+            live = [skill for name in {name.casefold() for name in names} for skill in named(self.state, name)]
+            removed = self.scope.removed
         orphans = {path: base for owner in removed for path, base in self.bases.of(db, owner).items()}
+        namesakes = Counter(skill.key for skill in live)
         for skill in live:
             try:
-                self._compare(skill, orphans)
+                self._compare(skill, orphans, alone=namesakes[skill.key] == 1)
             except Error as problem:
                 self.survey.problems[skill.key] = problem
         self._retract(orphans)
-        known = {skill.key for skill in live}
-        wanted = None if names is None else {name.casefold() for name in names} - known
-        if self.scope.adopt and wanted != set():
-            self._adopt(known, wanted)
+        if self.scope.adopt:
+            self._adopt(live)
 
-    def _compare(self, skill: Skill, orphans: dict[str, Base]) -> None:
-        bases = self.bases.of(self.state.db, skill.id)
-        for root in self.roots:
-            if top := skill_folders.top_folder(root, self.home, skill.project):
-                folder = skill_folders.folder_of(skill, top, root.host == "hermes")
-                own, inherited = _take(bases, folder), _take(orphans, folder)
-                if inherited:  # from a removed skill of the same name
-                    files = [FileState(folder / name, skill.id, b.digest, b.root) for name, b in inherited.items()]
-                    self.survey.outside.append(Outside(files))
-                else:
-                    self._compare_copy(skill, root, folder, own, restore=self.scope.restore or not top.exists())
+    def _find_checkouts(self, project: str) -> list[str]:
+        """One that was made anew is left out until the files of the old one have been forgotten."""
+        if not (project and any(root.project_path for root in self.roots)):
+            return []
+        found = []
+        for checkout in skill_copies.checkouts_of(self.state, self.context, project):
+            name, birth = f"checkout {checkout}", git.birth(checkout)
+            known, old = marks.get(self.state.db, name), []
+            if known in (None, birth):
+                found.append(checkout)
+            else:
+                tops = [Path(checkout, root.project_path) for root in self.roots if root.project_path]
+                old = [FileState(path, "", ABSENT) for top in tops for path in self.bases.under(self.state.db, top)]
+            if known != birth:
+                self.survey.outside.append(Outside(old, marks={name: birth}))
+        return found
+
+    def _compare(self, skill: Skill, orphans: dict[str, Base], alone: bool) -> None:
+        bases, checkouts = self.bases.of(self.state.db, skill.id), self._checkouts(skill.project)
+        reach = self._reach(skill.id, checkouts, is_new=not any(base.root for base in bases.values()))
+        logged = digests(skill.files)
+        for copy in skill_copies.copies(skill, self.home, self.roots, checkouts, alone):
+            folder = copy.folder
+            own, inherited = _take(bases, folder), _take(orphans, folder)
+            if inherited:  # from a removed skill of the same name
+                files = [FileState(folder / name, skill.id, base, copy.root.path) for name, base in inherited.items()]
+                self.survey.outside.append(Outside(files))
+            elif own or folder not in self._taken:  # two projects that were merged may have a name twice
+                self._taken.add(folder)
+                Comparison(self.survey, self.state, self.scope, self._index, skill, logged, reach, copy, own).run()
         self._retract(bases)
 
-    def _compare_copy(self, skill: Skill, root: SkillRoot, folder: Path, bases: dict[str, Base], restore: bool) -> None:
-        disk = skill_folders.read_files(folder)
-        digests = {name: digest(file.data) for name, file in disk.items()}
+    def _reach(self, skill_id: str, checkouts: list[str], is_new: bool) -> Reach | None:
+        if not (checkouts and self._is_changed_here(skill_id)):
+            return None
+        author = self.scope.changed[skill_id] or self.context.project
+        return Reach(author if author in checkouts else checkouts[-1], author not in checkouts, is_new)
 
-        def seen(name: str) -> FileState:
-            return FileState(folder / name, skill.id, digests.get(name, ABSENT), root.path)
-
-        if not bases and root.path and SKILL_FILE in disk and disk[SKILL_FILE].text != skill.text:
-            return  # the host has a skill of its own by this name
-        edited = {name: disk[name] for name in disk if name not in bases or bases[name].digest != digests[name]}
-        gone = [name for name in bases if name not in disk]
-        missing = [name for name in gone if name in skill.files and not restore]
-        if edited or gone:
-            check_shape(skill_edits.with_edits(skill, edited))
-            decide = partial(skill_edits.record, name=skill.name, edited=edited, missing=missing)
-            self.survey.outside.append(Outside([*map(seen, [*edited, *gone])], f"{folder} was edited", decide))
-        elif not skill.held:
-            for name in sorted(disk.keys() | skill.files.keys()):
-                file = skill.files.get(name)
-                if name in disk and file and file.data == disk[name].data:
-                    continue
-                if name not in disk and not restore and skill_edits.awaits_removal(self.state, skill):
-                    continue
-                skill_folders.check_inside(folder, name)
-                data, executable = (file.data, file.executable) if file else (None, False)
-                self.survey.writes.append(Write(seen(name), skill.key, data, executable))
+    def _is_changed_here(self, skill_id: str) -> bool:
+        """What a sync brings may also be on its way by git, so it alters no tracked file."""
+        return skill_id in self.scope.changed and self.context.actor != "sync"
 
     def _retract(self, bases: dict[str, Base]) -> None:
-        """Delete files that no longer belong, unless they were edited or their root is no longer ours."""
-        attached = {root.path for root in self.roots}
-        paths = {Path(name): base for name, base in bases.items() if base.root in attached}
+        """Delete files that no longer belong, unless they were edited or are no longer ours to delete."""
+        roots = {root.path: root for root in (OWN_ROOT, *self.roots)}
+        paths = {Path(name): base for name, base in bases.items() if base.root in roots}
+        folders = {path.parent: base for path, base in paths.items() if path.name == SKILL_FILE}
         # A linked folder loses only its link, which goes with its SKILL.md.
-        links = [path.parent for path in paths if path.name == SKILL_FILE and path.parent.is_symlink()]
+        links = [folder for folder in folders if folder.is_symlink()]
+        kept = {folder for folder, base in folders.items() if self._is_kept(folder, base, roots[base.root])}
         for path, base in paths.items():
             behind_link = any(link in path.parents and path != link / SKILL_FILE for link in links)
-            if not behind_link and _holds(path, base.digest):
-                self.survey.writes.append(Write(FileState(path, base.owner, base.digest, base.root), base.owner, None))
-            else:
+            if behind_link or not kept.isdisjoint(path.parents) or not _holds(path, base.digest):
                 self.survey.outside.append(Outside([FileState(path, base.owner, ABSENT)]))
+            else:
+                self.survey.writes.append(Write(FileState(path, base.owner, base.digest, base.root), base.owner, None))
 
-    def _adopt(self, known: set[str], wanted: Collection[str] | None) -> None:
+    def _is_kept(self, folder: Path, base: Base, root: SkillRoot) -> bool:
+        """Whether Hermes ships the folder, or git tracks it in a checkout where the skill was not removed."""
+        top = skill_folders.top_folder(root, self.home, "")
+        if top and top in folder.parents:
+            return not self.context.is_model and skill_folders.is_bundled(folder, self._bundled(top))
+        if folder / SKILL_FILE not in self._index(folder.parent):
+            return False
+        is_here = not self.context.project or folder.is_relative_to(Path(self.context.project, root.project_path))
+        return not (is_here and self._is_changed_here(base.owner) and _holds(folder / SKILL_FILE, base.digest))
+
+    def _adopt(self, live: list[Skill]) -> None:
         """Record skills that the log has not seen: those that a command names, or else all in roots that allow it."""
+        known, wanted = {skill.key for skill in live}, None
+        if (names := self.scope.skills) is not None:
+            known, wanted = set(), {n.casefold() for n in names if not rival(self.state, n, self.context.project)}
         leaving = {write.file.path for write in self.survey.writes}
-        for root, top, project, folder in self._folders(named=wanted is not None):
-            key = folder.name.casefold()
+        for copy in self._folders(named=wanted is not None) if wanted != set() else ():
+            folder, key = copy.folder, copy.folder.name.casefold()
             if key in known or (wanted is not None and key not in wanted) or folder / SKILL_FILE in leaving:
                 continue
-            known.add(key)
+            project = self.context.project if copy.checkout else ""
+            if folder in self._taken or rival(self.state, key, project):
+                continue
             try:
-                skill = skill_folders.read_skill(top, folder).with_fields(id=self.context.new_id(), project=project)
+                if wanted is None and skill_folders.is_bundled(folder, self._bundled(copy.top)):
+                    continue
+                known.add(key)
+                skill = skill_folders.read_skill(copy.top, folder).with_fields(
+                    id=self.context.new_id(), project=project
+                )
             except Error as problem:
                 self.survey.problems[key] = problem
                 continue
-            files = [FileState(folder / name, skill.id, digest(f.data), root.path) for name, f in skill.files.items()]
+            files = [FileState(folder / name, skill.id, d, copy.root.path) for name, d in digests(skill.files).items()]
             self.survey.outside.append(Outside(files, f"{folder} was found", partial(skill_edits.adopt, found=skill)))
 
-    def _folders(self, named: bool) -> Iterator[tuple[SkillRoot, Path, str, Path]]:
-        for root in self.roots:
-            projects = dict.fromkeys([self.context.project, ""]) if named and root.path else [""]
-            for project in projects if named or root.adopt else ():
-                if top := skill_folders.top_folder(root, self.home, project):
+    def _folders(self, named: bool) -> Iterator[Copy]:
+        for root in (OWN_ROOT, *self.roots):
+            checkouts = dict.fromkeys([self.context.project, ""]) if named and root.path else [""]
+            for checkout in checkouts if named or root.adopt else ():
+                if top := skill_folders.top_folder(root, self.home, checkout):
                     try:
-                        left_alone = set() if named else skill_folders.bundled(top)
                         folders = list(skill_folders.find_folders(top, root.host == "hermes"))
                     except Error as problem:
                         self.survey.problems[str(top)] = problem
                         continue
-                    yield from ((root, top, project, folder) for folder in folders if folder.name not in left_alone)
+                    yield from (Copy(root, top, folder, checkout) for folder in folders)
 
 
-def _take(bases: dict[str, Base], folder: Path) -> dict[str, Base]:
-    """Remove and return the bases inside a folder, by their paths relative to it."""
+def _take(bases: dict[str, Base], folder: Path) -> dict[str, str]:
+    """Remove the bases inside a folder, and return their digests by their paths relative to it."""
     prefix = f"{folder}{os.sep}"
-    return {p[len(prefix) :].replace(os.sep, "/"): bases.pop(p) for p in list(bases) if p.startswith(prefix)}
+    return {p[len(prefix) :].replace(os.sep, "/"): bases.pop(p).digest for p in list(bases) if p.startswith(prefix)}
 
 
 def _holds(path: Path, expected: str) -> bool:

@@ -1,6 +1,6 @@
 """What a look at the files found: what to record, what to write, and what could not be read."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from hashlib import sha256
 from pathlib import Path
 
@@ -28,6 +28,9 @@ class Scope:
     render: Collection[str] = ()  # memory targets to compare with the state as well
     skills: Collection[str] | None = ()  # names; None is all of them
     removed: Collection[str] = ()  # ids of skills that are no longer live
+    changed: Mapping[
+        str, str
+    ] = {}  # ids of skills that this very write changes, each with the checkout it was edited in
     rules: bool = False
     adopt: bool = True  # record skills that are found on disk
     restore: bool = False  # write missing skill files again, instead of proposing their removal
@@ -51,6 +54,8 @@ class Outside:
     reason: str = ""
     decide: Decide = lambda state, context: []
     entries: Callable[[State], str | None] = lambda state: None  # for the base, once those events are recorded
+    checkout: str = ""  # that the files lie in
+    marks: Mapping[str, str] = {}
 
 
 @attrs.frozen
@@ -59,6 +64,7 @@ class Write:
     subject: str  # the memory target or skill key that a failure is reported under
     data: bytes | None  # None deletes
     executable: bool = False
+    blocked: bool = False  # by a file that must be deleted first
 
 
 @attrs.define

@@ -1,21 +1,23 @@
 """Brings the files and the log into agreement."""
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
 import apsw
 import attrs
 
+from lorelog.core.settings import Settings
 from lorelog.core.textfile import read_bytes
 from lorelog.decide.context import Context
-from lorelog.files import memory, skill_stamp
+from lorelog.files import attachment, marks, memory, skill_stamp
 from lorelog.files.bases import Bases
 from lorelog.files.skills import SkillSurveyor
-from lorelog.files.survey import Decide, FileState, Scope, Survey, Write, digest
+from lorelog.files.survey import Decide, FileState, Outside, Scope, Survey, Write, digest
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import ENDINGS
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.memory import TARGETS, Entry
-from lorelog_eventlog.events.skills import Skill
+from lorelog_eventlog.events.skills import SKILL_FILE, Skill
 from lorelog_eventlog.log import Log, head
 from lorelog_projections import rules_file
 from lorelog_projections.state import State
@@ -28,6 +30,16 @@ class WorkingCopy:
     def __init__(self, log: Log) -> None:
         self.home = log.path.parent
         self.bases = Bases(log)
+
+    def settings(self, db: apsw.Connection, settings: Settings) -> Settings:
+        """The settings without the folders of another store, which a copy of that store still names."""
+        return attachment.examine(db, self.home, settings).settings
+
+    def skill_folders(self, state: State, settings: Settings) -> list[Path]:
+        """Each folder that holds a copy of a live skill, as against a host's own skill of the same name."""
+        roots = {"", *(root.path for root in self.settings(state.db, settings).skills.roots)}
+        files = (pair for skill in state.all(Skill) for pair in self.bases.of(state.db, skill.id).items())
+        return [Path(path).parent for path, base in files if base.root in roots and Path(path).name == SKILL_FILE]
 
     def survey(self, db: apsw.Connection, context: Context, scope: Scope) -> Survey:
         """Look, and change nothing."""
@@ -46,6 +58,11 @@ class WorkingCopy:
 
     def _survey(self, state: State, context: Context, scope: Scope) -> Survey:
         survey, db = Survey(), state.db
+        attached = attachment.examine(db, self.home, context.settings)
+        if attached.foreign:
+            context = attrs.evolve(context, settings=attached.settings)
+        if attached.unmarked and state.pos:
+            survey.outside.append(Outside([], marks=attached.unmarked))
         for target in filter(scope.watch.__contains__, TARGETS):
             bases = self.bases.of(db, target)
             for path in memory.copies(self.home, context.settings.memory.folders, target):
@@ -68,14 +85,23 @@ class WorkingCopy:
             survey = self._survey(state, context, scope)
             if not survey.outside:
                 break
+            changed = dict(scope.changed)
             for edit in survey.outside:
+                before = head(db)
                 record(edit.decide, edit.reason)
+                if head(db) > before:
+                    changed = {file.owner: edit.checkout for file in edit.files} | changed
+                marks.put(db, edit.marks)
                 self.bases.remember(db, edit.files, head(db), edit.entries(State(db)))
             state = State(db)
-            scope = attrs.evolve(scope, render=scope.watch)  # an edit to one copy must reach the others
+            scope = attrs.evolve(
+                scope, render=scope.watch, changed=changed
+            )  # an edit to one copy must reach the others
         else:
             raise Error("busy", "Another program keeps rewriting the store's files.", "Stop it, then try again.")
-        for write in survey.writes:
+        for write in sorted(survey.writes, key=lambda write: write.blocked):
+            if write.blocked and write.subject in survey.problems:
+                continue
             try:
                 self.bases.stage(db, write, head(db))
             except Error as problem:
@@ -92,11 +118,13 @@ class WorkingCopy:
 def touched(events: Iterable[NewEvent], names: Iterable[str]) -> Scope:
     """The files that these events change, and those of the named skills."""
     targets, skills, removed, rules = set(), {name.casefold() for name in names}, set(), False
+    changed = {}
     for kind, body in events:
         if isinstance(body, Entry):
             targets.add(body.target)
         elif isinstance(body, Skill):
             skills.add(body.key)
+            changed[body.id] = ""
             removed.add(body.id) if kind in ENDINGS else removed.discard(body.id)
         rules |= kind.partition(".")[0] in rules_file.NOUNS and not body.ROUTINE
-    return Scope(targets, targets, skills, removed, rules, adopt=False)
+    return Scope(targets, targets, skills, removed, changed, rules, adopt=False)

@@ -81,6 +81,15 @@ def parse(text: str) -> SkillText:
     return SkillText(values, one_line(values.get("name")), one_line(values.get("description")), _trim(parts.rest))
 
 
+def own_name(text: str) -> str:
+    """The name in the frontmatter, or "". Where that is not YAML, Hermes still reads a plain `name:` line."""
+    try:
+        return parse(text).name
+    except Error:
+        line = re.search(r"^[ \t]*name[ \t]*:(.*)", text[:4000], re.MULTILINE)
+        return line[1].strip().strip("\"'") if line else ""
+
+
 def describe(text: str) -> str:
     """The description, or "" if there is none that can be read."""
     try:

@@ -17,7 +17,6 @@ from lorelog.text import skill_text
 from lorelog.text.checks import brief
 from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.skills import Skill
 from lorelog_projections import history
 
 MAX_STAGED_BYTES = 5_000_000
@@ -39,7 +38,7 @@ def import_home(writer: Writer, home: Path, encoding: str = "utf-8") -> Report:
     report = Report()
     entries = read_memories(home / "memories", encoding)
     found, shipped = read_skills(home / "skills", True, encoding, report), bundled(home / "skills")
-    skills = [skill for skill in found if not (shipped and shipped & {skill.name, _own_name(skill)})]
+    skills = [skill for skill in found if not (shipped and shipped & {skill.name, skill_text.own_name(skill.text)})]
     if len(skills) < len(found):
         report.notes.append(f"Skills that Hermes itself ships and updates were left to it: {len(found) - len(skills)}.")
     bring_in(writer, entries, skills, f"imported from {home}", report)
@@ -49,14 +48,6 @@ def import_home(writer: Writer, home: Path, encoding: str = "utf-8") -> Report:
         except Error as problem:
             report.skipped.append(f"{path}: {problem}")
     return report
-
-
-def _own_name(skill: Skill) -> str:
-    """Hermes's manifest goes by the name in the frontmatter."""
-    try:
-        return skill_text.parse(skill.text).name
-    except Error:
-        return skill.name
 
 
 def _staged_writes(home: Path, report: Report) -> list[tuple[Path, _Staged]]:

@@ -35,12 +35,15 @@ from lorelog.decide import skills
 from lorelog.decide.context import Context
 from lorelog.files.skill_folders import folder_of
 from lorelog.files.survey import Scope
+from lorelog.text import skill_text
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.events.skills import SKILL_FILE, Skill
 from lorelog_projections.memory_file import unix_lines
 from lorelog_projections.state import State
+
+_SUPPORT_FOLDERS = ("references/", "templates/", "assets/", "scripts/")
 
 
 def manage(session: Session, turn_id: str, args: dict[str, Any]) -> Result:
@@ -78,13 +81,25 @@ def manage(session: Session, turn_id: str, args: dict[str, Any]) -> Result:
 
 def view(session: Session, _turn_id: str, args: dict[str, Any]) -> Result:
     """A held skill stays on disk where Hermes found it, but the model may not load it."""
-    name, skill = PurePosixPath(str(args.get("name"))[:255].strip().replace(":", "/")).name, None
-    with session.fail_open("hermes skill_view"), session.writer.read() as state:
-        skill = skills.find(state, name)
-    if skill and skill.held:
+    name, skill = str(args.get("name"))[:1000].strip(), None
+    with session.fail_open("hermes skill_view"), session.writer.read(Scope(skills=None)) as state:
+        skill = next((each for each in state.all(Skill) if each.held and _answers_to(each, name)), None)
+    if skill:
         hint = f"Only the user can let it in, with `lorelog skill clear {skill.name}`."
         raise Error("unsafe", f"The skill is held by lorelog's scanner ({skill.flag}).", hint)
     return {}
+
+
+def _answers_to(skill: Skill, name: str) -> bool:
+    """Hermes finds a skill by its frontmatter's name, by any path through its folder, and by a loose Markdown file."""
+    path = PurePosixPath(name.casefold().replace(":", "/").replace("\\", "/"))
+    steps = {step for part in path.parts for step in (part, part.rpartition(".")[0])}
+    loose = [file.casefold() for file in skill.files if file != SKILL_FILE and not file.startswith(_SUPPORT_FOLDERS)]
+    return not skill.project and (
+        skill.key in steps
+        or name.casefold() == skill_text.own_name(skill.text).casefold()
+        or any(PurePosixPath(skill.key, file).match(f"{path.name}.md") for file in loose)
+    )
 
 
 def _is_logged(session: Session, folder: Path) -> bool:

@@ -10,8 +10,9 @@ from lorelog.adapters.install.plan import Plan, harness_named, place_of, plan_in
 from lorelog.adapters.install.records import Record
 from lorelog.adapters.shared.rewrites import planned
 from lorelog.core.settings import CONFIG_FILE
+from lorelog.files.attachment import take_over
 from lorelog.importers.report import Report
-from lorelog.store import Store
+from lorelog.store import Store, writer_of
 from lorelog_eventlog.error import Error
 
 __all__ = ["Attachment", "Outcome", "Plan", "attached", "install", "plan_install", "plan_uninstall", "uninstall"]
@@ -41,7 +42,8 @@ class Attachment:
 def install(store: Store, plan: Plan) -> Outcome:
     """Carry out `plan_install`'s plan."""
     adopted = plan.harness.adopt(store, plan.place)
-    backups = _carry_out(store, plan)
+    backups, setup = _carry_out(store, plan), plan.harness.setup(plan.place)
+    take_over(writer_of(store).events, store.settings, [*setup.memory_folders, *(r.path for r in setup.skill_roots)])
     notes = [f"{problem.message} {problem.hint}" for problem in store.refresh().values()] + list(plan.notes)
     if _needs_model(store, plan.harness.own_model):
         notes.append(
