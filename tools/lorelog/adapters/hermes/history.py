@@ -19,6 +19,7 @@ from lorelog.transcripts import bookmarks
 from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.messages import SessionKind
+from lorelog_eventlog.portable import sqlite_uri
 from lorelog_projections.search.sessions import StoredMessage
 
 PAGE = 200
@@ -125,14 +126,24 @@ def _rewritten(times: dict[int, float]) -> Iterator[int]:
 
 
 def _rows(file: Path, query: str, *values: str) -> list[Record]:
-    """Each query has its own connection, so Hermes is never kept waiting."""
+    """Each query has its own connection, so Hermes hardly waits for its lock."""
     file = file.resolve()
-    # With no WAL nobody has it open, and SQLite would leave new files beside it.
-    uri = f"{file.as_uri()}?mode=ro{'' if Path(f'{file}-wal').exists() else '&immutable=1'}"
+    # A read-only connection to a database that nobody has open would leave WAL files beside it.
+    mode = "ro" if Path(f"{file}-wal").exists() else "rw"
     try:
-        with closing(sqlite3.connect(uri, uri=True, timeout=30)) as db:
-            db.row_factory, db.text_factory = sqlite3.Row, lambda data: data.decode(errors="replace")
-            return [dict(row) for row in db.execute(query, values)]
+        try:
+            return _select(f"{sqlite_uri(file)}?mode={mode}", query, values)
+        except sqlite3.OperationalError as failure:
+            if mode == "ro" or failure.sqlite_errorname not in ("SQLITE_READONLY_DIRECTORY", "SQLITE_CANTOPEN"):
+                raise
+        return _select(f"{sqlite_uri(file)}?mode=ro&immutable=1", query, values)  # in WAL mode, on read-only media
     except sqlite3.Error as failure:
         hint = "Give a Hermes home or its state.db. What was imported so far is kept."
         raise Error("unreadable", f"Cannot read {file} as Hermes's sessions: {failure}.", hint) from failure
+
+
+def _select(uri: str, query: str, values: tuple[str, ...]) -> list[Record]:
+    with closing(sqlite3.connect(uri, uri=True, timeout=30)) as db:
+        db.execute("PRAGMA query_only = ON")
+        db.row_factory, db.text_factory = sqlite3.Row, lambda data: data.decode(errors="replace")
+        return [dict(row) for row in db.execute(query, values)]
