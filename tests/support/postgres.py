@@ -23,9 +23,7 @@ class Server:
         self._bin = max(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda path: float(path.parent.name))
         self._databases = count()
         self._process = None
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
+        self.port = _free_port()
         (folder / "password").write_text(PASSWORD)
         for path in (folder, folder / "password") if _OWNER else ():
             shutil.chown(path, _OWNER)
@@ -43,10 +41,32 @@ class Server:
 
     def start(self):
         self._process = self._spawn("postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", "")
+        self._wait_for(self._process, self.url())
+
+    @contextmanager
+    def pooled(self):
+        """The URL of PgBouncer before this server, in transaction mode, with one connection for all its clients."""
+        port = _free_port()
+        (self._folder / "users").write_text(f'"lorelog" "{PASSWORD}"\n')
+        (self._folder / "pooler.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = scram-sha-256\nauth_file = users\npool_mode = transaction\ndefault_pool_size = 1\n"
+        )
+        pooler = self._spawn("/usr/sbin/pgbouncer", "pooler.ini")
+        try:
+            url = self.url().replace(f":{self.port}/", f":{port}/")
+            self._wait_for(pooler, url)
+            yield url
+        finally:
+            pooler.kill()
+            pooler.wait()
+
+    def _wait_for(self, process, url):
         deadline = time.monotonic() + 60
-        while time.monotonic() < deadline and self._process.poll() is None:
+        while time.monotonic() < deadline and process.poll() is None:
             with suppress(psycopg.OperationalError):
-                query(self.url(), "SELECT 1")
+                query(url, "SELECT 1")
                 return
             time.sleep(0.05)
         raise AssertionError(self._log())
@@ -73,6 +93,12 @@ class Server:
 
     def _log(self):
         return (self._folder / "log").read_text()
+
+
+def _free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 def query(url, sql):

@@ -102,7 +102,8 @@ def turn(url: str, memory: str) -> Iterator[Hub]:
     options = _parse(url)
     address = _address(options)
     try:
-        with psycopg.connect(**(_CONNECTION | options)) as db:
+        # A prepared statement would outlive the transaction, on a connection that a pooler then lends to others.
+        with psycopg.connect(**(_CONNECTION | options), prepare_threshold=None) as db:
             db.isolation_level = psycopg.IsolationLevel.READ_COMMITTED  # to see what the previous turn committed
             db.execute(f"SET LOCAL idle_in_transaction_session_timeout = '{_PATIENCE}s'".encode())
             if db.execute("SELECT to_regclass('lorelog_events')").fetchone() == (None,):
