@@ -8,6 +8,7 @@ import attrs
 
 from lorelog.core.boundary import structure, without_nulls
 from lorelog.text import skill_text
+from lorelog.text.reasoning import answer_of
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.memory import Target
 
@@ -92,7 +93,7 @@ def part(data: object, kind: type[T]) -> T:
 
 def merged_body(answer: object) -> str:
     """The body of a skill, without the fence, frontmatter or JSON that a model may have put around it."""
-    text = _text(answer)
+    text = _text(answer, prose=True)
     if fenced := _WHOLE_FENCE.fullmatch(text):
         text = fenced[2].strip()
     if text.startswith("{"):
@@ -104,15 +105,12 @@ def merged_body(answer: object) -> str:
     return skill_text.parse(text).body if re.match(r"---\s*\n(?:name|description):", text) else text
 
 
-def _text(answer: object) -> str:
+def _text(answer: object, prose: bool = False) -> str:
     if not isinstance(answer, str):
         raise _bad(f"The model returned {type(answer).__name__}, not text.")
     if len(answer) > MAX_REPLY:
         raise _bad(f"It has {len(answer):,} characters; the limit is {MAX_REPLY:,}.")
-    text = answer.strip()
-    if text.startswith("<think>"):
-        text = text.partition("</think>")[2].strip()
-    if not text:
+    if not (text := answer_of(answer, prose=prose)):
         raise _bad("It is empty.")
     return text
 

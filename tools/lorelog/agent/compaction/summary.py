@@ -10,6 +10,7 @@ from lorelog.decide.secrets import redact
 from lorelog.review.model import Model, Request
 from lorelog.text.checks import well_formed
 from lorelog.text.injected import without_injected
+from lorelog.text.reasoning import answer_of
 from lorelog_eventlog.error import Error
 
 LEAST_ROOM = 512  # tokens; a model that cannot take this many is of no use
@@ -44,9 +45,9 @@ def render(history: Sequence[Chat]) -> bytes:
 
 def tidied(reply: object, tokens: int) -> str:
     """A model's reply as a summary: no secrets, and no longer than was allowed."""
-    if not isinstance(reply, str) or not reply.strip():
+    if not isinstance(reply, str) or not (summary := answer_of(reply, prose=True)):
         raise Error("bad-reply", "The model's summary is empty.")
-    return _head(redact(well_formed(reply)).strip().encode(), 0, tokens * BYTES_A_TOKEN)
+    return _head(redact(well_formed(summary)).strip().encode(), 0, tokens * BYTES_A_TOKEN)
 
 
 @attrs.frozen
