@@ -98,6 +98,12 @@ def irregular_forms(word: str) -> tuple[str, ...]:
     return _irregular().get(stems(word), ())
 
 
+def regular(term: str) -> str:
+    """One term for all the forms of an irregular word: that of buy for bought."""
+    forms = _irregular().get((term,))
+    return stems(forms[0])[0] if forms else term
+
+
 def completions(prefix: str) -> list[str]:
     """Words that start so, but whose stems do not: the index holds "running" as run, which `runn*` would miss."""
     words = {prefix + end[cut:] for end in _ENDINGS.split() for cut in range(len(end)) if prefix.endswith(end[:cut])}
