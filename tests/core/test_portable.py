@@ -1,14 +1,20 @@
 """What can be shown on Linux of the calls that other systems need."""
 
 import errno
+import json
 import os
-from pathlib import PureWindowsPath
+import socket
+import sys
+from pathlib import Path, PureWindowsPath
 
 import apsw
 import pytest
 
 import children
 import lorelog
+from lorelog.adapters.hook.events import HANDSHAKE
+from lorelog.adapters.shared.harness import Place, run
+from lorelog.adapters.shared.hooked import Hook
 from lorelog.store import writer_of
 from lorelog_eventlog import portable
 
@@ -60,3 +66,32 @@ def test_a_rename_that_windows_refuses_for_a_moment_is_tried_again(tmp_path, mon
     monkeypatch.setattr(os, "replace", refuse)
     with pytest.raises(PermissionError):
         portable.replace(tmp_path / "old", tmp_path / "new")
+
+
+def origins(store):
+    return {event.origin for page in writer_of(store).events.pages() for event in page}
+
+
+@pytest.mark.parametrize(("machines", "chains"), [(["m1", "m1"], 1), (["m1", "m2"], 2), (["", ""], 2)])
+def test_a_new_host_name_starts_no_new_chain_on_the_same_machine(tmp_path, monkeypatch, machines, chains):
+    for host, machine in zip(["home.lan", "cafe.lan"], machines, strict=True):
+        monkeypatch.setattr(socket, "gethostname", lambda host=host: host)
+        monkeypatch.setattr(portable, "machine_id", lambda machine=machine: machine)
+        with lorelog.open(tmp_path) as store:
+            store.memory.add(f"Seen from {host}.")
+            found = origins(store)
+    assert len(found) == chains
+
+
+def test_a_hook_without_a_shell_runs_and_can_be_taken_out(tmp_path):
+    place = Place(tmp_path / "it's a store", tmp_path, "", Path(sys.executable))
+    hook = Hook(place, "claude-code", direct=True)
+    edit = hook.edit(tmp_path / "settings.json", ["Stop"])
+    text = edit.add("")
+    (handler,) = json.loads(text)["hooks"]["Stop"][0]["hooks"]
+    payload = json.dumps({"hook_event_name": HANDSHAKE, "session_id": "s1"})
+    said = run([handler["command"], *handler["args"]], payload, env={**os.environ, "PATH": ""})
+    assert json.loads(said)["store"] == str(place.store)
+    assert edit.add(text) == text and "lorelog" not in edit.remove(text)
+    earlier = Hook(place, "claude-code").edit(edit.path, ["Stop"]).add("")
+    assert edit.add(earlier) == earlier and "lorelog" not in edit.remove(earlier)

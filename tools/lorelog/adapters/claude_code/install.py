@@ -26,7 +26,7 @@ def _setup(place: Place) -> Setup:
 
 
 def _hook(place: Place) -> hooked.Hook:
-    return hooked.Hook(place, "claude-code")
+    return hooked.Hook(place, "claude-code", direct=os.name == "nt")  # Windows may have no sh
 
 
 def _server(place: Place) -> FileEdit:

@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from lorelog_eventlog import portable
+
 FOLDER = "hooks"
 _KEPT_FOR = 7 * 86_400  # seconds
 
@@ -18,7 +20,7 @@ def leave(home: Path, name: str, value: object) -> None:
     draft = path.with_suffix(f".{os.getpid()}")
     with open(draft, "w", opener=lambda file, flags: os.open(file, flags, 0o600)) as file:
         json.dump(value, file)
-    draft.replace(path)
+    portable.replace(draft, path)
 
 
 def read(home: Path, name: str) -> Any:

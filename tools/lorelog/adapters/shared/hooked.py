@@ -34,16 +34,21 @@ _HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"n
 
 @attrs.frozen
 class Hook:
-    """The hook's command line, which a client hands to a shell."""
+    """The hook's command line, which a client hands to a shell unless it is `direct`."""
 
     place: Place
     client: str
     powershell: bool = False
+    direct: bool = False
+
+    @property
+    def words(self) -> list[str]:
+        program = _program(self.place, "lorelog-hook", "lorelog.adapters.hook")
+        return [*program, self.client, "--store", str(self.place.store)]
 
     @property
     def command(self) -> str:
-        program = _program(self.place, "lorelog-hook", "lorelog.adapters.hook")
-        return ("& " if self.powershell else "") + self._join([*program, self.client, "--store", str(self.place.store)])
+        return ("& " if self.powershell else "") + self._join(self.words)
 
     def edit(self, path: Path, events: Sequence[str]) -> FileEdit:
         return FileEdit(
@@ -55,9 +60,10 @@ class Hook:
         )
 
     def handshake(self) -> None:
-        """Of the hook, through a shell as the client runs it, and then of the MCP server."""
+        """Of the hook, as the client runs it, and then of the MCP server."""
         shell = ["powershell", "-NoProfile", "-Command"] if self.powershell else ["sh", "-c"]
-        said = run([*shell, self.command], json.dumps({"hook_event_name": HANDSHAKE, "session_id": "handshake"}))
+        words = self.words if self.direct else [*shell, self.command]
+        said = run(words, json.dumps({"hook_event_name": HANDSHAKE, "session_id": "handshake"}))
         if cause := _reply(said).get("error"):
             raise no_handshake(f"The hook cannot use the store. {cause}")
         if _reply(said).get("store") != str(self.place.store):
@@ -69,6 +75,8 @@ class Hook:
     def _handler(self, event: str) -> Members:
         timeout = _SESSION_END_TIMEOUT if event == "SessionEnd" else PATIENCE + 2
         handler = {"type": "command", "command": self.command, "timeout": timeout}
+        if self.direct:
+            handler |= {"command": self.words[0], "args": self.words[1:]}
         # Codex counts a token for every four bytes, and its default of 2,500 is too few for memory in Chinese.
         wide = self.client == "codex" and event in _WITH_CONTEXT
         return handler | ({"additionalContextLimit": MAX_CONTEXT} if wide else {})
@@ -156,7 +164,10 @@ def _handlers(group: Any) -> list[Any]:
 
 
 def _command(handler: Any) -> str:
-    return str(handler.get("command", "")) if isinstance(handler, dict) else ""
+    if not isinstance(handler, dict):
+        return ""
+    command, words = str(handler.get("command", "")), handler.get("args")
+    return shlex.join([command, *map(str, words)]) if isinstance(words, list) else command
 
 
 def _commands(hooks: Members) -> Iterator[str]:

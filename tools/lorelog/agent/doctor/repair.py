@@ -18,6 +18,7 @@ from lorelog.agent.doctor.rules import check_content, is_read_as_text
 from lorelog.files.disk import write_durably
 from lorelog.text import frontmatter
 from lorelog.text.frontmatter import Parts
+from lorelog_eventlog import portable
 from lorelog_eventlog.error import Error
 
 _HASH_IN_PROSE = re.compile(r"(?:^|[ \t])#[^\s#]")  # "bug #4", where "# note" may well be a comment
@@ -53,7 +54,7 @@ def replace_with_backup(path: Path, old: bytes, new: bytes) -> Path:
                 os.chown(copy, status.st_uid, status.st_gid)
         if target.read_bytes() != old:
             raise OSError("the file changed while it was examined")
-        draft.replace(target)
+        portable.replace(draft, target)
     except OSError:
         backup.unlink(missing_ok=True)
         draft.unlink(missing_ok=True)
