@@ -1,6 +1,7 @@
 import os
 import shutil
 import stat
+import sys
 import threading
 import time
 
@@ -197,6 +198,30 @@ def test_an_edit_is_seen_though_the_skills_were_stamped_as_unchanged(store, monk
     assert skill_stamp.saved(store.home)
     edit(store.home / "skills")
     assert next(store.log()).steps[0].kind == kind
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda root: replace_keeping_size_and_time(root / "s3/SKILL.md", "Tag", "Nag"),
+        lambda root: (root / "s3/notes/new.md").write_text("New."),
+        lambda root: shutil.rmtree(root / "s3"),
+        lambda root: (root.parent / "linked.md").write_text("Through another name."),
+        lambda root: shutil.copytree(root / "s3", root / "more"),
+    ],
+)
+def test_an_edit_is_seen_at_once_by_a_process_that_watches_many_skills(store, monkeypatch, edit):
+    for number in range(10):
+        store.skills.learn(f"s{number}", "Ship it", "Tag.", files={"notes/a.md": "A note."})
+    os.link(store.home / "skills/s3/notes/a.md", store.home / "linked.md")
+    store.refresh()
+    store.refresh()
+    if sys.platform == "linux":
+        with monkeypatch.context() as patch:
+            patch.delattr(os, "scandir")
+            assert store.refresh() == {}
+    edit(store.home / "skills")
+    assert next(store.log()).actor == "external"
 
 
 def test_skills_that_were_just_written_are_not_stamped(store):

@@ -31,6 +31,10 @@ def checkouts_of(state: State, context: Context, project: str) -> list[str]:
     return [project] if os.path.isdir(project) else []
 
 
+def all_checkouts(state: State) -> list[str]:
+    return sorted({skill.project for skill in state.all(Skill)})
+
+
 def copies(skill: Skill, home: Path, roots: tuple[SkillRoot, ...], checkouts: list[str], alone: bool) -> list[Copy]:
     """The store's own comes first. Unless the skill is `alone` in having its name, that one is filed under its id."""
     own = home / "skills"

@@ -30,6 +30,7 @@ class WorkingCopy:
     def __init__(self, log: Log) -> None:
         self.home = log.path.parent
         self.bases = Bases(log)
+        self._stamps = skill_stamp.Stamps(self.home)
 
     def settings(self, db: apsw.Connection, settings: Settings) -> Settings:
         """The settings without the folders of another store, which a copy of that store still names."""
@@ -47,13 +48,13 @@ class WorkingCopy:
 
     def quick_survey(self, state: State, context: Context, scope: Scope) -> Survey:
         """Like `survey`, but without reading every skill if none has been touched since they were last in order."""
-        whole = scope.skills is None and scope.adopt and not scope.restore
-        stamp = skill_stamp.take(state, self.home, context.settings.skills.roots) if whole else ""
-        if stamp and stamp == skill_stamp.saved(self.home):
+        if scope.skills is not None or scope.restore or not scope.adopt:
+            return self._survey(state, context, scope)
+        if not (stamp := self._stamps.take(state, self.settings(state.db, context.settings).skills.roots)):
             return self._survey(state, context, attrs.evolve(scope, skills=()))
         survey = self._survey(state, context, scope)
-        if stamp and not (survey.outside or survey.writes or survey.problems):
-            skill_stamp.save(self.home, stamp)
+        if not (survey.outside or survey.writes or survey.problems):
+            self._stamps.keep(stamp)
         return survey
 
     def _survey(self, state: State, context: Context, scope: Scope) -> Survey:
