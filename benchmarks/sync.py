@@ -26,15 +26,15 @@ def rows(size: Size) -> Iterable[Row]:
         urls = server.new_database(), server.new_database()
         small, large = _with_history(new_store("small"), 1000), _with_history(new_store("large"), long)
         small.sync(urls[0])
-        sending = seconds(partial(sync, large, urls[1]))
-        receiving = seconds(partial(sync, new_store("empty"), urls[1]))
+        sending = seconds(partial(large.sync, urls[1]))
+        receiving = seconds(partial(new_store("empty").sync, urls[1]))
         yield Row(
             f"first sync of {long:,} events: receive and merge",
             rate(long, receiving),
             f"send {rate(long, sending)}",
             receiving / sending,
         )
-        short, lengthy = medians(partial(sync, small, urls[0]), partial(sync, large, urls[1]), rounds=31)
+        short, lengthy = medians(partial(small.sync, urls[0]), partial(large.sync, urls[1]), rounds=31)
         work = f"sync with nothing new, at {long:,} events"
         yield Row(work, ms(lengthy), f"{ms(short)} at 1,000", lengthy / short, at_most=1.2, note="connecting included")
 
@@ -50,7 +50,7 @@ def _crowd(stores: list[lorelog.Store], url: str) -> Row:
     def run() -> None:
         with ThreadPoolExecutor(len(stores)) as pool:
             list(pool.map(write_and_sync, range(len(stores))))
-            list(pool.map(partial(sync, url=url), stores))
+            list(pool.map(lambda store: store.sync(url), stores))
 
     duration = seconds(run)
     files = [(store.home / "memories/MEMORY.md").read_text(encoding="utf-8") for store in stores]

@@ -11,7 +11,6 @@ from hypothesis import given, settings
 
 import postgres
 from lorelog.store import writer_of
-from lorelog.sync.exchange import sync
 from lorelog.sync.status import sync_status
 from machines import SECRETS, events_of, holds, learned, machines, play, stories, texts
 from postgres import PASSWORD, query
@@ -96,7 +95,7 @@ def test_a_server_killed_in_mid_sync_loses_nothing(server, url, pair):
     for text in ("One.", "Two.", "Three."):
         a.memory.add(text)
     with stalled_in_mid_send(url) as wait, ThreadPoolExecutor() as pool:
-        syncing = pool.submit(sync, a, url)
+        syncing = pool.submit(a.sync, url)
         wait()
         server.kill()
         with refused("hub"):
