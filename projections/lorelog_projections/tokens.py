@@ -1,7 +1,6 @@
-"""The one tokenizer: SQLite's own, after scripts that are written without spaces have been spaced out."""
+"""The one tokenizer: SQLite's own, after other scripts than Latin have been folded, spaced out and stemmed."""
 
-import re
-import unicodedata
+import shlex
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import pairwise
@@ -10,12 +9,11 @@ from typing import cast
 import apsw
 
 from lorelog_eventlog import fork
+from lorelog_projections.scripts import UNSPACED, folded, marks, pattern, stemmed
 
-TOKENIZER = "porter unicode61 remove_diacritics 2"
-
-# Thai, Lao, Myanmar, Khmer, kana, Han, and Hangul, whose particles are glued to their words.
-UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff"
-_SYMBOL = r"[^\w\x00-\x7f]"  # SQLite takes those that it does not know, such as most emoji, for letters
+TOKENIZER = "porter unicode61 remove_diacritics 2 categories ''L* N* Co M*''"  # as it stands between quotes in SQL
+HUMP = r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))"  # begins a part of parseInvoice or HTTPServer
+_LONGEST_IDENTIFIER = 60  # anything longer is encoded data
 
 _STOP_WORDS = """
 a about after again all also am an and any are aren as at be because been before being both but by can could couldn d
@@ -59,7 +57,7 @@ _turn = fork.lock()
 def terms(text: str) -> list[str]:
     """What a text is about, in order: stems without stop words, and pairs of characters where there are no spaces."""
     found: list[str] = []
-    for word in words(text):
+    for word in words(text) + identifier_parts(text):
         if is_unspaced(word):
             found += (pair for part in without_particles(word) for pair in pairs(part))
         elif word not in STOP_WORDS:
@@ -68,19 +66,31 @@ def terms(text: str) -> list[str]:
 
 
 def words(text: str) -> list[str]:
-    """Lower-case words. A run of an unspaced script counts as one."""
+    """Case-folded words. A run of an unspaced script counts as one."""
     if text.isascii():
-        return _pattern("[a-z0-9]+").findall(_with_sharps(text).lower())
-    return _pattern(f"[{UNSPACED}]+|[^\\W_{UNSPACED}]+").findall(_with_sharps(_normal(text)).lower())
+        return pattern("[a-z0-9]+").findall(_with_sharps(text).lower())
+    return pattern(f"[{UNSPACED}]+|(?:[^\\W_{UNSPACED}]|[{marks()}])+").findall(_with_sharps(folded(text)))
+
+
+def identifier_parts(text: str) -> list[str]:
+    """The words inside each name such as parseInvoiceTotal. They count beside the name, so "github" finds GitHub."""
+    hump = pattern(HUMP)
+    if not hump.search(text):
+        return []
+    names = dict.fromkeys(pattern("[A-Za-z0-9]+").findall(text))
+    joined = " ".join(name for name in names if len(name) <= _LONGEST_IDENTIFIER and hump.search(name))
+    return hump.sub(r" \g<0>", joined).lower().split()
 
 
 def indexable(text: str) -> str:
     """The text as SQLite's tokenizer must see it, with each character of an unspaced script as a word."""
+    parts = identifier_parts(text)
     if not text.isascii():
-        parts = _pattern(f"([{UNSPACED}、。]+|{_SYMBOL}+)").split(_normal(text))
-        parts[1::2] = map(" ".join, parts[1::2])
-        text = " ".join(parts)
-    return _with_sharps(text)
+        # SQLite takes the symbols that it does not know, such as most emoji, for letters.
+        pieces = pattern(f"([{UNSPACED}]+)|[^\\w\\x00-\\x7f{marks()}{UNSPACED}]+").split(folded(text))
+        pieces[1::2] = (" ".join(run or "") for run in pieces[1::2])
+        text = stemmed(" ".join(pieces))
+    return " ".join([_with_sharps(text), *parts])
 
 
 @lru_cache(maxsize=20_000)
@@ -112,35 +122,23 @@ def completions(prefix: str) -> list[str]:
 
 
 def is_unspaced(word: str) -> bool:
-    return not word.isascii() and _pattern(f"[{UNSPACED}]").match(word) is not None
+    return not word.isascii() and pattern(f"[{UNSPACED}]").match(word) is not None
 
 
 def without_particles(run: str) -> Iterator[str]:
     """The parts of an unspaced run that lie between its stop words."""
-    return filter(None, _pattern("|".join(_CHINESE_STOP_WORDS.split())).split(run))
+    return filter(None, pattern("|".join(_CHINESE_STOP_WORDS.split())).split(run))
 
 
 def pairs(run: str) -> list[str]:
     return [first + second for first, second in pairwise(run)] or [run]
 
 
-def _normal(text: str) -> str:
-    for wide, narrow in zip("，：；？！（）", ",:;?!()", strict=True):  # without these, most Chinese is normal already
-        text = text.replace(wide, narrow)
-    return unicodedata.normalize("NFKC", text)
-
-
 def _with_sharps(text: str) -> str:
     """Keeps C++ and C# from being the letter C."""
     if "+" in text:
-        text = _pattern(r"\+\+(?<=\b[cCgG]\+\+)").sub("plusplus ", text)
-    return _pattern(r"#(?<=\b[cCfF]#)").sub("sharp ", text) if "#" in text else text
-
-
-@cache
-def _pattern(source: str) -> re.Pattern[str]:
-    """Compiled on first use: the large character classes take milliseconds, and English never needs them."""
-    return re.compile(source)
+        text = pattern(r"\+\+(?<=\b[cCgG]\+\+)").sub("plusplus ", text)
+    return pattern(r"#(?<=\b[cCfF]#)").sub("sharp ", text) if "#" in text else text
 
 
 @cache
@@ -150,5 +148,5 @@ def _irregular() -> dict[tuple[str, ...], tuple[str, ...]]:
 
 @cache
 def _tokenizer() -> apsw.FTS5Tokenizer:
-    name, *arguments = TOKENIZER.split()
+    name, *arguments = shlex.split(TOKENIZER.replace("''", "'"))
     return apsw.Connection(":memory:").fts5_tokenizer(name, arguments)

@@ -23,7 +23,7 @@ from lorelog_eventlog.events.messages import KINDS, RECORDED, MessageRecorded, R
 from lorelog_eventlog.log import Log, head
 from lorelog_projections.tokens import TOKENIZER, indexable
 
-VERSION = 2  # raise it when the tables or the tokens change, and every index is made again
+VERSION = 3  # raise it when the tables or the tokens change, and every index is made again
 TIER = 1 << 32
 UNATTENDED, TOOL_OUTPUT, CONVERSATION = range(3)
 ROLES = {role: code for code, role in enumerate(get_args(Role))}

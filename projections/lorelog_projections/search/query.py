@@ -7,6 +7,7 @@ import attrs
 from lorelog_projections.tokens import (
     STOP_WORDS,
     completions,
+    identifier_parts,
     indexable,
     irregular_forms,
     is_unspaced,
@@ -69,6 +70,7 @@ def parse(text: str) -> Query:
     quoted = [Term(tuple(found)) for match in _QUOTED.finditer(text) if (found := words(match[match.lastindex or 0]))]
     chunks = _POSSESSIVE.sub("", _QUOTED.sub(" ", text)).split()
     terms = quoted + [term for chunk in chunks for term in _terms(chunk)]
+    terms += (Term((part,), PART_WEIGHT, loose=True) for part in identifier_parts(text) if part not in STOP_WORDS)
     everything = tuple(words(text))
     if not terms and everything:  # only stop words, so they are what is meant
         terms = [Term(everything), *(Term((word,), PART_WEIGHT, loose=True) for word in everything)]

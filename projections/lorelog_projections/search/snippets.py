@@ -5,8 +5,9 @@ import re
 import unicodedata
 from bisect import bisect_left
 
+from lorelog_projections.scripts import marks, pattern
 from lorelog_projections.search.query import Query
-from lorelog_projections.tokens import SYMBOLIC, is_unspaced, stems
+from lorelog_projections.tokens import HUMP, SYMBOLIC, is_unspaced, stems
 
 OPEN, CLOSE = "«", "»"
 WIDTH = 200
@@ -15,7 +16,7 @@ MAX_MARKS = 20  # of one word in one text
 Span = tuple[int, int]
 
 _SPACE = re.compile(r"\s")
-_LETTERS = frozenset(filter(str.isalnum, map(chr, range(0x530))))  # Latin, Greek and Cyrillic
+_LETTERS = frozenset([*filter(str.isalnum, map(chr, range(0xE00))), *marks()])  # of the scripts that have spaces
 
 
 class _Folding(dict[int, str]):
@@ -23,7 +24,7 @@ class _Folding(dict[int, str]):
 
     def __missing__(self, code: int) -> str:
         plain = unicodedata.normalize("NFKC" if is_unspaced(chr(code)) else "NFKD", chr(code))
-        return self.setdefault(code, plain.lower()[0])
+        return self.setdefault(code, plain.casefold()[0])
 
 
 _FOLDING = _Folding()
@@ -36,32 +37,31 @@ def fold(text: str) -> str:
 class Marker:
     def __init__(self, query: Query) -> None:
         self.literal = fold(query.literal)
-        # What every form of each word starts with, and the stems that tell its forms from other words.
-        self._needles: dict[str, tuple[str, ...] | None] = {}
-        for word in (fold(word) for term in query.terms for word in term.forms or term.words):
+        # What every form of each word holds, and the stems that tell its forms from other words; none if any will do.
+        self._roots: dict[str, set[tuple[str, ...]]] = {}
+        for word in (word for term in query.terms for word in term.forms or term.words):
             if word in SYMBOLIC:
-                self._needles[SYMBOLIC[word]] = None
+                self._roots[SYMBOLIC[word]] = set()
             if is_unspaced(word) or any(term.prefix for term in query.terms):
-                self._needles[word] = None
+                self._roots[fold(word)] = set()
             else:
-                self._needles[os.path.commonprefix([word, *stems(word)]) or word] = stems(word)  # noqa: RUF071
+                self._roots.setdefault(_root(word), set()).add(stems(word))
         self._caseless = all(map(is_unspaced, self.literal))
 
     def spans(self, text: str) -> tuple[list[Span], bool]:
         """Where the words are, in order, and whether the query is there just as it was typed."""
         folded = text if self._caseless else fold(text)
         spans = []
-        for matcher, wanted in self._needles.items():
-            end = marks = 0
-            while marks < MAX_MARKS and (start := folded.find(matcher, end)) >= 0:
-                end = start + len(matcher)
+        for root, wanted in self._roots.items():
+            end = count = 0
+            while count < MAX_MARKS and (start := folded.find(root, end)) >= 0:
+                end = start + len(root)
                 if wanted:
-                    while folded[end : end + 1] in _LETTERS:
-                        end += 1
-                    if folded[start - 1 : start] in _LETTERS or stems(folded[start:end]) != wanted:
+                    start, end = _word_around(text, start, end)
+                    if stems(text[start:end].lower()) not in wanted:
                         continue
                 spans.append((start, end))
-                marks += 1
+                count += 1
         exact = self._exact(folded)
         return sorted({*spans, exact} if exact else spans), bool(exact)
 
@@ -72,6 +72,22 @@ class Marker:
             if not (_splits_word(folded, start) or _splits_word(folded, end)):
                 return start, end
         return None
+
+
+def _root(word: str) -> str:
+    """The stem, or as much of it as the word is spelt with. It ends inside a double s, which may be written ß."""
+    plain, stem = fold(word), fold("".join(stems(word)))
+    root = stem if stem in plain else os.path.commonprefix([plain, stem])  # noqa: RUF071
+    return re.sub("(?<=s)s.*", "", root or plain)
+
+
+def _word_around(text: str, start: int, end: int) -> Span:
+    """Each part of a name such as parseInvoice counts as a word."""
+    while _splits_word(text, start) and not pattern(HUMP).match(text, start):
+        start -= 1
+    while _splits_word(text, end) and not pattern(HUMP).match(text, end):
+        end += 1
+    return start, end
 
 
 def _splits_word(text: str, at: int) -> bool:
