@@ -144,6 +144,19 @@ def test_a_write_that_hermes_makes_while_we_wait_for_its_lock_is_not_lost(store)
     assert memory_path(store).read_text() == "one\n§\nfrom Hermes\n§\nours"
 
 
+def test_an_edit_saved_just_before_the_rename_is_not_lost(store, monkeypatch):
+    def edit_then_replace(source, target):
+        monkeypatch.setattr(os, "replace", replace)
+        memory_path(store).write_text("one\n§\nby hand")
+        replace(source, target)
+
+    store.memory.add("one")
+    replace = os.replace
+    monkeypatch.setattr(os, "replace", edit_then_replace)
+    store.memory.add("ours")
+    assert memory_path(store).read_text() == "one\n§\nby hand\n§\nours"
+
+
 def test_an_edited_skill_is_recorded_before_it_is_overwritten(store):
     store.skills.learn("ship", "Ship it", "Step one.")
     path = store.home / "skills/ship/SKILL.md"

@@ -13,7 +13,7 @@ import apsw
 import attrs
 
 from lorelog.core.textfile import read_bytes
-from lorelog.files.disk import TEMPORARY, delete, hermes_lock, prune, real, write_durably
+from lorelog.files.disk import TEMPORARY, delete, hermes_lock, prune, real, replace_file, write_durably
 from lorelog.files.survey import ABSENT, FileState, Write, digest
 from lorelog_eventlog import portable
 from lorelog_eventlog.database import disk_error
@@ -152,7 +152,9 @@ class Bases:
         with ExitStack() as locks:
             for name in sorted({path, target}) if pending.owner in TARGETS else ():
                 locks.enter_context(hermes_lock(name))
-            if digest(read_bytes(target, _ANY_SIZE)) not in (pending.old, pending.new):
+            # Windows cannot replace an open file, and for that reason an editor's late write cannot be lost there.
+            old = locks.enter_context(open(target, "rb", 0)) if os.name == "posix" and target.is_file() else None
+            if digest(found := read_bytes(target, _ANY_SIZE)) not in (pending.old, pending.new):
                 return False
             if pending.new == ABSENT:
                 witness = temp_for(target).resolve()
@@ -161,6 +163,9 @@ class Bases:
                 prune(path.parent, Path(self._home, os.path.expanduser(pending.root)))
             else:
                 portable.replace(temp_for(target), target)
+            if old and (late := old.readall()) != found:
+                replace_file(path, late)
+                return False
         return True
 
     def _key(self, path: Path) -> str:
