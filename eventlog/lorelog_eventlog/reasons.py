@@ -1,13 +1,51 @@
 """The reasons that lorelog itself gives. They are stored as a code with values, and read as sentences."""
 
+import re
+from functools import cache
 from typing import Self
 
-# Codes and the names of their values are a storage format. The sentences may be reworded freely.
+_MERGE = "{{actor}} wrote this on machine {{machine}}, but {}; your answer holds on every machine".format
+
+# Codes and the names of their values are a storage format. `recognised` needs the wording that format 1 stored.
 SENTENCES = {
+    # Why a proposal waits.
+    "approve-all": "every write needs approval",
+    "review-edits": "a review may not replace or remove an entry on its own",
+    "memory-full": "memory is full: {shortfall} characters short",
+    "draft": "a person must confirm a drafted {noun}",
+    "others-skill": "a review may not change a skill that it or the agent did not write",
+    "skill-shrinks": "it would drop much of the skill, leaving {share} of its length",
+    "skill-removed-before": "a skill of this name was removed before",
+    "passing-failure": "it says that something does not work, which may have been a passing failure",
+    "files-missing": "files are missing on disk; rejecting this restores them",
+    "rival-edit": "the skill was edited in two places at once; approving this keeps the other edit instead",
+    "recipe-in-use": "the recipe {recipe} keeps being used, so it could be a skill",
+    "import-differs": "the imported {noun} differs from what was done to it here",
+    "dsh-unconfirmed": "nobody had confirmed this {noun} in DSH",
+    "merge-collides": _MERGE("it was changed elsewhere at the same time"),
+    "merge-turned-down": _MERGE("a person had turned it down"),
+    "merge-name-taken": _MERGE("a different {noun} here has that name"),
+    "merge-full": _MERGE("{file} is too full for it"),
+    # Why a change was made.
     "merged": "merged from {source}",
+    "imported": "imported from {source}",
+    "imported-with-origin": "imported from {source}, {origin}",
+    "import-scanned": "scanned what came from {source}",
+    "edited": "{path} was edited",
+    "found": "{path} was found",
+    "files-restored": "the missing files were restored",
+    "keeps-failing": "the same call keeps failing in the same way",
+    "call-succeeded": "the call succeeded",
+    "rule-unused": "unused for too long",
+    "graduation": "graduation of the recipe {title}",
+    "doctor": "skill doctor: {findings}",
+    "hermes-command": "with /lorelog in Hermes",
+    "hermes-staged": "staged in Hermes ({origin}): {summary}",
+    "dsh-pending": "pending in self-evolution: {summary}",
 }
 
 _MARK = "\x1f"  # begins a stored code, and each of its values
+_LONGEST = 600  # characters of one value
 
 
 class Reason(str):
@@ -32,7 +70,7 @@ class Reason(str):
 def because(code: str, /, **values: object) -> Reason:
     """Pass the result wherever a reason is taken."""
     assert code in SENTENCES, code
-    return Reason(code, {name: str(value).replace(_MARK, " ") for name, value in values.items()})
+    return Reason(code, {name: str(value).replace(_MARK, " ")[-_LONGEST:] for name, value in values.items()})
 
 
 def stored(reason: str) -> str:
@@ -48,3 +86,17 @@ def read(text: str) -> str:
         return text
     code, *values = text[1:].split(_MARK)
     return Reason(code, {name: value for name, _, value in (pair.partition("=") for pair in values)})
+
+
+def recognised(sentence: str) -> str:
+    """Format 1 stored the sentences themselves. Returns the reason that this one was, or else the sentence."""
+    for code, pattern in _patterns().items() if type(sentence) is str and len(sentence) <= _LONGEST else ():
+        if found := pattern.fullmatch(sentence):
+            return Reason(code, found.groupdict())
+    return sentence
+
+
+@cache
+def _patterns() -> dict[str, re.Pattern[str]]:
+    blank = re.compile(r"\\{(\w+)\\}")
+    return {code: re.compile(blank.sub(r"(?P<\1>[^\\x1f]+?)", re.escape(text))) for code, text in SENTENCES.items()}

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from lorelog_eventlog import reasons
 from lorelog_eventlog.events import (
     compactions,
     erasures,
@@ -43,7 +44,7 @@ _encode = msgspec.json.Encoder().encode
 
 def split(new: NewEvent) -> tuple[str, str]:
     """The body as two JSON objects: its facts, and its text ("" if it has none)."""
-    fields = msgspec.to_builtins(new.body, enc_hook=str.__str__)
+    fields = msgspec.to_builtins(new.body, enc_hook=reasons.stored)
     facts = {name: fields.pop(name) for name in new.body.FACTS if name in fields}
     if new.kind in ITEM_KINDS:
         for name in ("type", *PROVENANCE):

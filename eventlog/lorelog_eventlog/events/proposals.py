@@ -1,7 +1,10 @@
 """The kinds of item that are learned, and the changes to them that wait for a person."""
 
-from typing import ClassVar, get_args
+from typing import Any, ClassVar, get_args
 
+from msgspec import structs
+
+from lorelog_eventlog import reasons
 from lorelog_eventlog.events.base import LOCAL, Body, Item
 from lorelog_eventlog.events.lessons import Lesson, Recipe
 from lorelog_eventlog.events.memory import Entry
@@ -35,14 +38,23 @@ class Edit(Body, frozen=True, kw_only=True):
         return f"{self.after.NOUN} {self.after.dedupe_key}" if self.after else f"remove {self.item.id}"
 
 
+def _why_as_code(fields: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 held an English sentence."""
+    return fields | {"why": reasons.stored(reasons.recognised(reasons.read(fields.get("why", ""))))}
+
+
 class Proposal(Item, frozen=True, kw_only=True, tag="proposal"):
     """Pending for as long as it is live."""
 
     NOUN: ClassVar[str] = "proposal"
     VERBS: ClassVar[tuple[str, str, str]] = ("queued", "queued", "withdrawn")
+    UPCASTS = (_why_as_code,)
 
     edits: tuple[Edit, ...]
     why: str = ""  # why it waits; the reason for wanting it is the reason of its change
+
+    def __post_init__(self) -> None:
+        structs.force_setattr(self, "why", reasons.read(self.why))
 
     @property
     def stream(self) -> str:

@@ -17,6 +17,7 @@ from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.lessons import Lesson, Recipe
 from lorelog_eventlog.events.rules import Occurred, Rule
+from lorelog_eventlog.reasons import because
 from lorelog_projections import rules as tables
 from lorelog_projections.calls import Attempt, candidate_rules
 from lorelog_projections.state import State
@@ -82,14 +83,14 @@ class Guard:
         with writer.read() as state:
             due = rules.promote(state, writer.context(), failure, "")
         if due:
-            writer.commit(promote, "the same call keeps failing in the same way")
+            writer.commit(promote, because("keeps-failing"))
 
     def _succeeded(self, attempt: Attempt) -> None:
         writer, decide = self._writer, partial(rules.succeed, attempt=attempt)
         with writer.read() as state:
             events = decide(state, writer.context())
         if not all(event.body.ROUTINE for event in events):
-            writer.commit(decide, "the call succeeded")
+            writer.commit(decide, because("call-succeeded"))
         elif events:
             self._note(lambda state, context: [event for event in decide(state, context) if event.body.ROUTINE])
         for event in events:
@@ -102,7 +103,7 @@ class Guard:
             recipe = state.get(item)
             if not isinstance(recipe, Recipe) or not graduation.is_due(state, writer.context(), recipe):
                 return
-        reason = f"graduation of the recipe {brief(recipe.title)!r}"
+        reason = because("graduation", title=repr(brief(recipe.title)))
         writer.commit(partial(graduation.nominate, recipe=recipe), reason, skills=graduation.names(recipe))
 
     def _reason(self, state: State, stops: list[NewEvent]) -> str:

@@ -14,6 +14,7 @@ from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.log import head
+from lorelog_eventlog.reasons import because
 from lorelog_eventlog.verify import audited
 from lorelog_projections import tables
 
@@ -33,7 +34,7 @@ def rebuild(writer: Writer) -> Rebuilt:
             problems = project(writer)
             writer.commit(
                 lambda state, _: [NewEvent("proposal.withdrawn", proposal) for proposal in missing_proposals(state)],
-                "the missing files were restored",
+                because("files-restored"),
             )
             _remove_leftovers(writer)
     rebuild_index(writer)

@@ -35,6 +35,7 @@ from lorelog_eventlog.events.proposals import Learned, Proposal
 from lorelog_eventlog.events.skills import Skill
 from lorelog_eventlog.log import Log, head
 from lorelog_eventlog.migrations import newer_error
+from lorelog_eventlog.reasons import because
 from lorelog_eventlog.verify import Auditor, audited, require_sound
 from lorelog_projections import memory_file, tables
 from lorelog_projections.history import moment
@@ -111,7 +112,7 @@ def import_events(writer: Writer, path: str | os.PathLike[str]) -> Transferred:
             merge = None
             if _fill(writer.events, events("learning")):
                 restore_files(writer)
-                writer.acting("import").commit(_hold_threats, f"scanned what came from {source.name}")
+                writer.acting("import").commit(_hold_threats, because("import-scanned", source=source.name))
                 erase.enforce(writer, logs=[writer.transcripts])
             else:
                 merge = merging.merge(writer, [event for event in events("learning") if event.stream == SHARED])

@@ -16,8 +16,10 @@ from lorelog_projections.history import moment
 def plain(value: object) -> Any:
     """Dicts, lists, strings and numbers only. Unlike the stored form, it spells out every field."""
     match value:
-        case None | str() | int() | float():
+        case None | int() | float():
             return value
+        case str():
+            return str(value)  # a reason is its sentence
         case datetime():
             return value.isoformat()
         case PurePath():

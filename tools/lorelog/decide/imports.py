@@ -10,6 +10,7 @@ from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.memory import Entry, Target
 from lorelog_eventlog.events.proposals import Edit, Proposal
 from lorelog_eventlog.events.skills import Skill
+from lorelog_eventlog.reasons import because
 from lorelog_projections.state import State
 
 
@@ -35,5 +36,5 @@ def skill(state: State, context: Context, found: Skill) -> list[NewEvent]:
     after = before.with_fields(files=found.files) if before else found.with_fields(id=context.new_id())
     events = [transition(before, admit(context, after, before))]
     if versions and not (before and before.actor == "import"):
-        return propose(state, context, events, "the imported skill differs from what was done to it here")
+        return propose(state, context, events, because("import-differs", noun="skill"))
     return events

@@ -23,6 +23,7 @@ from lorelog_eventlog.events.memory import TARGETS, Entry
 from lorelog_eventlog.events.merges import Merged
 from lorelog_eventlog.events.proposals import Edit, Learned, Proposal
 from lorelog_eventlog.events.skills import Skill
+from lorelog_eventlog.reasons import because
 from lorelog_projections import memory_file
 from lorelog_projections.merges import WAITING, Head, heads_of, unmerged
 from lorelog_projections.refusals import refused_by
@@ -88,13 +89,13 @@ class _Draft:
         if value is None:
             return ""
         if not (now and now.dedupe_key == value.dedupe_key) and refused_by(self._state.db, Edit(after=value)):
-            return "a person had turned it down"
+            return _because("merge-turned-down", version)
         if self.rival(value):
-            return f"a different {value.NOUN} here has that name"
+            return _because("merge-name-taken", version, noun=value.NOUN)
         if isinstance(value, Entry):
             size, limit = self._size(value.target, now, value), self._limit(value.target)
             if size > max(limit, self._used[value.target]):
-                return f"{memory_file.NAMES[value.target]} is too full for it"
+                return _because("merge-full", version, file=memory_file.NAMES[value.target])
         return ""
 
     def _size(self, target: str, old: Learned | None, new: Learned | None) -> int:
@@ -215,10 +216,12 @@ def _proposal(draft: _Draft, context: Context, version: Version, collides: bool)
     edits = [Edit(before=draft.get(version.item), after=version.value)]
     if (rival := draft.rival(version.value)) and not same(rival, version.value):
         edits.insert(0, Edit(before=rival))
-    source = version.source
-    cause = (not collides and draft.why_blocked(version)) or "it was changed elsewhere at the same time"
-    why = f"{source.actor} wrote this on machine {source.origin[:8]}, but {cause}; your answer holds on every machine"
+    why = (not collides and draft.why_blocked(version)) or _because("merge-collides", version)
     return Proposal(id=context.new_id(), edits=tuple(edits), why=why)
+
+
+def _because(code: str, version: Version, **values: str) -> str:
+    return because(code, actor=version.source.actor, machine=version.source.origin[:8], **values)
 
 
 def _queue(state: State, wanted: list[Proposal]) -> list[NewEvent]:

@@ -11,10 +11,11 @@ from lorelog_eventlog.events import transition
 from lorelog_eventlog.events.base import NewEvent, same
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.events.skills import SKILL_FILE, File, Skill
+from lorelog_eventlog.reasons import because
 from lorelog_projections.state import State
 
-MISSING = "files are missing on disk; rejecting this restores them"
-RIVAL = "the skill was edited in two places at once; approving this keeps the other edit instead"
+MISSING = because("files-missing")
+RIVAL = because("rival-edit")
 
 
 def adopt(state: State, context: Context, found: Skill) -> list[NewEvent]:

@@ -14,6 +14,7 @@ from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import transition
 from lorelog_eventlog.events.base import NewEvent, same
 from lorelog_eventlog.events.skills import SKILL_FILE, File, Skill
+from lorelog_eventlog.reasons import because
 from lorelog_projections.state import State
 
 Mode = Literal["create", "replace", "append"]
@@ -156,11 +157,11 @@ def _why_wait(state: State, context: Context, before: Skill | None, after: Skill
     if context.actor != "review" or before is None:
         return ""
     if not state.authors(before.id) <= set(MODELS):
-        return "a review may not change a skill that it or the agent did not write"
+        return because("others-skill")
     old, new = (_size(before), _size(after)) if after else (1, 0)
     elided = after and len(_ELISION.findall(after.text)) > len(_ELISION.findall(before.text))
     if not after or new < 0.7 * old or (elided and new < old) or before.files.keys() - after.files.keys():
-        return f"it would drop much of the skill, leaving {new / old:.0%} of its length"
+        return because("skill-shrinks", share=f"{new / old:.0%}")
     return ""
 
 

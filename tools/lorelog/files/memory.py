@@ -12,6 +12,7 @@ from lorelog.files.bases import Base
 from lorelog.files.survey import FileState, Outside, Survey, Write, digest
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.memory import Target
+from lorelog_eventlog.reasons import because
 from lorelog_projections import memory_file
 from lorelog_projections.state import State
 
@@ -40,7 +41,9 @@ def look(survey: Survey, state: State, target: Target, path: Path, base: Base | 
     if data is not None and (base is None or base.digest != found.digest):
         known, disk = _known(state.db, target, base) if base else {}, parse(data, path)
         decide = partial(memory_edits.record, target=target, base=list(known), disk=disk)
-        survey.outside.append(Outside([found], f"{path} was edited", decide, partial(_entries, target, known, disk)))
+        survey.outside.append(
+            Outside([found], because("edited", path=path), decide, partial(_entries, target, known, disk))
+        )
     elif render or data is None:
         wanted = memory_file.render(state.entries(target)).encode()
         if data != wanted and (data is not None or state.pos):

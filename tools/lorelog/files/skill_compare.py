@@ -18,6 +18,7 @@ from lorelog.files import git, skill_folders
 from lorelog.files.skill_copies import Copy
 from lorelog.files.survey import ABSENT, FileState, Outside, Scope, Survey, Write, digest
 from lorelog_eventlog.events.skills import SKILL_FILE, File, Skill
+from lorelog_eventlog.reasons import because
 from lorelog_projections.state import State
 
 IGNORE_FILE = ".gitignore"
@@ -117,7 +118,7 @@ class Comparison:
         decide = partial(skill_edits.record, skill_id=self.skill.id, edited=edited, missing=missing, is_rival=is_rival)
         files = [*map(self._seen, [*edited, *gone])]
         self.survey.outside.append(
-            Outside(files, f"{self.copy.folder} was edited", decide, checkout=self.copy.checkout)
+            Outside(files, because("edited", path=self.copy.folder), decide, checkout=self.copy.checkout)
         )
 
     def _is_edited_by_hand(self, edited: dict[str, File]) -> bool:

@@ -20,6 +20,7 @@ from lorelog.files.survey import ABSENT, FileState, Outside, Scope, Survey, Writ
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.events.skills import SKILL_FILE, Skill
+from lorelog_eventlog.reasons import because
 from lorelog_projections.state import State
 
 
@@ -143,7 +144,9 @@ class SkillSurveyor:
                 self.survey.problems[key] = problem
                 continue
             files = [FileState(folder / name, skill.id, d, copy.root.path) for name, d in digests(skill.files).items()]
-            self.survey.outside.append(Outside(files, f"{folder} was found", partial(skill_edits.adopt, found=skill)))
+            self.survey.outside.append(
+                Outside(files, because("found", path=folder), partial(skill_edits.adopt, found=skill))
+            )
 
     def _folders(self, named: bool) -> Iterator[Copy]:
         for root in (OWN_ROOT, *self.roots):

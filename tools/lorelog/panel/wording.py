@@ -8,6 +8,7 @@ from pathlib import Path
 
 import attrs
 
+from lorelog_eventlog import reasons
 from lorelog_eventlog.error import Error
 
 LANGUAGES = ("en", "zh-Hans")
@@ -21,7 +22,11 @@ def strings() -> dict[str, list[str]]:
     """By `table.key`."""
     files = sorted(Path(__file__).with_name("strings").glob("*.toml"))
     tables = [table for file in files for table in tomllib.loads(file.read_text(encoding="utf-8")).items()]
-    return {f"{table}.{key}": pair for table, pairs in tables for key, pair in pairs.items()}
+    return {
+        f"{table}.{key}": [reasons.SENTENCES[key], pair] if table == "reason" else pair
+        for table, pairs in tables
+        for key, pair in pairs.items()
+    }
 
 
 @cache
@@ -55,6 +60,19 @@ class Wording:
             if found := pattern.fullmatch(sentence):
                 return pair[LANGUAGES.index(self.language)].format(*found.groups())
         return sentence
+
+    def reason(self, reason: str) -> str:
+        """Translated if lorelog gave it. What a person or a model wrote stays as it is."""
+        if self.language == LANGUAGES[0] or not isinstance(reason, reasons.Reason):
+            return reason
+        values = {
+            name: self.get(f"{name}.{value}", value) if name in ("noun", "actor") else value
+            for name, value in reason.values.items()
+        }
+        try:
+            return self(f"reason.{reason.code}", **values)
+        except KeyError:
+            return reason
 
     def headline(self, error: Error) -> str:
         return self.get(f"error.{error.code}", self("error.other"))

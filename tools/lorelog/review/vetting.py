@@ -12,6 +12,7 @@ from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.memory import Entry
 from lorelog_eventlog.events.proposals import Edit, Proposal
 from lorelog_eventlog.events.skills import Skill
+from lorelog_eventlog.reasons import Reason, because
 from lorelog_projections.state import State
 
 # A heading, a label or an unfilled slot; a bare answer; a piece of a transcript.
@@ -49,6 +50,8 @@ def vet(state: State, context: Context, events: list[NewEvent]) -> list[NewEvent
 
 def safe_reason(reason: str) -> str:
     """A reason is shown to models later, so it is scanned like all else; but it is not worth a refusal."""
+    if isinstance(reason, Reason):  # lorelog's own
+        return reason
     line = brief(redact(well_formed(reason[:3000]).replace("\0", "")), 300)
     return "" if scan(line) else line
 
@@ -69,9 +72,9 @@ def _why_wait(state: State, edit: Edit) -> str:
     if not edit.after:
         return ""
     if isinstance(edit.after, Skill) and not edit.before and state.ever(Skill, edit.after.key):
-        return "a skill of this name was removed before"
+        return because("skill-removed-before")
     if any(_GIVES_UP.search(line) and not _CONDITION.search(line) for line in _new_sentences(edit)):
-        return "it says that something does not work, which may have been a passing failure"
+        return because("passing-failure")
     return ""
 
 

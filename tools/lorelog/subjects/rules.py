@@ -11,6 +11,7 @@ from lorelog.decide import rules
 from lorelog.subjects.lessons import Switchable
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.rules import Mode, Rule
+from lorelog_eventlog.reasons import because
 from lorelog_projections import rules as tables
 from lorelog_projections.history import Change, moment
 from lorelog_projections.rules import Tally
@@ -69,7 +70,7 @@ class Rules(Switchable[Rule]):
             due = guard.past is None and rules.expire(state, guard.context())
         if due:
             with suppress(Error):
-                guard.commit(rules.expire, "unused for too long")
+                guard.commit(rules.expire, because("rule-unused"))
 
 
 def parse_arguments(arguments: str) -> object:

@@ -16,6 +16,7 @@ from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import SHARED, NewEvent
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.log import head
+from lorelog_eventlog.reasons import because
 from lorelog_eventlog.verify import is_known, require_sound
 from lorelog_projections import tables
 from lorelog_projections.history import Change
@@ -94,7 +95,7 @@ def _decide(writer: Writer, received: int, name: str) -> Outcome:
         skipped.extend(planned.skipped)
         return planned.facts
 
-    change = writer.commit(decide, f"merged from {name}"[:500])
+    change = writer.commit(decide, because("merged", source=name))
     with writer.read() as state:
         waiting = sum(proposal.actor == "sync" for proposal in state.all(Proposal))
     return Outcome(received, change if change and change.steps else None, waiting, tuple(skipped))

@@ -5,6 +5,7 @@ from datetime import datetime
 import attrs
 
 from lorelog.writer import Writer
+from lorelog_eventlog import reasons
 from lorelog_eventlog.events.base import Item
 from lorelog_projections import history, merges
 
@@ -25,4 +26,4 @@ def source_of(writer: Writer, item: Item) -> Source | None:
     """The change that wrote this version of an item, however many stores relayed it; None if it was written here."""
     with writer.read() as state:
         e = merges.source_of(state.db, item)
-    return Source(e.origin, e.change, history.moment(e.at), e.actor, e.session, e.reason) if e else None
+    return Source(e.origin, e.change, history.moment(e.at), e.actor, e.session, reasons.read(e.reason)) if e else None

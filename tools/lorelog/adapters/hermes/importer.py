@@ -17,6 +17,7 @@ from lorelog.text import skill_text
 from lorelog.text.checks import brief
 from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
+from lorelog_eventlog.reasons import because
 from lorelog_projections import history
 
 MAX_STAGED_BYTES = 5_000_000
@@ -41,7 +42,7 @@ def import_home(writer: Writer, home: Path, encoding: str = "utf-8") -> Report:
     skills = [skill for skill in found if not (shipped and shipped & {skill.name, skill_text.own_name(skill.text)})]
     if len(skills) < len(found):
         report.notes.append(f"Skills that Hermes itself ships and updates were left to it: {len(found) - len(skills)}.")
-    bring_in(writer, entries, skills, f"imported from {home}", report)
+    bring_in(writer, entries, skills, because("imported", source=home), report)
     for path, staged in _staged_writes(home, report):
         try:
             _propose(writer, path, staged, report)
@@ -72,6 +73,6 @@ def _propose(writer: Writer, path: Path, staged: _Staged, report: Report) -> Non
         call = structure(staged.payload, SkillCall, code="bad-file", what="Not a skill write", extra=True)
     else:
         call = structure(staged.payload, MemoryCall, code="bad-file", what="Not a memory write", extra=True)
-    reason = f"staged in Hermes ({brief(staged.origin)}): {brief(staged.summary, 300)}"
+    reason = because("hermes-staged", origin=brief(staged.origin), summary=brief(staged.summary, 300))
     names = [call.name] if isinstance(call, SkillCall) else []
     tally(writer.acting("import", staged=True).commit(call.decide, reason, cause, names), report)

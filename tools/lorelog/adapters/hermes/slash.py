@@ -15,6 +15,7 @@ from lorelog.text.checks import brief
 from lorelog.text.visible import visible
 from lorelog.text.wording import edit_phrase, summary, waiting
 from lorelog_eventlog.error import Error
+from lorelog_eventlog.reasons import because
 from lorelog_projections.history import Change
 
 VERBS = "log [N] | pending | approve ID | reject ID | undo ID"
@@ -22,7 +23,7 @@ _NOT_AN_ADMIN = (
     "In a chat, /lorelog is only for admins: the ids under allow_admin_from (in a group, group_allow_admin_from) in "
     "this platform's Hermes settings. The lorelog command does the same on the machine itself."
 )
-_REASON = "with /lorelog in Hermes"
+_REASON = because("hermes-command")
 _MOST_CHANGES = 50
 _MOST_PHRASES = 8
 

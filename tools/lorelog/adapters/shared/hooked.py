@@ -23,6 +23,7 @@ from lorelog.core.extras import missing_extra
 from lorelog.importers.report import Report
 from lorelog.store import Store, writer_of
 from lorelog_eventlog.error import Error
+from lorelog_eventlog.reasons import because
 
 _WITH_CONTEXT = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse")
 EVENTS = (*_WITH_CONTEXT, "Stop", "SubagentStop", "SessionEnd")
@@ -130,7 +131,7 @@ def adopt_skills(store: Store, root: Path) -> Report:
 
     report = Report()
     if skills := read_skills(root, False, "utf-8", report):
-        bring_in(writer_of(store), {}, skills, f"imported from {root}", report)
+        bring_in(writer_of(store), {}, skills, because("imported", source=root), report)
     return report
 
 

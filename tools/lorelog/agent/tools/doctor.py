@@ -20,6 +20,7 @@ from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.skills import SKILL_FILE
+from lorelog_eventlog.reasons import because
 from lorelog_projections.state import State
 
 if TYPE_CHECKING:
@@ -74,7 +75,8 @@ def _repair(session: Caller, path: Path, roots: list[Path], hosts: list[str]) ->
     try:
         data = read_bytes(path, skills.MAX_BYTES) or b""
         mended, cured = mend(data, [host_named(host) for host in hosts])
-        change = session.commit(decide, f"skill doctor: {', '.join(sorted(cured))}", [name]) if cured else None
+        reason = because("doctor", findings=", ".join(sorted(cured)))
+        change = session.commit(decide, reason, [name]) if cured else None
     except Error as error:
         if error.code in STORE_FAILURES:
             raise

@@ -19,6 +19,7 @@ from lorelog_eventlog.events import transition
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.lessons import Advice, Lesson, Recipe
 from lorelog_eventlog.events.proposals import Edit, Proposal
+from lorelog_eventlog.reasons import because
 from lorelog_projections.state import State
 
 SETTINGS_FILES = ("settings.yaml", "settings.yaml.imported")
@@ -85,9 +86,9 @@ def _decide(state: State, context: Context, found: _Found) -> list[NewEvent]:
     )
     events = [transition(before, admit(context, after, before))]
     if not found.confirmed:
-        return propose(state, context, events, f"nobody had confirmed this {item.NOUN} in DSH")
+        return propose(state, context, events, because("dsh-unconfirmed", noun=item.NOUN))
     if (versions or drafts) and not (before and before.actor == "import"):
-        return propose(state, context, events, f"the imported {item.NOUN} differs from what was done to it here")
+        return propose(state, context, events, because("import-differs", noun=item.NOUN))
     return events
 
 

@@ -21,6 +21,7 @@ from lorelog.text.checks import brief, well_formed
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.memory import Target
 from lorelog_eventlog.events.skills import SKILL_FILE, File, Skill
+from lorelog_eventlog.reasons import because
 from lorelog_projections import history
 
 _BACKUP = re.compile(r"SKILL\.md\.bak-\d{14}")
@@ -52,7 +53,9 @@ def bring(job: Job, folder: Path) -> None:
     for target, texts in entries.items():
         for origin, run in groupby(texts, partial(_origin, origins, target)):  # in runs, to keep the file's order
             decide = partial(imports.entries, target=target, texts=list(run))
-            tally(job.writer.commit(decide, f"{job.reason}, {origin}"), job.report)
+            tally(
+                job.writer.commit(decide, because("imported-with-origin", source=job.home, origin=origin)), job.report
+            )
     skills = _skills(job)
     bring_in(job.writer, entries, skills, job.reason, job.report)
     if broken := [skill.name for skill in skills if not _parses(skill)]:
@@ -122,5 +125,5 @@ def _propose(job: Job, pending: _Pending) -> None:
     if not pinned:
         raise Error("stale", f"the entry that it would {pending.action} is no longer there.")
     call = MemoryCall(action=pending.action, target=target, old_text=pinned.id, content=pending.content)
-    reason = f"pending in self-evolution: {brief(pending.reason, 300)}"
+    reason = because("dsh-pending", summary=brief(pending.reason, 300))
     tally(job.writer.acting("import", staged=True).commit(call.decide, reason, cause), job.report)

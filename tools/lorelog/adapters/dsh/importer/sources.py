@@ -12,9 +12,9 @@ from lorelog.core.boundary import structure
 from lorelog.core.textfile import read_text, yaml_fault
 from lorelog.fail_open import STORE_FAILURES
 from lorelog.importers.report import Report
-from lorelog.text.checks import brief
 from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
+from lorelog_eventlog.reasons import because
 
 T = TypeVar("T")
 C = TypeVar("C", dict[str, Any], list[Any])
@@ -33,7 +33,7 @@ class Job:
 
     @property
     def reason(self) -> str:
-        return f"imported from {brief(str(self.home), 500)}"
+        return because("imported", source=self.home)
 
     def skip(self, what: object, why: object) -> None:
         self.report.skipped.append(f"{what}: {why}")
