@@ -18,6 +18,7 @@ NAMES = [
     "guard",
     "repeats",
     "sync",
+    "growth",
     "library",
     "commands",
     "hook",

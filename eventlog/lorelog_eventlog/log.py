@@ -10,8 +10,8 @@ import apsw
 from lorelog_eventlog import migrations, portable
 from lorelog_eventlog.database import Database
 from lorelog_eventlog.envelope import Event, Stamp, new_id, text_digest
-from lorelog_eventlog.events import ITEM_KINDS, VERSIONS, split
-from lorelog_eventlog.events.base import LOCAL, NewEvent
+from lorelog_eventlog.events import VERSIONS, split
+from lorelog_eventlog.events.base import NewEvent
 
 # As format 1 had it; the migrations add the rest.
 _SCHEMA = """
@@ -68,7 +68,7 @@ class Log(Database):
             tips: dict[str, tuple[int, str]] = {}
             events = []
             for index, new in enumerate(new_events):
-                stream = LOCAL if stamp.actor == "sync" and new.kind in ITEM_KINDS else stream_of(new)
+                stream = stream_of(new)
                 n, prev = tips.get(stream) or tip(db, origin, stream)
                 permanent, text = split(new)
                 salt = salts[32 * index : 32 * index + 32] if text or stamp.reason else ""

@@ -1,12 +1,16 @@
 """The tables of which lessons and recipes each session was given, and which of them helped."""
 
-from typing import cast
+from typing import TypeVar, cast
 
 import apsw
 
 from lorelog_eventlog.envelope import Event
+from lorelog_eventlog.events.base import fold_text
 from lorelog_eventlog.events.lessons import Advice, Offered
 from lorelog_projections.state import State
+from lorelog_projections.versions import hashed
+
+A = TypeVar("A", bound=Advice)
 
 TABLES = {
     # `held` is whether the session still has it, in its present wording. `failed` is the key of the call it was for.
@@ -18,6 +22,12 @@ TABLES = {
         CREATE INDEX offers_of_item ON offers (item) WHERE held;
     """,
     "hits": "CREATE TABLE hits (item TEXT PRIMARY KEY, hits INTEGER NOT NULL) WITHOUT ROWID;",
+    # Of each live lesson and recipe, so that a new one need not be compared with them all.
+    "remedies": """
+        CREATE TABLE remedies (item TEXT PRIMARY KEY, remedy INTEGER NOT NULL, by_agent INTEGER NOT NULL) WITHOUT ROWID;
+        CREATE INDEX remedies_by_text ON remedies (remedy);
+        CREATE INDEX remedies_by_agent ON remedies (item) WHERE by_agent;
+    """,
     "nominations": "CREATE TABLE nominations (item TEXT PRIMARY KEY) WITHOUT ROWID;",
 }
 
@@ -46,6 +56,22 @@ def evolve(db: apsw.Connection, event: Event) -> None:
             db.execute("INSERT OR IGNORE INTO nominations VALUES (?)", (event.subject,))
         case kind if kind.startswith(("lesson.", "recipe.")):
             db.execute("UPDATE offers SET held = 0 WHERE item = ? AND held", (event.subject,))
+            db.execute("DELETE FROM remedies WHERE item = ?", (event.subject,))
+            if isinstance(written := event.body(), Advice):
+                row = event.subject, hashed(fold_text(written.remedy)), written.by_agent
+                db.execute("INSERT INTO remedies VALUES (?, ?, ?)", row)
+
+
+def with_remedy(state: State, kind: type[A], remedy: str) -> list[A]:
+    """The live ones whose remedy differs from this only in letter case, spacing or closing punctuation."""
+    where = "v.pos IN (SELECT pos FROM remedies CROSS JOIN item_versions USING (item) WHERE remedy = ?)"
+    remedy = fold_text(remedy)
+    return [item for item in state.among(kind, where, hashed(remedy)) if fold_text(item.remedy) == remedy]
+
+
+def unconfirmed(db: apsw.Connection) -> int:
+    """How many the agent has recorded that no person has vouched for."""
+    return int(db.execute("SELECT count(*) FROM remedies WHERE by_agent").get)
 
 
 def failed_call(db: apsw.Connection, session: str) -> str | None:

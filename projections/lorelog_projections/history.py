@@ -12,6 +12,7 @@ from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import ENDINGS, ITEM_KINDS, KINDS
 from lorelog_eventlog.events.base import Item, NewEvent
 from lorelog_eventlog.events.proposals import Proposal
+from lorelog_eventlog.events.skills import STORED
 from lorelog_eventlog.log import select
 from lorelog_projections import versions
 from lorelog_projections.changes import undone_by
@@ -89,7 +90,7 @@ def assemble(db: apsw.Connection, events: list[Event], undone: str = "") -> Chan
             before = versions.ended_by(db, event)
             if before or after:
                 steps.append(Step(event.kind, before, after))
-        elif event.kind in KINDS and (body := event.body()):
+        elif event.kind in KINDS and event.kind != STORED and (body := event.body()):
             notes.append(NewEvent(event.kind, body))
     e = events[-1]
     reason = reasons.read(e.reason)

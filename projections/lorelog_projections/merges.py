@@ -14,6 +14,7 @@ from lorelog_eventlog.events.merges import Followed, Merged
 from lorelog_eventlog.events.proposals import Edit, Learned
 from lorelog_eventlog.log import select
 from lorelog_projections.changes import latest
+from lorelog_projections.contents import filled
 from lorelog_projections.versions import hashed
 
 # Moving an entry and clearing a flag are each machine's own affair.
@@ -94,7 +95,7 @@ def source_of(db: apsw.Connection, item: Item) -> Event | None:
 
 def _version(db: apsw.Connection, pos: int) -> tuple[Event, Learned | None]:
     event = select(db, "pos = ?", pos)[0]
-    body = event.body()
+    body = filled(db, event.body(), pos)
     return event, body.with_fields(id=event.subject) if isinstance(body, Learned) else None
 
 

@@ -6,6 +6,7 @@ from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.events import ADJUSTMENTS, ITEM_KINDS
 from lorelog_eventlog.events.proposals import Edit, Learned, Proposal
 from lorelog_projections.changes import is_undo
+from lorelog_projections.contents import filled
 from lorelog_projections.versions import ended_by, hashed
 
 TABLES = {"refusals": "CREATE TABLE refusals (outcome INTEGER PRIMARY KEY, change TEXT NOT NULL);"}
@@ -14,7 +15,7 @@ TABLES = {"refusals": "CREATE TABLE refusals (outcome INTEGER PRIMARY KEY, chang
 def evolve(db: apsw.Connection, event: Event) -> None:
     if event.actor not in ("user", "external") or event.kind not in ITEM_KINDS or event.kind in ADJUSTMENTS:
         return
-    before, after = ended_by(db, event), event.body()
+    before, after = ended_by(db, event), filled(db, event.body(), event.pos)
     refused: list[Edit] = []
     if isinstance(before, Proposal):
         if event.kind == "proposal.rejected" or is_undo(db, event.change):

@@ -53,8 +53,13 @@ class State:
         return self._with_drafts(kind, self._stored[kind.NOUN])
 
     def keyed(self, kind: type[T], key: str) -> list[T]:
-        stored = versions.select(self.db, f"v.key = ? AND {self._live}", versions.hashed(f"{kind.NOUN} {key}"))
-        return [item for item in self._with_drafts(kind, stored) if item.key == key]
+        found = self.among(kind, "v.key = ?", versions.hashed(f"{kind.NOUN} {key}"))
+        return [item for item in found if item.key == key]
+
+    def among(self, kind: type[T], where: str, *values: str | int) -> list[T]:
+        """The live items whose version `v` meets a condition. Drafted ones are not tested, so test the result."""
+        stored = versions.select(self.db, f"{where} AND {self._live}", *values)
+        return self._with_drafts(kind, [item for item in stored if isinstance(item, kind)])
 
     def entries(self, target: str) -> list[Entry]:
         """One memory file's entries, in order."""

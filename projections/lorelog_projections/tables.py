@@ -11,10 +11,11 @@ from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import novelty, vocabulary
 from lorelog_eventlog.log import select
-from lorelog_projections import advice, changes, format_1, merges, refusals, reviews, rules, versions
+from lorelog_projections import advice, changes, contents, format_1, merges, refusals, reviews, rules, versions
 
 VERSION = 3  # raise it in a release that changes any `evolve`
-PROJECTIONS = (changes, versions, refusals, rules, advice, reviews, merges)  # later ones may read earlier ones
+# Later ones may read earlier ones.
+PROJECTIONS = (changes, contents, versions, refusals, rules, advice, reviews, merges)
 TABLES: dict[str, str] = {name: sql for projection in PROJECTIONS for name, sql in projection.TABLES.items()}
 # Tables with another stamp were made by code with other kinds, fields or tables, and are made again.
 STAMP = zlib.crc32(f"{VERSION} {TABLES} {vocabulary()}".encode())
@@ -41,7 +42,7 @@ def evolve(db: apsw.Connection, events: Iterable[Event]) -> None:
     pos = None
     for event in events:
         pos = event.pos
-        for projection in (merges,) if event.received else PROJECTIONS:
+        for projection in (contents, merges) if event.received else PROJECTIONS:
             projection.evolve(db, event)
     if pos:
         db.execute("UPDATE meta SET value = ? WHERE name = 'projected'", (pos,))

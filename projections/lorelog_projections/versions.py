@@ -4,7 +4,6 @@ Reading the past costs the same as reading the present because the spans form an
 its `node`, the roundest binary number inside it, and only one node of each roundness can hold a given position.
 """
 
-from collections.abc import Iterable
 from hashlib import sha256
 
 import apsw
@@ -12,6 +11,7 @@ import apsw
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.events import ADJUSTMENTS, ENDINGS, ITEM_KINDS, join
 from lorelog_eventlog.events.base import Item
+from lorelog_projections.contents import filled
 
 LIVE = 0  # the node of a span that has not ended
 
@@ -28,7 +28,7 @@ TABLES = {
 }
 
 _SELECT = """
-SELECT e.kind, e.v, e.facts, t.text, v.item, a.change, a.actor, a.session, a.at
+SELECT v.pos, e.kind, e.v, e.facts, t.text, v.item, a.change, a.actor, a.session, a.at
 FROM item_versions v CROSS JOIN events e ON e.pos = v.pos CROSS JOIN events a ON a.pos = v.author
 LEFT JOIN texts t ON t.pos = v.pos
 """
@@ -46,7 +46,7 @@ def evolve(db: apsw.Connection, event: Event) -> None:
         db.execute("UPDATE item_versions SET until = ?, node = ? WHERE pos = ?", (event.pos, node, last[0]))
         if event.kind in ADJUSTMENTS:
             author = last[1]
-    if isinstance(item := event.body(), Item):
+    if isinstance(item := filled(db, event.body(), event.pos), Item):
         row = event.pos, event.subject, item.NOUN, hashed(f"{item.NOUN} {item.key}"), author, LIVE
         db.execute("INSERT INTO item_versions VALUES (?, ?, ?, ?, ?, NULL, ?)", row)
 
@@ -66,15 +66,15 @@ def live_at(pos: int | None) -> str:
 
 def select(db: apsw.Connection, where: str, *values: str | int) -> list[Item]:
     return [
-        _item(kind, v, facts, text).with_fields(id=item, change=change, actor=actor, session=session, at=at)
-        for kind, v, facts, text, item, change, actor, session, at in db.execute(f"{_SELECT} WHERE {where}", values)
+        _item(db, *stored).with_fields(id=item, change=change, actor=actor, session=session, at=at)
+        for *stored, item, change, actor, session, at in db.execute(f"{_SELECT} WHERE {where}", values)
     ]
 
 
-def _item(kind: str, v: int, facts: str, text: str) -> Item:
+def _item(db: apsw.Connection, pos: int, kind: str, v: int, facts: str, text: str) -> Item:
     if not isinstance(item := join(kind, v, facts, text), Item):
         raise apsw.CorruptError(f"an item's version leads to an event of kind {kind}")
-    return item
+    return filled(db, item, pos)
 
 
 def ended_by(db: apsw.Connection, event: Event) -> Item | None:
@@ -90,10 +90,6 @@ def hashed(key: str) -> int:
 
 def replay(db: apsw.Connection) -> dict[str, Item]:
     """The live items by id, straight from the events and without provenance: what the table must agree with."""
-    rows = db.execute("SELECT subject, kind, v, facts, text FROM events LEFT JOIN texts USING (pos) WHERE NOT received")
-    return _fold(rows)
-
-
-def _fold(rows: Iterable[tuple[str, str, int, str, str]]) -> dict[str, Item]:
-    latest = {row[0]: row for row in rows if row[1] in ITEM_KINDS}
-    return {item: _item(kind, v, facts, text) for item, kind, v, facts, text in latest.values() if kind not in ENDINGS}
+    query = "SELECT subject, pos, kind, v, facts, text FROM events LEFT JOIN texts USING (pos) WHERE NOT received"
+    latest = {row[0]: row[1:] for row in db.execute(query) if row[2] in ITEM_KINDS}
+    return {item: _item(db, *stored) for item, stored in latest.items() if stored[1] not in ENDINGS}

@@ -65,7 +65,7 @@ def test_a_missing_event_is_caught(filled):
 
 
 def test_a_cut_tail_is_caught_and_reading_does_not_hide_it(filled, cli):
-    tamper(writer_of(filled).events.path, "DELETE FROM events WHERE pos = 4; DELETE FROM texts WHERE pos = 4")
+    tamper(writer_of(filled).events.path, "DELETE FROM events WHERE pos = 5; DELETE FROM texts WHERE pos = 5")
     with refused("damaged"):
         filled.log(kind="memory")
     assert "tail was cut" in cli("verify", code=1)

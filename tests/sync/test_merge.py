@@ -67,7 +67,7 @@ def test_everything_learned_travels_and_nothing_echoes(a, b):
     logs = events_of(a), events_of(b)
     exchange(a, b)
     assert (events_of(a), events_of(b)) == logs
-    assert sum(event.stream == "shared" for event in logs[0]) == 6
+    assert sum(event.stream == "shared" for event in logs[0]) == 7  # one is the support file
 
 
 def test_rules_errors_and_proposals_stay_local(a, b):

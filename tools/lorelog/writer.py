@@ -20,19 +20,20 @@ from lorelog.decide.context import Context
 from lorelog.decide.erased import withhold
 from lorelog.decide.lineage import with_lineage
 from lorelog.decide.secrets import redact
-from lorelog.files import bases
+from lorelog.files import bases, rules
 from lorelog.files.disk import locked
 from lorelog.files.survey import Decide, Scope
 from lorelog.files.working_copy import EVERYTHING, WorkingCopy, touched
 from lorelog.text.checks import checked, well_formed
-from lorelog_eventlog import fork
+from lorelog_eventlog import fork, reasons
 from lorelog_eventlog.envelope import Actor, Event, Stamp, new_id
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import NewEvent
+from lorelog_eventlog.events import ENDINGS
+from lorelog_eventlog.events.base import EXPIRING, LOCAL, Item, NewEvent
 from lorelog_eventlog.events.erasures import ErasedFingerprint
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.log import Log
-from lorelog_projections import history, tables
+from lorelog_projections import contents, history, tables
 from lorelog_projections.erased import all_fingerprints
 from lorelog_projections.history import Change
 from lorelog_projections.search import sessions
@@ -40,6 +41,7 @@ from lorelog_projections.state import State
 
 MAX_REASON = 2000
 MAX_SESSION = 500
+_WEEK = 7 * 86_400_000
 _ACTORS = get_args(Actor)
 _BOOKMARKS = "CREATE TABLE bookmarks (job BLOB PRIMARY KEY, place TEXT NOT NULL) WITHOUT ROWID;"
 
@@ -171,6 +173,7 @@ class Writer:
                 scope = touched(new_events, skills)
                 problems = self._converge(state.after(new_events), context, scope)
                 _raise_any(problems, [*scope.watch, *(scope.skills or ()), *scope.removed])
+            rules.follow(self.events, self.files.bases, change)
             if self.files.bases.publish():
                 self._retry_files(scope, change)
             return change
@@ -234,13 +237,12 @@ class Writer:
 
     def _append(self, db: apsw.Connection, new_events: list[NewEvent], reason: str, cause: str) -> list[Event]:
         self._check_present()
-        new_events, reason = withhold(
-            self.actor, self._fingerprints, new_events, redact(checked(reason, "reason", MAX_REASON))
-        )
+        reason = checked(reason, "reason", MAX_REASON) and redact(well_formed(reasons.stored(reason)))
+        new_events, reason = withhold(self.actor, self._fingerprints, new_events, reason)
         new_events = with_lineage(State(db), self.actor, self.events.origin(db), new_events)
-        events = self.events.append(
-            Stamp(new_id(), self.clock(), self.actor, self.session_id, reason, cause), new_events
-        )
+        stamp = Stamp(new_id(), self.clock(), self.actor, self.session_id, reason, cause)
+        stream_of = _streams(stamp, new_events)
+        events = self.events.append(stamp, contents.set_aside(db, new_events, stream_of), stream_of)
         tables.evolve(db, events)
         return events
 
@@ -252,7 +254,7 @@ class Writer:
         def record(decide: Decide, reason: str) -> None:
             outsider = self.acting("external")
             if new_events := decide(State(state.db), outsider.context()):
-                outsider._append(state.db, new_events, reason[-MAX_REASON:], "")
+                outsider._append(state.db, new_events, reason, "")
 
         return self.files.converge(state, context, scope, record)
 
@@ -264,6 +266,20 @@ class Writer:
     def _check_present(self) -> None:
         if self.past is not None:
             raise Error("read-only", "A view of the past cannot be written to.", "Write to the store itself.")
+
+
+def _streams(stamp: Stamp, change: list[NewEvent]) -> Callable[[NewEvent], str]:
+    """Which stream each event of a change goes on. A change expires whole or not at all."""
+    if all(new.body.EXPIRES for new in change):
+        return lambda _: f"{EXPIRING}{stamp.at // _WEEK}"
+    return lambda new: LOCAL if _stays_here(stamp, new) else new.body.stream
+
+
+def _stays_here(stamp: Stamp, new: NewEvent) -> bool:
+    """What a merge copies must not travel back, and what is held for a credential must not travel at all."""
+    if not isinstance(item := new.body, Item):
+        return False
+    return stamp.actor == "sync" or (item.held and item.flag == "credential" and new.kind not in ENDINGS)
 
 
 def _raise_any(problems: dict[str, Error], subjects: list[str]) -> None:

@@ -10,6 +10,7 @@ from msgspec import Struct, structs
 
 SHARED = "shared"  # the chain that may travel to other machines
 LOCAL = "local"
+EXPIRING = "routine "  # begins the name of each stream of bookkeeping, which is deleted whole when it is old
 ERASED = "[erased]"
 PROVENANCE = ("id", "change", "actor", "session", "at")
 
@@ -19,6 +20,7 @@ class Body(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     FACTS: ClassVar[tuple[str, ...]] = ()
     ROUTINE: ClassVar[bool] = True  # bookkeeping, which `log` leaves out unless asked
+    EXPIRES: ClassVar[bool] = False  # bookkeeping that is deleted once it is old; see `tables.summaries`
     # Each takes the fields of one version to the next, the first from version 1. An erasure stores a text again in the
     # present shape, so each must leave alone what already has it.
     UPCASTS: ClassVar[tuple[Callable[[dict[str, Any]], dict[str, Any]], ...]] = ()

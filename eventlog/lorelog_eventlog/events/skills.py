@@ -2,20 +2,21 @@
 
 from typing import ClassVar, Self
 
-from lorelog_eventlog.events.base import Body, fold_text
+from lorelog_eventlog.events.base import LOCAL, SHARED, Body, fold_text
 from lorelog_eventlog.events.knowledge import Knowledge
 
 SKILL_FILE = "SKILL.md"
 
 
-class File(Body, frozen=True, kw_only=True):
+class File(Body, frozen=True, kw_only=True, weakref=True):
     """A file's exact bytes. Even a binary one is kept as text (Latin-1), so that an erasure can search it."""
 
-    FACTS: ClassVar[tuple[str, ...]] = ("binary", "executable")
+    FACTS: ClassVar[tuple[str, ...]] = ("binary", "executable", "stored")
 
-    text: str
+    text: str = ""
     binary: bool = False
     executable: bool = False
+    stored: str = ""  # in the log only: the id of the Content that stands in for the text
 
     @classmethod
     def of(cls, data: bytes, executable: bool = False) -> Self:
@@ -29,11 +30,40 @@ class File(Body, frozen=True, kw_only=True):
         return self.text.encode("latin-1" if self.binary else "utf-8")
 
 
+class Content(Body, frozen=True, kw_only=True):
+    """The bytes of a support file, stored once for all the versions, skills and proposals that have it."""
+
+    FACTS: ClassVar[tuple[str, ...]] = ("id", "shared", "binary")
+    ROUTINE: ClassVar[bool] = False
+
+    id: str  # random, since a hash would let an erased text be guessed
+    shared: bool = False
+    text: str = ""
+    binary: bool = False
+
+    @classmethod
+    def of(cls, id: str, data: bytes, shared: bool) -> Self:
+        file = File.of(data)
+        return cls(id=id, shared=shared, text=file.text, binary=file.binary)
+
+    def file(self, executable: bool = False) -> File:
+        return File(text=self.text, binary=self.binary, executable=executable)
+
+    @property
+    def subject(self) -> str:
+        return self.id
+
+    @property
+    def stream(self) -> str:
+        return SHARED if self.shared else LOCAL
+
+
 class Skill(Knowledge, frozen=True, kw_only=True, tag="skill"):
     NOUN: ClassVar[str] = "skill"
     VERBS: ClassVar[tuple[str, str, str]] = ("created", "replaced", "removed")
     MORE_VERBS: ClassVar[tuple[str, ...]] = ("appended",)
     FACTS: ClassVar[tuple[str, ...]] = ("flag", "cleared")
+    UPCASTS = (dict,)  # version 1 had no `stored` files, and needs no change
 
     name: str
     files: dict[str, File]  # by relative path with forward slashes; always has SKILL.md
@@ -68,4 +98,5 @@ class Skill(Knowledge, frozen=True, kw_only=True, tag="skill"):
         return files | {name: value for name in ("category", "project") if (value := getattr(self, name))}
 
 
-KINDS: dict[str, type] = {}
+STORED = "file.stored"
+KINDS: dict[str, type[Body]] = {STORED: Content}

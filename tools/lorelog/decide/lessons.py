@@ -13,7 +13,7 @@ from lorelog_eventlog.events.base import Item, NewEvent, fold_text, same
 from lorelog_eventlog.events.lessons import Advice, Lesson, Recipe
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.events.rules import Rule
-from lorelog_projections import history
+from lorelog_projections import advice, history
 from lorelog_projections.state import State
 
 A = TypeVar("A", bound=Advice)
@@ -64,7 +64,7 @@ def _add(state: State, context: Context, item: Advice, project: str | None) -> l
     before = next(iter(state.keyed(type(item), item.key)), None)
     if before and not _may_correct(context, before, item):
         raise _exists(before)
-    if item.by_agent and not before and sum(recipe.by_agent for recipe in state.all(Recipe)) >= MAX_AGENT_RECIPES:
+    if item.by_agent and not before and advice.unconfirmed(state.db) >= MAX_AGENT_RECIPES:
         message = f"The agent already has {MAX_AGENT_RECIPES} recipes that nobody has confirmed."
         raise Error("full", message, "Ask the user to go through `lorelog recipe list`, and confirm or remove some.")
     return _write(state, context, before, item.with_fields(id=before.id, enabled=before.enabled) if before else item)
@@ -73,8 +73,8 @@ def _add(state: State, context: Context, item: Advice, project: str | None) -> l
 def twin(state: State, item: A, *, any_title: bool) -> A | None:
     """A live one that already says the same wherever this one would be offered."""
     if any_title:
-        others = [other for other in state.all(type(item)) if other.project in ("", item.project)]
-        return next((other for other in others if fold_text(other.remedy) == fold_text(item.remedy)), None)
+        others = advice.with_remedy(state, type(item), item.remedy)
+        return next((other for other in others if other.project in ("", item.project)), None)
     return next((other for other in state.keyed(type(item), item.key) if same(other, item)), None)
 
 

@@ -39,14 +39,13 @@ def propose(state: State, context: Context, events: list[NewEvent], why: str) ->
     proposal = Proposal(id=context.new_id(), edits=edits(state, events), why=why)
     if not proposal.edits:
         return []
-    pending = state.all(Proposal)
     pinned = {edit.before.id for edit in proposal.edits if edit.before}
-    alike = [other for other in pending if other.key == proposal.key and not stale(state, other)]
+    alike = [other for other in state.keyed(Proposal, proposal.key) if not stale(state, other)]
     if any(not pinned or _wording(other) == _wording(proposal) for other in alike):
         return []
     outdated = [
         other
-        for other in pending
+        for other in (state.all(Proposal) if pinned else ())
         if other.actor == context.actor == "review" and all(e.before and e.before.id in pinned for e in other.edits)
     ]
     return [*(NewEvent("proposal.withdrawn", other) for other in outdated), NewEvent("proposal.queued", proposal)]

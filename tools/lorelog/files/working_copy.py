@@ -117,8 +117,8 @@ class WorkingCopy:
 
 
 def touched(events: Iterable[NewEvent], names: Iterable[str]) -> Scope:
-    """The files that these events change, and those of the named skills."""
-    targets, skills, removed, rules = set(), {name.casefold() for name in names}, set(), False
+    """The files that these events change, and those of the named skills. RULES.md follows by itself."""
+    targets, skills, removed = set(), {name.casefold() for name in names}, set()
     changed = {}
     for kind, body in events:
         if isinstance(body, Entry):
@@ -127,5 +127,4 @@ def touched(events: Iterable[NewEvent], names: Iterable[str]) -> Scope:
             skills.add(body.key)
             changed[body.id] = ""
             removed.add(body.id) if kind in ENDINGS else removed.discard(body.id)
-        rules |= kind.partition(".")[0] in rules_file.NOUNS and not body.ROUTINE
-    return Scope(targets, targets, skills, removed, changed, rules, adopt=False)
+    return Scope(targets, targets, skills, removed, changed, adopt=False)
