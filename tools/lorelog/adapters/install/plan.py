@@ -16,7 +16,7 @@ from lorelog.adapters.shared.harness import Harness, Place, Setup
 from lorelog.adapters.shared.rewrites import Rewrite, planned, restoring
 from lorelog.core.settings import CONFIG_FILE, Settings
 from lorelog.core.settings.files import Host, SkillRoot
-from lorelog.store import Store
+from lorelog.store import Store, writer_of
 from lorelog_eventlog.error import Error
 
 HARNESSES: tuple[str, ...] = get_args(Host)
@@ -73,11 +73,10 @@ def plan_uninstall(store: Store, name: str, home: Path | None = None, profile: s
     spare_folders = set(record.memory_folders).difference(*(other.memory_folders for other in others))
     spare_roots = set(record.skill_roots).difference(*(other.skill_roots for other in others))
     removals = _removals(harness.setup(place))
-    try:
-        settings = store.settings
-    except Error as problem:
+    settings = store.settings
+    if problems := writer_of(store).settings_problems:
         shared = ", ".join(sorted(spare_folders | spare_roots))
-        notes = [f"{problem.message} When you mend it, take these out of it too: {shared}"] if shared else []
+        notes = [f"{problems[0].message} When you mend it, take these out of it too: {shared}"] if shared else []
         return Plan(harness, place, removals, others, notes)
     folders = [folder for folder in settings.memory.folders if folder not in spare_folders]
     roots = [root for root in settings.skills.roots if root.path not in spare_roots]
