@@ -17,6 +17,7 @@ from lorelog.subjects.memory import Memory
 from lorelog.subjects.proposals import Proposals
 from lorelog.subjects.skills import Skills
 from lorelog.subjects.undo import Undo
+from lorelog.text.arguments import checked_call, is_path, public
 from lorelog.writer import Writer, wall_clock
 from lorelog_eventlog.envelope import Actor
 from lorelog_eventlog.error import Error
@@ -45,7 +46,8 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 
 
-def open(path: PathLike | None = None, *, clock: Callable[[], int] = wall_clock, timeout: float = 60) -> "Store":
+@checked_call
+def open(path: PathLike | None = None, *, clock: Callable[[], float] = wall_clock, timeout: float = 60) -> "Store":
     """Open a store as its user; nothing is created until the first write.
 
     `clock` gives milliseconds since 1970. `timeout` is how many seconds to wait for another writer.
@@ -59,6 +61,7 @@ def open(path: PathLike | None = None, *, clock: Callable[[], int] = wall_clock,
     return Store(Writer(home, clock, timeout))
 
 
+@public
 class Store:
     """Everything that an agent has learned, with its history. Refusals raise `lorelog.Error`."""
 
@@ -93,51 +96,52 @@ class Store:
 
     @property
     def memory(self) -> Memory:
-        return Memory(self._writer)
+        return public(Memory)(self._writer)
 
     @property
     def skills(self) -> Skills:
-        return Skills(self._writer)
+        return public(Skills)(self._writer)
 
     @property
     def proposals(self) -> Proposals:
-        return Proposals(self._writer)
+        return public(Proposals)(self._writer)
 
     @property
     def lessons(self) -> "Lessons":
         from lorelog.subjects.lessons import Lessons
 
-        return Lessons(self._writer)
+        return public(Lessons)(self._writer)
 
     @property
     def recipes(self) -> "Recipes":
         from lorelog.subjects.lessons import Recipes
 
-        return Recipes(self._writer)
+        return public(Recipes)(self._writer)
 
     @property
     def rules(self) -> "Rules":
         from lorelog.subjects.rules import Rules
 
-        return Rules(self._writer)
+        return public(Rules)(self._writer)
 
     @property
     def transcripts(self) -> "Transcripts":
         from lorelog.subjects.transcripts import Transcripts
 
-        return Transcripts(self._writer)
+        return public(Transcripts)(self._writer)
 
     @property
     def reviews(self) -> "Reviews":
         from lorelog.review.reviews import Reviews
 
-        return Reviews(self._writer)
+        return public(Reviews)(self._writer)
 
     def session(self, session_id: str, cwd: PathLike | None = None, **options: Any) -> "Session":
         """All that an adapter needs for one conversation. It acts as the agent."""
         from lorelog.agent.session import Session
 
-        return Session(self._writer, session_id, cwd, **options)
+        folder = cwd if cwd and is_path(cwd) else None  # a session in no real folder still gets its memory
+        return Session(self._writer, session_id, folder, **options)
 
     def log(
         self,
@@ -193,7 +197,7 @@ class Store:
 
     def undo(
         self,
-        *changes: Change | str,
+        *changes: Change | str | None,
         session: str | None = None,
         actor: str | None = None,
         since: When | None = None,
@@ -204,14 +208,14 @@ class Store:
     ) -> Change | None:
         """Take back some changes, a session, or all that an actor did since a time, and keep later work.
 
-        Returns the change that did it, or None if they were already undone.
+        Returns the change that did it, or None if they were already undone. A None among them is passed over.
         """
         matching = Filter(actor, session, since=self._millis(since))
         return Undo(self._writer, changes, matching, cascade, remove).run(skip_conflicts, reason)
 
     def plan_undo(
         self,
-        *changes: Change | str,
+        *changes: Change | str | None,
         session: str | None = None,
         actor: str | None = None,
         since: When | None = None,

@@ -7,7 +7,9 @@ from contextlib import AbstractContextManager
 from lorelog.core.home import find_project
 from lorelog.fail_open import fail_open
 from lorelog.files.survey import Decide
-from lorelog.writer import Writer
+from lorelog.text.arguments import checked_call
+from lorelog.text.checks import checked
+from lorelog.writer import MAX_SESSION, Writer
 from lorelog_eventlog.events.messages import SessionKind
 from lorelog_projections.history import Change
 
@@ -15,6 +17,7 @@ from lorelog_projections.history import Change
 class Caller:
     """The part of a session that its tools need."""
 
+    @checked_call
     def __init__(
         self,
         writer: Writer,
@@ -34,7 +37,7 @@ class Caller:
         self.source = source
         self.kind = kind
         self.one_skill_root = one_skill_root
-        self.review_id = review_id
+        self.review_id = checked(review_id, "review id", MAX_SESSION)
         learns_for = "" if one_skill_root else self.project
         self.writer = writer.acting("review" if review_id else "agent", self.id, learns_for, staged)
 

@@ -41,7 +41,7 @@ def _is_seconds(reading: float) -> bool:
 def to_millis(when: When, now: int) -> int:
     """A datetime, an ISO date or time (local unless it says otherwise), `today`, `yesterday`, `2h` or `3 days ago`."""
     if isinstance(when, datetime):
-        return round(when.timestamp() * 1000)
+        return round(to_seconds(when) * 1000)
     text = when.strip().lower()
     span = re.fullmatch(r"(\d{1,6}) ?([a-z]+?)s?(?: ago)?", text)
     if span and (seconds := _UNITS.get(_SHORT.get(span[2], span[2]))):
@@ -56,6 +56,13 @@ def to_millis(when: When, now: int) -> int:
     except (ValueError, OverflowError):
         hint = "Write it like 2027-01-31, 2027-01-31T14:00, yesterday or '3 days ago'."
         raise Error("bad-time", f"{when[:80]!r} is not a time.", hint) from None
+
+
+def to_seconds(moment: datetime) -> float:
+    try:
+        return moment.timestamp()
+    except (ValueError, OverflowError, OSError):  # the system knows no local time so far away, as for datetime.min
+        return moment.replace(tzinfo=UTC).timestamp()
 
 
 def ago(moment: datetime) -> str:

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 
 from lorelog.decide.secrets import redact
+from lorelog.text.arguments import checked_call
 
 _MAX_LENGTH = 240
 _MAX_LINE = 1000
@@ -98,6 +99,7 @@ _NUMBER = (
 )
 
 
+@checked_call
 def error_signature(text: str) -> str:
     """A short, readable line that is equal for two outputs with one cause. It holds no secrets."""
     text = redact(re.sub(f"{_TERMINAL_CODE}|{_HARNESS_TAG}", "", text.encode(errors="replace").decode()))

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import NamedTuple, TypeVar, get_args
 
+from lorelog.core.times import to_seconds
 from lorelog.decide.message import Message
 from lorelog.decide.secrets import redact
 from lorelog.text.checks import checked, well_formed
@@ -90,7 +91,7 @@ def _kept(text: str, limit: int) -> str:
 def _millis(time: datetime | float | None) -> int | None:
     if time is None:
         return None
-    seconds = time.timestamp() if isinstance(time, datetime) else time
+    seconds = to_seconds(time) if isinstance(time, datetime) else time
     if not isinstance(seconds, int | float) or not 0 <= seconds < LAST_SECOND:
         raise Error(
             "bad-time", f"{time!r:.80} is not the time of a message.", "Pass a datetime, or seconds since 1970."

@@ -23,7 +23,7 @@ from lorelog_projections.state import State
 @attrs.frozen
 class Undo:
     writer: Writer
-    changes: Sequence[Change | str]
+    changes: Sequence[Change | str | None]
     matching: Filter
     cascade: bool
     remove: Sequence[str]
@@ -56,10 +56,10 @@ class Undo:
         if not (matching == Filter() if self.changes else is_bounded):
             hint = "Give a change's id, or --session ID, or --actor NAME with --since TIME."
             raise Error("bad-argument", "It is not clear what to undo.", hint)
-        chosen = [require_change(state, reference) for reference in self.changes]
+        chosen = [require_change(state, reference) for reference in self.changes if reference is not None]
         # A review that a harness ran call by call is several changes with one cause.
         filters = [Filter("review", cause=c.cause) for c in chosen if c.actor == "review" and c.cause]
-        found = [history.find(state.db, wanted, state.pos) for wanted in (filters if chosen else [matching])]
+        found = [history.find(state.db, wanted, state.pos) for wanted in (filters if self.changes else [matching])]
         return [change.id for change in chosen] + [change for rows in found for _, change in rows]
 
 
