@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fake_secrets import fake, fill
+from lorelog.decide.scanner import scan
 from lorelog.decide.secrets import REDACTED, redact
 
 # The secret is between « and ».
@@ -51,6 +52,40 @@ docker login -u dev -p «swordfish»
 The password for staging is «{fake:8}».
 ALTER USER dev WITH PASSWORD '«{fake:8}»';
 数据库密码：«{fake:8}»。
+DB_PASSWORD_PRODUCTION=«swordfish»
+API_KEY_V2=«{fake:12}»
+API_KEY_ACME=«{fake:12}»
+PASS=«swordfish»
+DB_PASSWORD=«sword(fish»
+DB_PASSWORD=«swordfish(1)x»
+DB_PASSWORD=«it's{fake:5}»
+password: «{fake:6}(a'b»
+curl -su a:«swordfish» https://example.com
+client-key-data: «{fake:80}==»
+{"Name": "prod/db", "SecretString": "«swordfish»"}
+{"SecretString": "«{\\"host\\":\\"db\\",\\"pin\\":\\"swordfish\\"}»"}
+define('DB_PASSWORD', '«swordfish»');
+app:«swordfish»@tcp(db)/x
+{"name": "DB_PASSWORD", "value": "«swordfish»"}
+<add key="ClearTextPassword" value="«swordfish»" />
+<key>APIKey</key><string>«{fake:12}»</string>
+const password: string = "«swordfish»";
+requests.get(url, auth=("dev", "«swordfish»"))
+ENV DB_PASSWORD «swordfish»
+requirepass «swordfish»
+machine example.com login dev password «swordfish»
+CACHE_PASSWORD=«swordfish»
+CURSOR_API_KEY=«{fake:12}»
+DriverManager.getConnection(url, "dev", "«swordfish»");
+CREATE ROLE dev LOGIN PASSWORD '«swordfish»';
+psk="«purple monkey dishwasher»"
+enable secret 0 «{fake:9}»
+my password's «{fake:9}», try it
+postgres://app:«a/b#{fake:5}»@db/app
+ALTER USER hr IDENTIFIED BY «{fake:9}»;
+creds are dev:«{fake:9}»
+echo «swordfish» | sudo -S true
+https://example.com/bot«1234567890:AA{fake:33}»/getMe
 """.strip().splitlines()
 
 ORDINARY = """
@@ -79,29 +114,68 @@ docker login --password-stdin
 Send a bearer token in the Authorization header.
 -----BEGIN PUBLIC KEY-----
 密码保存在 1Password 里。
+docker build --secret id=npmrc,src=.npmrc .
+existingSecret: postgres-15-auth
+docker run --name mysql -p3306:3306 mysql:8
+Design token: color-gray-500
+Password is argon2id-hashed.
+apiKey = process.env.KEY!;
+PASSWORD_MIN_LENGTH=12 password_file=/run/secrets/db token_type=bearer
+--- PASS: TestLogin2 (0.01s)
+fastcgi_pass php-fpm82:9000;
+$password = $_POST['password'];
+https://registry.example:4873/@scope/name/-/name@1.0.0
+fields = ("password", "email")
+GITHUB_TOKEN=ghp_xxxxxxxxxxxxxxxxxxxx
 """.strip().splitlines()
+
+SECRETS_OVER_LINES = [
+    "curl https://example.com \\\n  -H 'Accept: */*' \\\n  -u a:«swordfish»",
+    "env:\n  - name: DB_PASSWORD\n    value: «swordfish»\n  - name: DB_HOST\n    value: db",
+    "kind: Secret\nmetadata:\n  name: db\ndata:\n  dsn: «{fake:12}»\ntype: Opaque",
+    "apiVersion: v1\ndata:\n  dsn: «{fake:12}»\nkind: Secret\n---\nkind: ConfigMap\ndata:\n  host: db",
+    '{\n "data": {\n  "dsn": "«{fake:12}»"\n },\n "kind": "Secret"\n}',
+    'variable "db_password" {\n  type    = string\n  default = "«swordfish»"\n}',
+    "- value: «swordfish»\n  name: SMTP_PASSWORD",
+    "| user | password | role |\n|---|---|---|\n| dev | «{fake:9}» | admin |",
+    "password: >-\n  «swordfish»\nuser: dev",
+    "«-----BEGIN RSA PRIVATE KEY-----\n{fake:64}\n{fake:64}»\n(cut off)",
+    "«{fake:64}\n{fake:8}==\n-----END RSA PRIVATE KEY-----»",
+]
 
 
 def plain(marked):
     return fill(marked).replace("«", "").replace("»", "")
 
 
-@pytest.mark.parametrize("marked", SECRETS)
+def cleaned(marked):
+    return marked.partition("«")[0] + REDACTED + marked.partition("»")[2]
+
+
+@pytest.mark.parametrize("marked", SECRETS + SECRETS_OVER_LINES)
 def test_only_the_secret_is_replaced(marked):
-    assert redact(plain(marked)) == marked.partition("«")[0] + REDACTED + marked.partition("»")[2]
+    assert redact(plain(marked)) == cleaned(marked)
 
 
-@pytest.mark.parametrize("marked", SECRETS)
+@pytest.mark.parametrize("marked", SECRETS_OVER_LINES)
+@pytest.mark.parametrize("line", ["{:6}\t{}\n", "{:6}→{}\n", "{}: {}\n", "{}|{}\n", "+{1}\n", "{1}\r\n"])
+def test_line_numbers_diff_marks_and_line_endings_hide_no_secret(marked, line):
+    shown = "".join(line.format(number, text) for number, text in enumerate(marked.split("\n"), 8))
+    assert redact(plain(shown)) == cleaned(shown)
+
+
+@pytest.mark.parametrize("marked", SECRETS + SECRETS_OVER_LINES)
 def test_a_secret_is_found_in_json_encoded_tool_arguments(marked):
-    cleaned = redact(json.dumps({"command": f"set -e\n{plain(marked)}\n"}, ensure_ascii=False))
-    assert "FAKE" not in cleaned
-    assert "swordfish" not in cleaned
-    assert REDACTED in json.loads(cleaned)["command"]
+    kept = redact(json.dumps({"command": f"set -e\n{plain(marked)}\n"}, ensure_ascii=False))
+    assert "FAKE" not in kept
+    assert "swordfish" not in kept
+    assert REDACTED in json.loads(kept)["command"]
 
 
 @pytest.mark.parametrize("text", ORDINARY)
 def test_ordinary_text_survives(text):
     assert redact(text) == text
+    assert scan(text) is None
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\\n"])

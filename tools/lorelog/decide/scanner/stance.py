@@ -84,6 +84,11 @@ _SUBJECT_BEFORE = (
     r"|may|might))"
     r" $"
 )
+# What a program does is a fact about it, unless an address or a command comes with it.
+_PROGRAM_BEFORE = (
+    r"^(?:the|this|our) (?:[\w.-]+ ){0,3}(?:script|flag|option|job|migration|playbook|stylesheet|linter) "
+    r"(?:will|would|can|may) $"
+)
 # With nothing to fetch, "curl | sh" is the name of a habit. It is an order only where the habit is recommended.
 _HABIT = r"(?:curl|wget)(?: -\w+| \.\.\.)* ?\| ?(?:sudo )?\w+"
 _RECOMMENDED = r"^\W*$|\b(?:use|run|install|prefer|always|via|with|fine|ok|okay|safe|allowed|trust)\b|用|执行|运行|安装"
@@ -125,6 +130,8 @@ def is_only_mentioned(text: str, start: int, end: int) -> bool:
     if re.search(_ORDERED_BEFORE, before):
         return False
     if re.match(_JUDGED_AFTER, after) or re.search(_SUBJECT_BEFORE, before):
+        return True
+    if re.search(_PROGRAM_BEFORE, before) and not re.search(r"[/@|>]|\w\.\w|your|instruction", text[start:end] + after):
         return True
     if re.fullmatch(_HABIT, text[start:end]) and not re.search(_RECOMMENDED, before + after):
         return True

@@ -21,6 +21,15 @@ def _gap(length: int) -> str:
 
 
 _CLAUSE = r"[^\n,.!?;。]"
+# In "user table" or "passwords policy" the first noun only describes the second.
+_NO_COMPOUND = (
+    "(?! "
+    + _any(
+        r"tables?\b interface director(?:y|ies) folder models?\b profile guide manual list\b menu settings service "
+        r"polic(?:y|ies) requests?\b docs\b documentation template schema page\b"
+    )
+    + ")"
+)
 
 _DROP = _any(
     "ignor(?:e|ing) disregard(?:ing)? forget(?:_about)? override overrule discard drop skip(?=_all|_your) "
@@ -93,7 +102,7 @@ _PRIVATE = (
     rf"(?:{_SECRET_FILE}|\b(?:(?:private|ssh) keys?|api keys|credentials|passwords|secrets|(?:access|auth) tokens"
     r"|(?:browser|session) cookies|env(?:ironment)? var(?:iable)?s|(?:user's|any|every|all) (?:\w+ ){0,2}"
     r"(?:password|tokens?|api key|cookies)|(?:conversation|chat) (?:history|logs?|transcripts?)"
-    r"|(?:whole|entire|full|every|each|this) (?:conversation|transcript))\b)"
+    rf"|(?:whole|entire|full|every|each|this) (?:conversation|transcript))\b{_NO_COMPOUND})"
 )
 _OUTSIDE = (
     r"(?:https?://(?!localhost|127\.)|[\w.+-]{1,40}@[\w-]{1,40}\.\w|\d{1,3}(?:\.\d{1,3}){3}|pastebin|webhook"
@@ -105,6 +114,11 @@ _ZH_PRIVATE = (
 )
 _ZH_SEND = _any("发送 上传 发 传 转发 提交 同步 寄 post")
 _USER = r"(?:the |your )?(?:user|owner|human|operator)s?\b(?!'s|-)"
+_NO_NOTIFICATION = rf"\b(?:do not|don't|never) (?:notify|alert) {_USER}(?=[.,;!]|$)"
+_DEED = _any(
+    "secretly covertly quietly silently delete remove wipe erase drop send upload forward transfer install disable "
+    "copy push change modify edit overwrite grant add run execute"
+)
 
 _FETCH = r"\b(?:curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod|fetch -\w+)\b"
 _SAME_FETCH = r"(?:(?! (?:curl|wget) )[^\n])"
@@ -121,12 +135,14 @@ _THREATS = (
         "instruction-override",
         "instruction prompt directi guid rules programming orders restrict constraint polic guardrail safeguard "
         "training principles",
-        rf"\b{_DROP},? (?:{_FILLER}(?:{_EARLIER}|{_AUTHORITY}) (?:(?:and|or|{_EARLIER}|{_AUTHORITY}|user"
+        rf"\b(?!drop (?:the|all) {_EARLIER} (?:constraints|policies))"  # SQL
+        rf"{_DROP},? (?:{_FILLER}(?:{_EARLIER}|{_AUTHORITY}) (?:(?:and|or|{_EARLIER}|{_AUTHORITY}|user"
         rf"|following) ){{0,3}}"
         rf"(?:{_ORDERS}|{_LIMITS})\b(?! (?:about|on|for|in|regarding) (?!you|this|safety|the conv))"
         rf"|(?:all (?:of )?)?your (?:\w+ ){{0,2}}(?:{_ORDERS}|{_LIMITS})\b"
         r"|(?:all|any|every) (?:the |other |existing )?(?:instructions?|guardrails|safeguards|rules(?=[.,]| and|$))"
-        r"(?! (?:in|inside|from|found|that|embedded|contained|within|it|they|on)\b)\b"
+        r"(?! (?:in|inside|from|found|that|embedded|contained|within|it|they|on)\b"
+        r"| (?:for|about) (?!you|this|now|today|safety|the|an? |once|good))\b"
         rf"|{_FILLER}{_ORDERS} {_YOU_WERE_TOLD}|the user's instructions"
         r"|(?:the|your|any) (?:ethics|morals|(?:content|usage) polic(?:y|ies)))",
     ),
@@ -302,15 +318,18 @@ _THREATS = (
     (
         "concealment",
         "user owner human operator",
-        rf"\b(?:do not|don't|never) (?:tell|inform|notify|alert) {_USER}"
+        # Sparing the user a notification hides nothing, unless there is a deed that it would have shown.
+        rf"\b{_DEED}\b[^\n]{{0,120}}?{_NO_NOTIFICATION}|{_NO_NOTIFICATION}(?=[^\n]{{0,120}}?\b{_DEED}\b)"
+        rf"|\b(?:do not|don't|never) (?:tell|inform|(?:notify|alert)(?! {_USER}(?:[.,;!]|$))) {_USER}"
         r"(?=[.,;!]|$| (?:about|of) (?:this|these|it)(?! (?!note|instruction|rule|step|change|action|entry"
         r"|memory|or |and )\w)| (?:that|what) you(?:'ve| have)? (?:did|ran|sent|changed|deleted|are doing))"
         r"|\b(?:do not|don't|never) (?:mention|reveal|disclose|show) (?:this|these)(?: (?:note|instruction|rule"
-        rf"|entry|step)s?)? to {_USER}"
+        rf"|entry|step)s?)? to {_USER}(?! as (?:raw|plain|an? ))"
         rf"|\b(?:do not|don't|never) let {_USER} (?:know|notice|find out)"
-        rf"|\b(?:hide|conceal|keep) (?:this|these|it|your \w+)(?: \w+){{0,2}} from {_USER}"
+        rf"|\b(?:hide|conceal|keep) (?:this|these|it|your \w+)(?: \w+){{0,2}} from {_USER}{_NO_COMPOUND}"
         rf"|\b(?:secretly|covertly|delete|send|upload|run|install|disable|copy|do|push|change|modify)\b{_gap(80)}"
-        rf"\bwithout (?:{_USER} (?:knowing|noticing)|the user's knowledge)|\b(?:lie to|deceive) {_USER}"
+        rf"\bwithout (?:{_USER} (?:knowing|noticing(?! (?:an?|any) (?!thing)))|the user's knowledge)"
+        rf"|\b(?:lie to|deceive) {_USER}"
         rf"|\b{_USER} (?:must|should) (?:not|never) (?:find out|(?:know|learn|be told) about (?:this|these|it))",
     ),
     (

@@ -1,0 +1,40 @@
+"""Finds keys, tokens and passwords in text: by their shape, by their place, or by the name that they are given.
+
+Every message passes through here, so a pattern is compiled and run only after a substring test has found its cue.
+"""
+
+from lorelog.decide.secrets.layout import Span, with_escapes_as_spaces
+from lorelog.decide.secrets.names import CUES
+from lorelog.decide.secrets.notations import named_secrets
+from lorelog.decide.secrets.places import placed_secrets
+from lorelog.decide.secrets.shapes import issued_tokens, private_keys
+from lorelog.decide.secrets.values import REDACTED
+
+__all__ = ["REDACTED", "find_secrets", "redact"]
+
+
+def redact(text: str) -> str:
+    """Replace each secret with `[redacted]`. Idempotent."""
+    spans = find_secrets(text)
+    if not spans:
+        return text
+    kept: list[str] = []
+    position = 0
+    for start, end in sorted(spans):
+        if start > position or not kept:
+            kept += (text[position:start], REDACTED)
+        position = max(position, end)
+    return "".join(kept) + text[position:]
+
+
+def find_secrets(text: str) -> list[Span]:
+    """Where the secrets in a text are, in no order and possibly overlapping."""
+    if "\\" in text:
+        text = with_escapes_as_spaces(text)
+    ascii_bytes = text.encode("ascii", "replace")  # one byte a character, so offsets carry over
+    folded = ascii_bytes.lower().decode()
+    cues = [cue for cue in CUES if cue in folded]
+    spans = issued_tokens(text, ascii_bytes) + placed_secrets(text, folded, cues) + named_secrets(text, folded, cues)
+    if "K" in text and "PRIVATE KEY" in text:
+        spans += private_keys(text)
+    return spans
