@@ -11,11 +11,22 @@ from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import novelty, vocabulary
 from lorelog_eventlog.log import select
-from lorelog_projections import advice, changes, contents, format_1, merges, refusals, reviews, rules, versions
+from lorelog_projections import (
+    advice,
+    changes,
+    contents,
+    format_1,
+    merges,
+    projects,
+    refusals,
+    reviews,
+    rules,
+    versions,
+)
 
 VERSION = 3  # raise it in a release that changes any `evolve`
 # Later ones may read earlier ones.
-PROJECTIONS = (changes, contents, versions, refusals, rules, advice, reviews, merges)
+PROJECTIONS = (changes, contents, versions, projects, refusals, rules, advice, reviews, merges)
 TABLES: dict[str, str] = {name: sql for projection in PROJECTIONS for name, sql in projection.TABLES.items()}
 # Tables with another stamp were made by code with other kinds, fields or tables, and are made again.
 STAMP = zlib.crc32(f"{VERSION} {TABLES} {vocabulary()}".encode())

@@ -65,6 +65,7 @@ class _Shared:
     resources: dict[Callable[[Any], Closable], Closable] = attrs.Factory(dict)
     config: tuple[object, Settings, list[Error]] | None = None
     tables_checked: bool = False
+    deferred: dict[object, Callable[[], object]] = attrs.Factory(dict)
 
 
 class Writer:
@@ -81,7 +82,8 @@ class Writer:
         self.files = WorkingCopy(self.events)
         self.actor: Actor = "user"
         self.session_id = ""
-        self.project = ""
+        self.project = ""  # a key; see lorelog_projections.projects
+        self.checkout = ""
         self.staged = False
         self.past: int | None = None  # the position that a view of the past shows
         self._shared = _Shared()
@@ -98,14 +100,27 @@ class Writer:
         self.transcripts.close()
         self.events.close()
 
-    def acting(self, actor: Actor, session: str = "", project: str = "", staged: bool = False) -> Self:
+    def acting(
+        self, actor: Actor, session: str = "", project: str = "", staged: bool = False, checkout: str = ""
+    ) -> Self:
         """The same store, writing as someone else. `staged` turns all that they write into proposals."""
         if actor not in _ACTORS:
             raise Error("bad-argument", f"There is no actor {actor!r:.80}.", f"Use one of {', '.join(_ACTORS)}.")
         view = copy.copy(self)
         view.actor, view.session_id = actor, checked(session, "session id", MAX_SESSION)
-        view.project, view.staged = well_formed(project), staged
+        view.project, view.staged, view.checkout = well_formed(project), staged, checkout
         return view
+
+    def defer(self, key: object, work: Callable[[], object]) -> None:
+        """Do something just before the next write, once for each key. It is not worth creating a store for."""
+        self._shared.deferred[key] = work
+
+    def _run_deferred(self) -> None:
+        if self._shared.deferred and self.past is None:
+            waiting, self._shared.deferred = self._shared.deferred, {}
+            for work in list(waiting.values()):
+                with suppress(Error):
+                    work()
 
     def resource(self, make: Callable[["Writer"], R]) -> R:
         """Something made on first use, shared by all views and closed with the store."""
@@ -144,6 +159,7 @@ class Writer:
             self.settings,
             new_id,
             self._fingerprints,
+            checkout=self.checkout,
         )
 
     @contextmanager
@@ -161,6 +177,7 @@ class Writer:
 
     def commit(self, decide: Decide, reason: str = "", cause: str = "", skills: Collection[str] = ()) -> Change | None:
         """Make one change, or none if `decide` returns no events. `skills` names those that it will look at."""
+        self._run_deferred()
         with self.exclusive():
             problems = self.refresh(Scope(TARGETS, skills=skills))
             _raise_any(problems, [name.casefold() for name in skills])
@@ -180,6 +197,7 @@ class Writer:
 
     def commit_routine(self, decide: Decide, reason: str = "", cause: str = "") -> list[NewEvent]:
         """Commit bookkeeping, which changes no file and so needs no lock but the database's."""
+        self._run_deferred()
         with self._writing() as db:
             new_events = decide(State(db), self.context())
             assert all(new.body.ROUTINE for new in new_events)
@@ -189,6 +207,7 @@ class Writer:
 
     def commit_to_transcripts(self, decide: Callable[[apsw.Connection, int], list[NewEvent]]) -> list[Event]:
         """Make one change to transcripts.db. `decide` is given the time, and must not open learning.db."""
+        self._run_deferred()
         self._check_present()
         with self.transcripts.writing() as db:
             now = self.clock()

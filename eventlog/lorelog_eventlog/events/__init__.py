@@ -13,6 +13,7 @@ from lorelog_eventlog.events import (
     memory,
     merges,
     messages,
+    projects,
     proposals,
     reviews,
     rules,
@@ -23,7 +24,20 @@ from lorelog_eventlog.events.base import PROVENANCE, Body, Item, NewEvent
 
 KINDS = {
     kind: body
-    for module in (compactions, erasures, lessons, memory, merges, messages, proposals, reviews, rules, skills, undo)
+    for module in (
+        compactions,
+        erasures,
+        lessons,
+        memory,
+        merges,
+        messages,
+        projects,
+        proposals,
+        reviews,
+        rules,
+        skills,
+        undo,
+    )
     for kind, body in module.KINDS.items()
 }
 VERSIONS = {kind: len(body.UPCASTS) + 1 for kind, body in KINDS.items()}

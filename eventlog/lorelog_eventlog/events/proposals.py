@@ -9,10 +9,11 @@ from lorelog_eventlog.events.base import LOCAL, Body, Item
 from lorelog_eventlog.events.lessons import Lesson, Recipe
 from lorelog_eventlog.events.memory import Entry
 from lorelog_eventlog.events.notes import Note
+from lorelog_eventlog.events.projects import ProjectMerge
 from lorelog_eventlog.events.skills import Skill
 
 # The one place where a kind is registered.
-Learned = Entry | Note | Skill | Lesson | Recipe
+Learned = Entry | Note | Skill | Lesson | Recipe | ProjectMerge
 LEARNED: tuple[type[Learned], ...] = get_args(Learned)
 
 

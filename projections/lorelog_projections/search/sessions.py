@@ -137,13 +137,13 @@ def recorded_ids(db: apsw.Connection, number: int, ids: Iterable[str]) -> set[st
     return {digests[digest] for (digest,) in db.execute(query, (str(list(digests)), number))}
 
 
-def numbers(db: apsw.Connection, **wanted: str | None) -> dict[int, int]:
+def numbers(db: apsw.Connection, **wanted: str | frozenset[str] | None) -> dict[int, int]:
     """The sessions whose columns have these values, each with how many messages it holds."""
     where, values = _equal(wanted)
     return dict(db.execute(f"SELECT number, messages FROM sessions WHERE {where}", values))
 
 
-def listed(db: apsw.Connection, limit: int, offset: int, **wanted: str | None) -> list[Transcript]:
+def listed(db: apsw.Connection, limit: int, offset: int, **wanted: str | frozenset[str] | None) -> list[Transcript]:
     """The sessions whose columns have these values, last active first."""
     where, values = _equal(wanted)
     query = f"""
@@ -202,9 +202,11 @@ def _messages(db: apsw.Connection, where: str, *values: str | int) -> dict[int, 
     return found
 
 
-def _equal(wanted: dict[str, str | None]) -> tuple[str, list[str]]:
-    given = {column: value for column, value in wanted.items() if value is not None}
-    return " AND ".join(f"{column} = ?" for column in given) or "1", list(given.values())
+def _equal(wanted: dict[str, str | frozenset[str] | None]) -> tuple[str, list[str]]:
+    """A set stands for any of its members."""
+    given = {column: [v] if isinstance(v, str) else list(v) for column, v in wanted.items() if v is not None}
+    where = " AND ".join(f"{column} IN ({','.join('?' * len(values))})" for column, values in given.items())
+    return where or "1", [value for values in given.values() for value in values]
 
 
 def _digest(message_id: str) -> int:

@@ -19,12 +19,12 @@ from lorelog.subjects.proposals import Pending, describe
 from lorelog.sync.status import SyncStatus, sync_status
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item
-from lorelog_eventlog.events.memory import TARGETS, Entry, Target
+from lorelog_eventlog.events.memory import TARGETS, Target
 from lorelog_eventlog.events.proposals import LEARNED, Proposal
 from lorelog_projections import tables
 from lorelog_projections.memory_file import NAMES
 
-_COUNTED = (*(kind.NOUN for kind in LEARNED if kind is not Entry), "rule")
+_COUNTED = (*(kind.NOUN for kind in LEARNED if kind.NOUN not in ("memory", "project")), "rule")
 
 
 @attrs.frozen

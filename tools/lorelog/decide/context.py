@@ -22,6 +22,7 @@ class Context:
     settings: Settings
     new_id: Callable[[], str]
     fingerprints: Callable[[], Sequence[ErasedFingerprint]]  # what recognises erased text
+    checkout: str = ""  # the top folder of the session's checkout
 
     @property
     def is_model(self) -> bool:

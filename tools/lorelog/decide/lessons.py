@@ -13,7 +13,7 @@ from lorelog_eventlog.events.base import Item, NewEvent, fold_text, same
 from lorelog_eventlog.events.lessons import Advice, Lesson, Recipe
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.events.rules import Rule
-from lorelog_projections import advice, history
+from lorelog_projections import advice, history, projects
 from lorelog_projections.state import State
 
 A = TypeVar("A", bound=Advice)
@@ -74,7 +74,8 @@ def twin(state: State, item: A, *, any_title: bool) -> A | None:
     """A live one that already says the same wherever this one would be offered."""
     if any_title:
         others = advice.with_remedy(state, type(item), item.remedy)
-        return next((other for other in others if other.project in ("", item.project)), None)
+        visible = projects.visible(state.db, item.project)
+        return next((other for other in others if other.project in visible), None)
     return next((other for other in state.keyed(type(item), item.key) if same(other, item)), None)
 
 

@@ -15,7 +15,7 @@ from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.proposals import Learned
 from lorelog_eventlog.events.reviews import Expired, Failed, Finished, Refused, Shown
 from lorelog_eventlog.events.skills import Skill
-from lorelog_projections import history, reviews
+from lorelog_projections import history, projects, reviews
 from lorelog_projections.history import Change, Filter, moment
 from lorelog_projections.rules import DAY
 from lorelog_projections.state import State
@@ -136,7 +136,11 @@ def spread(writer: Writer, source: Change | str) -> list[Exposure]:
 def _showings(state: State, item_id: str, change: str) -> Iterator[Event]:
     for event in reviews.showings(state.db, item_id, change):
         item, shown = State(state.db, event.pos).get(item_id), event.body()
-        elsewhere = isinstance(item, Skill) and isinstance(shown, Shown) and item.project not in ("", shown.project)
+        elsewhere = (
+            isinstance(item, Skill)
+            and isinstance(shown, Shown)
+            and item.project not in projects.visible(state.db, shown.project)
+        )
         if item and not item.held and not elsewhere:
             yield event
 
