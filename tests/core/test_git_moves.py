@@ -1,55 +1,15 @@
 """Project skills in working trees that real git changes."""
 
 import shutil
-import subprocess
 
 import pytest
 
-SKILL = ".claude/skills/ship/SKILL.md"
-
-
-def git(folder, *words, code=0):
-    command = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "-C", folder, *words]
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
-    assert done.returncode == code, done.stdout + done.stderr
-    return done.stdout
-
-
-def commit(folder):
-    git(folder, "add", "-A")
-    git(folder, "commit", "-qm", "Work", "--allow-empty")
-
-
-def repository(folder):
-    folder.mkdir()
-    git(folder, "init", "-qb", "main")
-    commit(folder)
-    return folder
-
-
-def learn(store, folder, body="Tag it.", mode="create", name="ship"):
-    arguments = {"name": name, "description": "Ship it", "body": body, "mode": mode}
-    result = store.session("s", cwd=folder).call("skill_learn", arguments)
-    assert result["ok"], result
-    return result
-
-
-def start_session(store, folder):
-    store.session("later", cwd=folder).system_prompt()
-    assert store.refresh() == {}
-
-
-def noticed(store):
-    return [change.reason for change in store.log(actor="external")] + store.proposals.pending()
-
-
-def add_line(path, line):
-    path.write_text(f"{path.read_text()}{line}\n")
+from checkouts import SKILL, add_line, commit, git, learn, noticed, repository, roots, start_session
 
 
 @pytest.fixture
 def shop(configure, tmp_path):
-    configure(f"[[skills.roots]]\npath = '{tmp_path}/claude'\nproject_path = '.claude/skills'\nadopt = true\n")
+    configure(roots(tmp_path))
     return repository(tmp_path / "shop")
 
 

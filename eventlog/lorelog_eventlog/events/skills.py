@@ -80,11 +80,17 @@ class Skill(Knowledge, frozen=True, kw_only=True, tag="skill"):
 
     @property
     def dedupe_key(self) -> str:
-        return " ".join([self.key, *(fold_text(f"{path} {file.text}") for path, file in sorted(self.files.items()))])
+        return " ".join(
+            [self.key, self.project, *(fold_text(f"{path} {file.text}") for path, file in sorted(self.files.items()))]
+        )
 
     @property
     def label(self) -> str:
         return self.name
+
+    def clashes(self, other: Self) -> bool:
+        """Two projects may each have a skill of one name."""
+        return self.key == other.key and (self.project == other.project or not (self.project and other.project))
 
     @property
     def substance(self) -> str:

@@ -10,15 +10,17 @@ from lorelog.cli import render
 from lorelog.cli.common import COMMON, At, Common, Reason
 from lorelog.cli.doctor import doctor
 from lorelog.cli.output import say, table
-from lorelog.core.home import project_root
+from lorelog.core.home import find_project, project_root
 from lorelog.core.textfile import decode, read_bytes
-from lorelog.decide.skills import MAX_BYTES
+from lorelog.decide.skills import MAX_BYTES, rival
+from lorelog.store import Store, writer_of
 from lorelog.text import skill_text
 from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.skills import SKILL_FILE
 
 Body = Annotated[str | None, Parameter(help="The instructions; by default, standard input.")]
+Project = Annotated[str | None, Parameter(help="Whose skill, if several have the name; by default, this folder's.")]
 
 app = App(help="Skills and their support files.")
 app.command(doctor)
@@ -42,13 +44,13 @@ def list_skills(*, at: At = None, common: Common = COMMON) -> None:
 
 
 @app.command
-def show(name: str, file: str = SKILL_FILE, *, at: At = None, common: Common = COMMON) -> None:
+def show(name: str, file: str = SKILL_FILE, *, project: Project = None, at: At = None, common: Common = COMMON) -> None:
     """Print a skill's SKILL.md, or one of its other files.
 
     Example: `lorelog skill show ship-docs --at 3fa2`
     """
     with common.open(at) as store:
-        skill = store.skills.get(name)
+        skill = store.skills.get(name, project=_owner(store, name, project))
     if file not in skill.files:
         raise Error("not-found", f"The skill has no file {file!r}.", f"It has {', '.join(skill.files)}.")
     common.emit(
@@ -77,28 +79,39 @@ def create(
 
 @app.command
 def replace(
-    name: str, body: Body = None, *, description: str = "", reason: Reason = "", common: Common = COMMON
+    name: str,
+    body: Body = None,
+    *,
+    description: str = "",
+    project: Project = None,
+    reason: Reason = "",
+    common: Common = COMMON,
 ) -> None:
     """Replace a skill's instructions, keeping its other frontmatter and files.
 
     Example: `lorelog skill replace ship-docs < steps.md`
     """
     with common.open() as store:
-        common.emit_change(store.skills.replace(name, description, _body(body), reason=reason))
+        owner = _owner(store, name, project)
+        common.emit_change(store.skills.replace(name, description, _body(body), project=owner, reason=reason))
 
 
 @app.command
-def append(name: str, body: Body = None, *, reason: Reason = "", common: Common = COMMON) -> None:
+def append(
+    name: str, body: Body = None, *, project: Project = None, reason: Reason = "", common: Common = COMMON
+) -> None:
     """Add to the end of a skill.
 
     Example: `lorelog skill append ship-docs "Check the links first."`
     """
     with common.open() as store:
-        common.emit_change(store.skills.append(name, _body(body), reason=reason))
+        common.emit_change(store.skills.append(name, _body(body), project=_owner(store, name, project), reason=reason))
 
 
 @app.command
-def attach(name: str, path: str, source: Path, *, reason: Reason = "", common: Common = COMMON) -> None:
+def attach(
+    name: str, path: str, source: Path, *, project: Project = None, reason: Reason = "", common: Common = COMMON
+) -> None:
     """Copy the file SOURCE into a skill, as PATH.
 
     Example: `lorelog skill attach ship-docs scripts/ship.sh ./ship.sh`
@@ -106,30 +119,43 @@ def attach(name: str, path: str, source: Path, *, reason: Reason = "", common: C
     if (data := read_bytes(source, MAX_BYTES)) is None:
         raise Error("not-found", f"{source} does not exist.", "Check the path.")
     with common.open() as store:
-        common.emit_change(store.skills.write(name, {path: data}, reason=reason))
+        common.emit_change(store.skills.write(name, {path: data}, project=_owner(store, name, project), reason=reason))
 
 
 @app.command
-def remove(name: str, file: str | None = None, *, reason: Reason = "", common: Common = COMMON) -> None:
+def remove(
+    name: str, file: str | None = None, *, project: Project = None, reason: Reason = "", common: Common = COMMON
+) -> None:
     """Remove a skill, or one of its support files.
 
     Example: `lorelog skill remove ship-docs`
     """
     with common.open() as store:
-        skills = store.skills
-        common.emit_change(
-            skills.write(name, {file: None}, reason=reason) if file else skills.remove(name, reason=reason)
-        )
+        owner = _owner(store, name, project)
+        if file:
+            common.emit_change(store.skills.write(name, {file: None}, project=owner, reason=reason))
+        else:
+            common.emit_change(store.skills.remove(name, project=owner, reason=reason))
 
 
 @app.command
-def clear(name: str, *, reason: Reason = "", common: Common = COMMON) -> None:
+def clear(name: str, *, project: Project = None, reason: Reason = "", common: Common = COMMON) -> None:
     """Let a skill that the scanner holds back be written where hosts load it.
 
     Example: `lorelog skill clear setup-node`
     """
     with common.open() as store:
-        common.emit_change(store.skills.clear(name, reason=reason), "That skill is not held.")
+        owner = _owner(store, name, project)
+        common.emit_change(store.skills.clear(name, project=owner, reason=reason), "That skill is not held.")
+
+
+def _owner(store: Store, name: str, given: str | None) -> str | None:
+    """The project given, or else the current folder's if it has a skill of this name."""
+    if given is not None:
+        return project_root(given)
+    with writer_of(store).read() as state:
+        skill = rival(state, name, here) if (here := find_project(".")) else None
+    return here if skill and skill.project else None
 
 
 def _body(body: str | None) -> str:

@@ -29,7 +29,7 @@ def graduate(state: State, context: Context, recipe: Recipe, name: str = "") -> 
     sections = {"Problem": recipe.problem, "Solution": recipe.solution, "Scope": recipe.scope}
     body = "\n\n".join([f"# {recipe.title}", *(f"## {title}\n\n{text}" for title, text in sections.items() if text)])
     for candidate in [name] if name else names(recipe):
-        taken = skills.find(state, candidate)
+        taken = skills.rival(state, candidate, recipe.project)
         if not taken:
             break
         if taken.text == skill_text.compose(candidate, description, body):

@@ -3,7 +3,7 @@
 from lorelog.decide.admission import admit
 from lorelog.decide.context import Context
 from lorelog.decide.proposals import propose
-from lorelog.decide.skills import find
+from lorelog.decide.skills import rival
 from lorelog.decide.three_way import last_rank
 from lorelog_eventlog.events import transition
 from lorelog_eventlog.events.base import NewEvent
@@ -29,10 +29,10 @@ def entries(state: State, context: Context, target: Target, texts: list[str]) ->
 
 def skill(state: State, context: Context, found: Skill) -> list[NewEvent]:
     """A new version replaces an imported one. If the skill was changed or removed here, it is only proposed."""
-    versions = state.ever(Skill, found.key)
+    versions = [old for old in state.ever(Skill, found.key) if old.clashes(found)]
     if any(old.files == found.files for old in versions) or state.ever(Proposal, Edit(after=found).dedupe_key):
         return []
-    before = find(state, found.name)
+    before = rival(state, found.name, found.project)
     after = before.with_fields(files=found.files) if before else found.with_fields(id=context.new_id())
     events = [transition(before, admit(context, after, before))]
     if versions and not (before and before.actor == "import"):

@@ -36,21 +36,36 @@ def named(state: State, name: str) -> list[Skill]:
 
 
 def rival(state: State, name: str, project: str) -> Skill | None:
-    return find(state, name)
+    """The skill that keeps one of this name from being made for a project, or for all projects."""
+    found = sorted(named(state, name), key=lambda skill: skill.project != project)
+    return next((skill for skill in found if meet(state, skill.project, project)), None)
 
 
-def find(state: State, name: str) -> Skill | None:
-    return next(iter(named(state, name)), None)
+def meet(state: State, one: str, other: str) -> bool:
+    """Whether some session is offered the skills of both these projects."""
+    return not (one and other) or one == other
 
 
-def require(state: State, name: str) -> Skill:
-    if skill := find(state, name):
+def find(state: State, name: str, project: str = "") -> Skill | None:
+    """The skill that a project is offered. Without a project, the only one of this name."""
+    if not project and len(found := named(state, name)) > 1:
+        ids = ", ".join(f"{skill.id[:8]} in {brief(skill.project)}" for skill in found)
+        message = f"Several projects have a skill {brief(name)!r}: {ids}."
+        raise Error("ambiguous", message, "Choose one with --project, or by its id where a command takes one.")
+    return rival(state, name, project)
+
+
+def require(state: State, name: str, project: str = "") -> Skill:
+    if skill := find(state, name, project):
         return skill
     raise Error("not-found", f"There is no skill {brief(name)!r}.", "`lorelog skill list` shows them all.")
 
 
-def require_unused(state: State, name: str) -> None:
-    if existing := find(state, name):
+def require_unused(state: State, name: str, project: str) -> None:
+    if existing := rival(state, name, project):
+        if existing.project and not project:
+            message = f"A project has a skill {existing.name!r}, so one for all projects cannot have that name."
+            raise Error("exists", message, "Choose another name, or create it for one project.")
         hint = "Replace it, append to it, or choose another name."
         raise Error("exists", f"The skill {existing.name!r} already exists.", hint)
 
@@ -68,23 +83,34 @@ def learn(
     """A new skill belongs to the writer's project unless `project` says otherwise; "" is everywhere."""
     description, body = checked(description, "description", MAX_TEXT), checked(body, "skill", MAX_TEXT)
     if mode == "create":
-        require_unused(state, name)
-        text = skill_text.compose(name, description, body)
-    elif mode == "replace":
-        text = skill_text.rewrite(require(state, name).text, description=description or None, body=body)
-    elif mode == "append":
-        text = skill_text.append(require(state, name).text, body)
+        require_unused(state, name, context.project if project is None else project)
+        before, text = None, skill_text.compose(name, description, body)
+    elif mode in ("replace", "append"):
+        before = (rival(state, name, project) if project else None) or require(state, name, context.project)
+        if mode == "replace":
+            text = skill_text.rewrite(before.text, description=description or None, body=body)
+        else:
+            text = skill_text.append(before.text, body)
     else:
         raise Error("bad-argument", f"There is no mode {brief(str(mode))!r}.", "Use create, replace or append.")
-    events = write(state, context, name, {**(files or {}), SKILL_FILE: text}, project=project)
+    events = _write(state, context, before, name, {**(files or {}), SKILL_FILE: text}, project=project)
     return [NewEvent("skill.appended", f.body) if (f.kind, mode) == ("skill.replaced", "append") else f for f in events]
 
 
-def write(
-    state: State, context: Context, name: str, files: Files, category: str = "", project: str | None = None
-) -> list[NewEvent]:
+def write(state: State, context: Context, name: str, files: Files, category: str = "") -> list[NewEvent]:
     """Set some of a skill's files whole, creating the skill if need be."""
-    before = find(state, name)
+    return _write(state, context, find(state, name, context.project), name, files, category)
+
+
+def _write(
+    state: State,
+    context: Context,
+    before: Skill | None,
+    name: str,
+    files: Files,
+    category: str = "",
+    project: str | None = None,
+) -> list[NewEvent]:
     if before is None:
         skill_text.check_name(name)
     skill = before or Skill(id=context.new_id(), name=name, files={}, category=category, project=context.project)
@@ -92,6 +118,8 @@ def write(
     check_shape(after)
     if same(before, after):
         return []
+    if before and before.project != after.project:
+        require_unused(state.after([transition(before, None)]), name, after.project)
     if not before or before.text != after.text:
         _check_text(context, after, before.text if before else "")
     events = [transition(before, admit(context, after, before))]
@@ -99,7 +127,7 @@ def write(
 
 
 def remove(state: State, context: Context, name: str) -> list[NewEvent]:
-    skill = require(state, name)
+    skill = require(state, name, context.project)
     return apply_or_propose(state, context, [transition(skill, None)], _why_wait(state, context, skill, None))
 
 

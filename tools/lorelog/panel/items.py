@@ -66,5 +66,5 @@ def act(store: Store, form: Act) -> Done:
         part = store.memory if isinstance(item, Entry) else getattr(store, f"{item.NOUN}s", None)
         if not (method := getattr(part, form.verb, None)):
             raise Error("bad-argument", f"One cannot {form.verb} a {item.NOUN}.")
-        done = saved(method(item.name if isinstance(item, Skill) else item.id), form.verb)
+        done = saved(method(item.name, project=item.project) if isinstance(item, Skill) else method(item.id), form.verb)
     return attrs.evolve(done, next="./skills") if isinstance(item, Skill) and form.verb == "remove" else done

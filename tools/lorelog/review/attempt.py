@@ -78,7 +78,7 @@ def _draft(writer: Writer, data: object, model: Model) -> SkillDraft | Error:
         name = re.sub(r"\s+", "-", checked(new.name, "skill name", 255).strip().lower())
         hyphenated = name.replace("_", "-")
         with writer.read(Scope(skills=[name, hyphenated])) as state:  # which records such a skill from any root
-            base = skills.find(state, name) or skills.find(state, hyphenated)
+            base = skills.rival(state, name, writer.project) or skills.rival(state, hyphenated, writer.project)
         if base is None:
             return SkillDraft(attrs.evolve(new, name=hyphenated, body=_bounded(writer, new.body)))
         context = writer.context()

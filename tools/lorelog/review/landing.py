@@ -147,10 +147,11 @@ def _memory(state: State, context: Context, seen: State, operations: list[Operat
 
 def _skill(state: State, context: Context, draft: SkillDraft) -> list[NewEvent]:
     new = draft.part
-    if not same(draft.base, skills.find(state, new.name)):
+    project = draft.base.project if draft.base else context.project
+    if not same(draft.base, skills.rival(state, new.name, project)):
         raise Error("stale", "")
     mode: skills.Mode = "replace" if draft.base else "create"
-    return skills.learn(state, context, new.name, brief(new.description, 450), new.body, mode)
+    return skills.learn(state, context, new.name, brief(new.description, 450), new.body, mode, project=project)
 
 
 def _drafting(add: Callable[..., list[NewEvent]], data: object, kind: type[LessonPart | RecipePart]) -> Decide:

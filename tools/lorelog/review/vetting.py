@@ -71,7 +71,7 @@ def _check_whole(text: str) -> None:
 def _why_wait(state: State, edit: Edit) -> str:
     if not edit.after:
         return ""
-    if isinstance(edit.after, Skill) and not edit.before and state.ever(Skill, edit.after.key):
+    if isinstance(new := edit.after, Skill) and not edit.before and any(map(new.clashes, state.ever(Skill, new.key))):
         return because("skill-removed-before")
     if any(_GIVES_UP.search(line) and not _CONDITION.search(line) for line in _new_sentences(edit)):
         return because("passing-failure")

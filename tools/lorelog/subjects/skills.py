@@ -15,7 +15,7 @@ from lorelog_projections.history import Change
 
 @attrs.frozen
 class Skills:
-    """A write returns its change, or None if there was nothing to do."""
+    """A write returns its change, or None if there was nothing to do. `project` chooses among skills of one name."""
 
     _writer: Writer
 
@@ -35,30 +35,47 @@ class Skills:
             name, lambda s, context: skills.learn(s, context, name, description, body, mode, files, project), reason
         )
 
-    def replace(self, name: str, description: str, body: str, *, reason: str = "") -> Change | None:
-        return self.learn(name, description, body, "replace", reason=reason)
+    def replace(
+        self, name: str, description: str, body: str, *, project: str | None = None, reason: str = ""
+    ) -> Change | None:
+        return self._within(project).learn(name, description, body, "replace", reason=reason)
 
-    def append(self, name: str, body: str, *, reason: str = "") -> Change | None:
-        return self.learn(name, "", body, "append", reason=reason)
+    def append(self, name: str, body: str, *, project: str | None = None, reason: str = "") -> Change | None:
+        return self._within(project).learn(name, "", body, "append", reason=reason)
 
-    def write(self, name: str, files: Files, *, category: str = "", reason: str = "") -> Change | None:
+    def write(
+        self, name: str, files: Files, *, category: str = "", project: str | None = None, reason: str = ""
+    ) -> Change | None:
         """Set whole files by relative path, SKILL.md included; None removes one."""
-        return self._commit(name, partial(skills.write, name=name, files=files, category=category), reason)
+        decide = partial(skills.write, name=name, files=files, category=category)
+        return self._within(project)._commit(name, decide, reason)
 
-    def remove(self, name: str, *, reason: str = "") -> Change | None:
-        return self._commit(name, partial(skills.remove, name=name), reason)
+    def remove(self, name: str, *, project: str | None = None, reason: str = "") -> Change | None:
+        return self._within(project)._commit(name, partial(skills.remove, name=name), reason)
 
-    def clear(self, name: str, *, reason: str = "") -> Change | None:
+    def clear(self, name: str, *, project: str | None = None, reason: str = "") -> Change | None:
         """Let a skill that the scanner flagged be written to the hosts' roots."""
-        return self._commit(name, lambda state, context: admission.clear(context, skills.require(state, name)), reason)
+        return self._within(project)._commit(
+            name, lambda state, context: admission.clear(context, skills.require(state, name, context.project)), reason
+        )
 
-    def get(self, name: str) -> Skill:
-        with self._writer.read(Scope(skills=[name])) as state:
-            return skills.require(state, name)
+    def get(self, name: str, *, project: str | None = None) -> Skill:
+        writer = self._within(project)._writer
+        with writer.read(Scope(skills=[name])) as state:
+            return skills.require(state, name, writer.project)
 
-    def list(self) -> list[Skill]:
+    def list(self, *, project: str | None = None) -> list[Skill]:
+        """All of them, or those that one project is offered."""
+        key = "" if project is None else self._within(project)._writer.project
         with self._writer.read(Scope(skills=None)) as state:
-            return sorted(state.all(Skill), key=lambda skill: skill.key)
+            found = [skill for skill in state.all(Skill) if skills.meet(state, skill.project, key)]
+        return sorted(found, key=lambda skill: (skill.key, skill.project))
+
+    def _within(self, project: str | None) -> "Skills":
+        writer = self._writer
+        if project is None:
+            return self
+        return Skills(writer.acting(writer.actor, writer.session_id, str(project), writer.staged))
 
     def _commit(self, name: str, decide: Decide, reason: str) -> Change | None:
         return self._writer.commit(decide, reason, skills=[checked(name, "skill name", 255)])

@@ -110,7 +110,7 @@ def _is_logged(session: Session, folder: Path) -> bool:
     for problem in session.writer.refresh(Scope(skills=[folder.name])).values():
         raise problem
     with session.writer.read() as state:
-        skill = skills.find(state, folder.name)
+        skill = skills.rival(state, folder.name, "")
     if skill is None or skill.project or folder_of(skill, top, nested=True) != folder:
         return False
     return skill.files[SKILL_FILE].data == (folder / SKILL_FILE).read_bytes()

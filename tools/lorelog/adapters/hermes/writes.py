@@ -79,11 +79,11 @@ class SkillCall:
         if missing := [name for name in _NEEDS[self.action] if getattr(self, name) is None]:
             raise Error("bad-argument", f"The action {self.action} needs {' and '.join(missing)}.", "Call it again.")
         if self.action == "create":
-            skills.require_unused(state, self.name)
+            skills.require_unused(state, self.name, context.project)
             return skills.write(state, context, self.name, {SKILL_FILE: self.content}, (self.category or "").strip())
         if self.action == "delete":
             return skills.remove(state, context, self.name)
-        files, path = skills.require(state, self.name).files, self.path
+        files, path = skills.require(state, self.name, context.project).files, self.path
         if path not in files and self.action != "write_file":
             raise Error("not-found", f"The skill has no file {path!r}.", f"It has {', '.join(files)}.")
         content = {"edit": self.content, "write_file": self.file_content}.get(self.action)

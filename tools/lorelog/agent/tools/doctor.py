@@ -67,7 +67,7 @@ def _repair(session: Caller, path: Path, roots: list[Path], hosts: list[str]) ->
     name = path.parent.name
 
     def decide(state: State, context: Context) -> list[NewEvent]:
-        skill = skills.find(state, name)
+        skill = skills.rival(state, name, context.project)
         if not skill or skill.held or skill.files[SKILL_FILE].data != data:
             return []
         return skills.write(state, context, name, {SKILL_FILE: mended})

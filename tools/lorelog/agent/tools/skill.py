@@ -7,10 +7,10 @@ import attrs
 from lorelog.agent.caller import Caller
 from lorelog.agent.tool import Result, Tool, argument
 from lorelog.agent.tools.outcome import outcome
+from lorelog.core.textfile import read_bytes
 from lorelog.decide import skills
 from lorelog.decide.context import Context
-from lorelog.files import skill_folders
-from lorelog.files.skills import OWN_ROOT
+from lorelog.files.skill_copies import copies
 from lorelog.text.checks import checked
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import NewEvent
@@ -32,7 +32,7 @@ def run(session: Caller, arguments: Arguments) -> Result:
     name, mode = checked(arguments.name, "skill name", 255), arguments.mode
 
     def decide(state: State, context: Context) -> list[NewEvent]:
-        if mode != "create" and not skills.find(state, name):
+        if mode != "create" and not skills.find(state, name, context.project):
             raise Error("not-found", f"There is no skill {name!r}.", "Check its name, or use the mode create.")
         project = "" if (mode, arguments.scope) == ("create", "global") else None
         return skills.learn(state, context, name, arguments.description, arguments.body, mode, project=project)
@@ -48,10 +48,13 @@ def run(session: Caller, arguments: Arguments) -> Result:
 
 def skill_path(session: Caller, skill: Skill) -> str:
     """The copy that this session's host loads, or else the store's own."""
-    own = [root for root in session.writer.settings.skills.roots if root.host == session.source]
-    tops = ((root, skill_folders.top_folder(root, session.writer.home, skill.project)) for root in (*own, OWN_ROOT))
-    root, top = next((root, top) for root, top in tops if top)
-    return str(skill_folders.folder_of(skill, top, root.host == "hermes") / SKILL_FILE)
+    writer = session.writer
+    roots = tuple(root for root in writer.settings.skills.roots if root.host == session.source)
+    with writer.read() as state:
+        alone = len(skills.named(state, skill.name)) == 1
+    own, *hosts = (c.folder / SKILL_FILE for c in copies(skill, writer.home, roots, [session.project], alone))
+    # Git may have taken the checkout's copy away, or hold another version there.
+    return str(next((path for path in hosts if read_bytes(path, skills.MAX_BYTES) == skill.text.encode()), own))
 
 
 TOOL = Tool(

@@ -39,7 +39,9 @@ def skills(visit: Visit) -> Context:
 
 def skill(visit: Visit) -> Context:
     at = visit.text("at")
-    found = (visit.store.at(at) if at else visit.store).skills.get(visit.text("name"))
+    found = (visit.store.at(at) if at else visit.store).skills.get(
+        visit.text("name"), project=visit.text("project") or None
+    )
     files = sorted(found.files.items(), key=lambda file: file[0] != SKILL_FILE)
     return {
         "skill": found,
@@ -74,7 +76,8 @@ class SkillForm:
 
 def save_skill(store: Store, form: SkillForm) -> Done:
     with unchanged(store, Skill, form.id, form.seen) as found:
-        return saved(store.skills.write(found.name, {SKILL_FILE: with_line_endings(form.text, found.text)}))
+        files = {SKILL_FILE: with_line_endings(form.text, found.text)}
+        return saved(store.skills.write(found.name, files, project=found.project))
 
 
 def with_line_endings(text: str, of: str) -> str:
