@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import apsw
 
+from lorelog_eventlog.database import RESCUE
 from lorelog_eventlog.error import Error
 
 RELEASE = "0.2.0"  # of this code; a store names the oldest releases that may read and write it
+DISPUTED = "has a damaged record of whether it came from another store"
 
 
 class Step(NamedTuple):
@@ -20,7 +22,7 @@ class Step(NamedTuple):
 
 
 # In format 1, the derived table of changes is the only other record of which events were written here.
-FORMAT_1_ARRIVALS = """
+_FORMAT_1_ARRIVALS = """
 SELECT pos FROM events e WHERE received
 AND NOT EXISTS (SELECT 1 FROM changes c WHERE c.id = e.change AND e.pos BETWEEN c.first AND c.last)
 """
@@ -30,7 +32,13 @@ def arrivals(db: apsw.Connection) -> str:
     """A query for the positions of the events that came from other stores, by a record apart from their own flags."""
     if format_of(db) > 1:
         return "SELECT pos FROM arrivals"
-    return FORMAT_1_ARRIVALS if db.table_exists(None, "changes") else "SELECT pos FROM events WHERE received"
+    return _FORMAT_1_ARRIVALS if db.table_exists(None, "changes") else "SELECT pos FROM events WHERE received"
+
+
+def require_undisputed(db: apsw.Connection) -> None:
+    """`received` is not hashed, and a replay that trusted a damaged one would drop an item."""
+    if pos := db.execute(f"SELECT min(pos) FROM events WHERE received IS NOT (pos IN ({arrivals(db)}))").get:
+        raise Error("damaged", f"{db.filename} is damaged: event {pos} {DISPUTED}.", RESCUE)
 
 
 # By the format that they lead to. Derived tables need no step: they are made again whenever they differ.

@@ -18,10 +18,12 @@ from lorelog_eventlog.events import VERSIONS
 from lorelog_eventlog.events.base import SHARED
 from lorelog_eventlog.events.erasures import Erasure
 from lorelog_eventlog.log import head, select
+from lorelog_eventlog.migrations import DISPUTED, arrivals
 
 _SALT = re.compile(r"(?:[0-9a-f]{32})?")
 _LAST_MOMENT = 253_402_214_400_000  # the end of the year 9999, past which a time cannot be shown
 _PAGE = 250
+_IN_DOUBT = 2  # stands for a `received` flag that the record of arrivals contradicts
 
 
 class Fault(Struct, frozen=True, order=True):
@@ -96,10 +98,12 @@ def flaw(event: Event) -> str:
         return "does not match its id"
     if not _SALT.fullmatch(event.salt) or (not event.salt and (event.reason or event.text)):
         return "has a text that does not match its digest"
+    if event.received not in (0, 1):
+        return DISPUTED
     hashed = event.origin, event.stream, event.change, event.cause, event.actor, event.session, event.subject
     if (
         "\0" in "".join((*hashed, event.kind, event.reason))
-        or not (0 <= event.at < _LAST_MOMENT and 0 < event.v < 1 << 31 and event.received in (0, 1))
+        or not (0 <= event.at < _LAST_MOMENT and 0 < event.v < 1 << 31)
         or (event.received and event.stream != SHARED)
         or not _SALT.fullmatch(event.text_digest)
     ):
@@ -162,9 +166,19 @@ def rows(db: apsw.Connection) -> Iterator[Event | Fault]:
         if page[-1].pos <= pos:
             yield _fault(page[-1], "is out of order")
             return
+        _doubt_flags(db, page)
         yield from (event if _well_typed(event) else _fault(event, "has a malformed envelope") for event in page)
         pos, size = page[-1].pos, min(2 * size, _PAGE)
         progress.report(pos, last, "Checking events")
+
+
+def _doubt_flags(db: apsw.Connection, page: list[Event]) -> None:
+    with suppress(apsw.CorruptError, apsw.SQLError, UnicodeError):  # the checks of pages and schema report those
+        query = f"SELECT pos FROM ({arrivals(db)}) WHERE pos BETWEEN ? AND ?"
+        arrived = {pos for (pos,) in db.execute(query, (page[0].pos, page[-1].pos))}
+        for event in page:
+            if event.received != (event.pos in arrived):
+                event.received = _IN_DOUBT
 
 
 def _next_position(db: apsw.Connection, pos: int) -> int | None:

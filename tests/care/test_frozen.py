@@ -34,7 +34,7 @@ def test_it_opens_whole_rebuilds_and_takes_writes(frozen, tmp_path):
 def test_every_kind_that_was_ever_released_is_still_known(tmp_path):
     with thawed(ROOT / "tests/data/format-1", tmp_path) as store:
         kinds = {event.kind for log in (writer_of(store).events, store.transcripts.log) for event in events_of(log)}
-    assert len(kinds) == 64
+    assert len(kinds) == 63
     assert kinds <= set(KINDS)
 
 

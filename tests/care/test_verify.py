@@ -8,6 +8,7 @@ import lorelog
 from acts import memory_path, projected, texts
 from lorelog import Message
 from lorelog.store import writer_of
+from machines import learned, reapply
 from refusals import refused
 from traces import assert_sound, events_of, tamper
 
@@ -39,9 +40,35 @@ def test_a_change_to_any_column_of_either_log_is_caught_and_its_event_named(fill
             set_column(log, table, column, old + step if isinstance(old, int) else old + old[:1] if old else "x")
             problems = filled.verify().problems
             assert problems and problems[0].where == str(log.path), column
-            assert column == "received" or "event 2 " in problems[0].message, column
+            assert "event 2 " in problems[0].message, column
             set_column(log, table, column, old)
     assert_sound(filled)
+
+
+@pytest.mark.parametrize("flag", [0, 1], ids=["written here", "received"])
+def test_a_flipped_received_flag_is_caught_and_costs_nothing(filled, tmp_path, flag):
+    filled.lessons.add("Stale cache", "It broke.", "Clear it.")
+    with lorelog.open(tmp_path / "other") as other:
+        other.memory.add("From afar")
+        reapply(other, filled)
+    head, items = filled.verify().head, learned(filled)
+    log = writer_of(filled).events
+    pos = max(e.pos for e in events_of(log) if e.stream == "shared" and e.received == flag)
+    tamper(log.path, "UPDATE events SET received = 1 - received WHERE pos = ?", pos)
+
+    assert f"event {pos} " in filled.verify(head).problems[0].message
+    for act in (
+        filled.rebuild,
+        lambda: filled.backup(tmp_path / "backup"),
+        lambda: filled.export_events(tmp_path / "x"),
+    ):
+        with refused("damaged"):
+            act()
+    assert learned(filled) == items
+    assert filled.salvage(tmp_path / "saved").lost == 0
+    with lorelog.open(tmp_path / "saved") as saved:
+        assert learned(saved) == items
+        assert saved.verify(head).problems == []
 
 
 @pytest.mark.parametrize("byte", [b"X", b"\xff", b"\0"])

@@ -22,10 +22,11 @@ def contents(store):
 
 
 def rescue(store, folder, expected):
-    """A backup is refused, or right, or fails `verify` in its turn, and a salvaged store is sound."""
+    """A backup is either refused or right, and a salvaged store is sound."""
     with suppress(lorelog.Error):
         store.backup(folder / "backup")
         with lorelog.open(folder / "backup") as copy:
+            assert (events_of(writer_of(copy).events), events_of(copy.transcripts.log)) == expected[:2]
             assert not copy.verify().ok or contents(copy) == expected
     store.salvage(folder / "salvaged")
     with lorelog.open(folder / "salvaged") as copy:

@@ -75,9 +75,12 @@ def _rescue(damaged: Path, log: Log, result: Salvaged) -> None:
 
 def _first_pages(log: Log) -> Iterator[bytes]:
     """The page that says where the tables are, as it is in a new log and in one that an erasure has compacted."""
-    with log.connected(create=True) as db:
+    query = "SELECT sql FROM sqlite_schema WHERE name IN ('events', 'chains', 'texts') ORDER BY rootpage"
+    with log.connected(create=True) as new, closing(apsw.Connection(":memory:")) as db:
+        db.execute(";".join(new.execute(query).get))  # these come first in every format, and fit on the one page
         for _ in range(2):
             page = bytearray(db.serialize("main")[: db.pragma("page_size")])
+            page[18:20] = b"\2\2"  # WAL mode
             page[28:32] = bytes(4)  # the number of pages, which SQLite then takes from the size of the file
             yield bytes(page)
             db.execute("VACUUM")
@@ -103,7 +106,9 @@ def _audit(damaged: Path, scratch: Path, first_page: bytes) -> tuple[Auditor, in
 def _read(path: Path) -> Iterator[Event]:
     with suppress(apsw.Error, UnicodeError), closing(apsw.Connection(str(path))) as db:
         db.pragma("writable_schema", "ON")  # read a file that is shorter than its header says
-        yield from (event for event in rows(db) if isinstance(event, Event))
+        for event in rows(db):
+            if isinstance(event, Event):  # one that is in doubt counts as written here, which loses nothing
+                yield structs.replace(event, received=int(event.received == 1))
 
 
 def _unvouched(path: Path, auditor: Auditor) -> set[int]:
