@@ -63,6 +63,7 @@ class Visit:
     def __init__(self, store: Store, query: QueryParams, language: str) -> None:
         self.store, self.query, self.language = store, query, language
         self.pulse = pulse(store)  # before anything is read, so that a write meanwhile is noticed
+        self.settings_problems = writer_of(store).settings_problems
         self._conversations: dict[str, Transcript | None] = {}
 
     def text(self, name: str) -> str:
