@@ -66,6 +66,24 @@ def test_counts_and_whole_promotions_come_in_and_the_rest_is_listed(store, sessi
     assert all(words in "\n".join(report.skipped) for words in ("git show #", "too old"))
 
 
+@pytest.mark.parametrize("spelled", [float, str])
+def test_a_count_may_be_spelled_another_way(store, old, spelled):
+    saved = json.loads((path := old / "error-improvement/state.json").read_bytes())
+    for error in saved["errors"].values():
+        error["count"] = spelled(error["count"])
+    path.write_text(json.dumps(saved))
+    import_plugins(writer_of(store), old)
+    assert [tally.count for tally in store.rules.errors()] == [3]
+
+
+@pytest.mark.parametrize(("origin", "told"), [(" Auto", "automatic review"), ("robot", "unknown")])
+def test_an_origin_is_never_guessed(store, old, origin, told):
+    path = old / "self-evolution/origins.json"
+    path.write_text(path.read_text().replace('"auto"', json.dumps(origin)))
+    import_plugins(writer_of(store), old)
+    assert told in store.change(store.memory.entries()[0].change).reason
+
+
 def test_the_markdown_of_the_newer_version_is_read_in_one_pass(store, new):
     report = import_plugins(writer_of(store), new)
     lesson = store.lessons.get("Mind the path")

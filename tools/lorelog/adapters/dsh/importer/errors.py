@@ -47,7 +47,7 @@ def bring(job: Job, saved: dict[str, Any]) -> None:
     counts: dict[str, _Count] = {}
     for number, (signature, data) in enumerate(job.shaped(f"{path}, errors", saved.get("errors"), dict).items(), 1):
         with job.skipping(f"{path}, error {number}"):
-            counts[signature] = record(data, _Count)
+            counts[signature] = record(_with_numbers(data), _Count)
     _bring_counts(job, path, counts)
     found = []
     for number, data in enumerate(job.shaped(f"{path}, promotions", saved.get("promotions"), list), 1):
@@ -55,6 +55,15 @@ def bring(job: Job, saved: dict[str, Any]) -> None:
             found.append(_rule(job, record(data, _Promotion), counts))
     if found:
         tally(job.writer.commit(lambda state, context: _new_rules(state, context, found), job.reason), job.report)
+
+
+def _with_numbers(data: Any) -> Any:
+    """A tool that has been over the file may have left 3.0 or "3" for 3."""
+    for name in ("count", "lastAt"):
+        with suppress(ValueError, TypeError, LookupError):
+            if (number := float(str(data[name]))).is_integer():
+                data = data | {name: int(number)}
+    return data
 
 
 def _bring_counts(job: Job, path: object, counts: dict[str, _Count]) -> None:

@@ -91,10 +91,9 @@ def _parses(skill: Skill) -> bool:
 
 def _origin(origins: dict[str, Any], target: Target, text: str) -> str:
     known = origins.get(f"{target}\0{text}")
-    if known is None:
-        return "where its origin was unknown"
-    is_review = isinstance(known, dict) and known.get("origin") == "auto"
-    return f"where {'the automatic review' if is_review else 'the memory tool'} wrote it"
+    origin = str(known.get("origin")).strip().lower() if isinstance(known, dict) else ""
+    writers = {"auto": "the automatic review", "tool": "the memory tool"}
+    return f"where {writers[origin]} wrote it" if origin in writers else "where its origin was unknown"
 
 
 def _skills(job: Job) -> list[Skill]:
