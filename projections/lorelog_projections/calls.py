@@ -19,6 +19,7 @@ OTHER_CALLS, EDITS = 1, 2  # how much has succeeded in a session since a call fa
 _COMMANDS = ("command", "cmd", "script", "code")
 _TARGETS = frozenset((*_COMMANDS, "path", "file_path", "filePath", "url", "query", "sql", "pattern", "prompt"))
 _SHELL_FLAGS = (["-c"], ["-lc"])
+_SHELL_TOOLS = ("bash", "zsh", "pwsh", "shell", "terminal", "command")
 _EDITORS = ("edit", "write", "patch", "replace", "create_file")
 _DELEGATES = ("task", "agent", "subagent", "delegate_task")
 # Names in lower case, without separators.
@@ -48,6 +49,17 @@ class Attempt:
         """What it is filed under: its key if the log holds all of it, and otherwise its check."""
         return self.key, self.key[:CHECK_LENGTH]
 
+    @property
+    def script(self) -> str:
+        """The line that it gives to a shell; "" if its tool is none."""
+        return self.command.encode(errors="replace").decode() if is_shell(self.tool) else ""
+
+    def runs(self, command: str) -> bool:
+        """Whether its line of shell runs a command that a person named."""
+        from lorelog_projections.shell_match import runs
+
+        return runs(self.script, command)
+
     def may_fix(self, failed: str) -> bool:
         """Whether its success may have removed the cause of an error. `failed` is the arguments of that call."""
         if any(verb in self.tool for verb in _EDITORS) and not re.search("todo|stdin", self.tool):
@@ -67,11 +79,23 @@ class Attempt:
             elif name in _COMMANDS and isinstance(value, str):
                 essential[name] = self.command = value.strip()
             elif name in _COMMANDS and isinstance(value, list):
-                words = [str(word) for word in value]
-                essential[name], self.command = value, " ".join(words[2:] if words[1:2] in _SHELL_FLAGS else words)
+                essential[name], self.command = value, _as_line([str(word) for word in value])
             else:
                 essential[name] = value
         return essential
+
+
+def is_shell(tool: str) -> bool:
+    """Harnesses call it bash, Bash, pwsh, terminal, shell, exec_command or run_command."""
+    return tool in ("sh", "cmd", "exec") or any(part in tool for part in _SHELL_TOOLS)
+
+
+def _as_line(words: list[str]) -> str:
+    if words[1:2] in _SHELL_FLAGS:
+        return " ".join(words[2:])
+    import shlex
+
+    return shlex.join(words)
 
 
 def canonical(value: object) -> str:
@@ -102,7 +126,13 @@ def success_matters(db: apsw.Connection, tool: str, arguments: object, project: 
 def candidate_rules(db: apsw.Connection, attempt: Attempt, project: str) -> list[str]:
     """The ids of the enabled rules that may match."""
     query = "SELECT id FROM rules WHERE key IN (?, ?, ?) AND enabled AND coalesce(project = ?, 1)"
-    return [rule for (rule,) in db.execute(query, (*attempt.keys, key(attempt.tool, ANY_ARGUMENTS), project))]
+    exact = [rule for (rule,) in db.execute(query, (*attempt.keys, key(attempt.tool, ANY_ARGUMENTS), project))]
+    query = """
+        SELECT id, command FROM command_rules JOIN rules USING (id)
+        WHERE instr(?, program) AND enabled AND coalesce(project = ?, 1)
+    """
+    named = db.execute(query, (attempt.script, project)) if attempt.script else ()
+    return exact + [rule for rule, command in named if rule not in exact and attempt.runs(command)]
 
 
 def may_have_failed(db: apsw.Connection, attempt: Attempt, project: str) -> bool:

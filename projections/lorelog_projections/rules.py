@@ -9,6 +9,8 @@ from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.events.base import ERASED
 from lorelog_eventlog.events.rules import Call, Ceased, Occurred, Progressed, Rule
 from lorelog_projections import advice, calls
+from lorelog_projections.shell_match import named
+from lorelog_projections.shell_syntax import program
 from lorelog_projections.versions import ended_by, hashed
 
 DAY = 86_400_000
@@ -41,6 +43,10 @@ TABLES = {
             used INTEGER NOT NULL, renewed INTEGER NOT NULL
         ) WITHOUT ROWID;
         CREATE INDEX rules_by_call ON rules (key);
+    """,
+    # The rules that match a shell command by its words. `program` is the first that it runs.
+    "command_rules": """
+        CREATE TABLE command_rules (id TEXT PRIMARY KEY, program TEXT NOT NULL, command TEXT NOT NULL) WITHOUT ROWID;
     """,
     "warnings": """
         CREATE TABLE warnings (rule TEXT, session TEXT, at INTEGER NOT NULL, PRIMARY KEY (rule, session)) WITHOUT ROWID;
@@ -110,7 +116,10 @@ def _count(db: apsw.Connection, event: Event, error: Occurred) -> None:
 
 
 def _track(db: apsw.Connection, event: Event) -> None:
+    db.execute("DELETE FROM command_rules WHERE id = ?", (event.subject,))
     if isinstance(rule := event.body(), Rule):
+        for first in named(rule.command)[:1]:
+            db.execute("INSERT INTO command_rules VALUES (?, ?, ?)", (event.subject, program(first), rule.command))
         query = """
             INSERT INTO rules VALUES (?1, ?2, ?3, ?4, 0, ?5, ?6)
             ON CONFLICT DO UPDATE SET key = ?2, project = ?3, enabled = ?4, used = ?5, renewed = ?6

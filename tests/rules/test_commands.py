@@ -44,7 +44,8 @@ def test_the_life_of_a_rule(cli, session):
 
 
 def test_bad_input_is_refused_and_creates_nothing(cli, store, tmp_path):
-    assert "JSON object" in cli("rule", "add", "bash", "make", code=1)
+    assert "JSON object" in cli("rule", "add", "grep", "make", code=1)
+    assert "JSON object" in cli("rule", "add", "bash", "{command: make}", code=1)
     assert "git project" in cli("rule", "add", "bash", "--project", tmp_path / "missing", code=1)
     cli("rule", "remove", "abcd", code=1)
     assert not store.home.exists()

@@ -1,6 +1,9 @@
 """Errors, and the rules that come from them."""
 
+from contextlib import suppress
 from typing import ClassVar, Literal
+
+import msgspec
 
 from lorelog_eventlog.events.base import LOCAL, Body, Item
 
@@ -21,10 +24,11 @@ class Rule(Item, frozen=True, kw_only=True, tag="rule"):
     NOUN: ClassVar[str] = "rule"
     VERBS: ClassVar[tuple[str, str, str]] = ("added", "edited", "removed")
     FACTS: ClassVar[tuple[str, ...]] = (
-        "everywhere", "mode", "automatic", "enabled", "lesson", "evidence", "flag", "cleared",
+        "by_words", "everywhere", "mode", "automatic", "enabled", "lesson", "evidence", "flag", "cleared",
     )  # fmt: skip
 
     call: Call
+    by_words: bool = False  # it stops any shell line that runs the call's command, not just this exact call
     project: str = ""
     everywhere: bool = False  # otherwise a project of "" means outside any project
     mode: Mode | None = None  # None follows the settings
@@ -46,7 +50,28 @@ class Rule(Item, frozen=True, kw_only=True, tag="rule"):
 
     @property
     def label(self) -> str:
-        return f"{self.call.tool} {self.call.arguments}"
+        return self.command or f"{self.call.tool} {self.call.arguments}"
+
+    @property
+    def command(self) -> str:
+        """The command of a rule that matches by words; "" once an erasure has left none."""
+        with suppress(msgspec.DecodeError):
+            return (
+                msgspec.json.decode(self.call.arguments, type=dict[str, str]).get("command", "")
+                if self.by_words
+                else ""
+            )
+        return ""
+
+    def shown_as(self) -> dict[str, str]:
+        where = "all" if self.everywhere else self.project or "none"
+        lines = {
+            "stops": self.label,
+            "mode": self.mode or "default",
+            "project": where,
+            "why": self.reason or self.cause,
+        }
+        return {"": "\n".join(f"{name}: {text}" for name, text in lines.items() if text)}
 
 
 class Occurred(Body, frozen=True, kw_only=True):

@@ -11,7 +11,7 @@ from lorelog.cli.output import Line, say, table
 from lorelog.core.home import project_root
 from lorelog.core.plain import plain
 from lorelog.core.times import ago
-from lorelog.subjects.rules import RuleStatus, parse_arguments
+from lorelog.subjects.rules import RuleStatus, parse_call
 from lorelog.text.checks import brief
 from lorelog_eventlog.events.rules import Mode
 from lorelog_projections.history import moment
@@ -71,21 +71,22 @@ def show(reference: Id, *, common: Common = COMMON) -> None:
 
 @app.command
 def add(
-    tool: str,
-    arguments: Annotated[str | None, Parameter(help="A JSON object; by default, any call of the tool.")] = None,
+    tool: Annotated[str, Parameter(help="A shell command of several words, or the name of a tool.")],
+    arguments: Annotated[str | None, Parameter(help="A JSON object, or a shell's command; by default, any.")] = None,
     *,
     mode: Annotated[Mode | None, Parameter(help="By default, as in the settings.")] = None,
     reason: Annotated[str, Parameter(help="What the agent is told.")] = "",
     project: Project = "",
+    exact: Annotated[bool, Parameter(help="Stop only this very call, not every line that runs the command.")] = False,
     common: Common = COMMON,
 ) -> None:
     """Add a rule of your own, which never expires.
 
-    Example: `lorelog rule add bash '{"command": "git push --force"}' --mode deny --reason "Open a pull request."`
+    Example: `lorelog rule add "git push --force" --mode deny --reason "Open a pull request."`
     """
-    call = None if arguments is None else parse_arguments(arguments)
+    tool, call = parse_call(tool, arguments)
     with common.open() as store:
-        change = store.rules.add(tool, call, mode=mode, reason=reason, project=project_root(project))
+        change = store.rules.add(tool, call, mode=mode, reason=reason, project=project_root(project), exact=exact)
     common.emit_change(change, "That rule is already there.")
 
 

@@ -62,6 +62,8 @@ def failure(attempt: Attempt, error: str) -> Failure:
 
 def matches(rule: Rule, attempt: Attempt) -> bool:
     """More time after a timeout, or a new description after a complaint about it, makes a corrected call."""
+    if rule.by_words:
+        return attempt.runs(rule.command)
     if rule.call.arguments == ANY_ARGUMENTS:
         return rule.call.tool == attempt.tool
     call = stored(attempt) if rule.call.check else Call(tool=attempt.tool, arguments=attempt.arguments)

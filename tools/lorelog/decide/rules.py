@@ -1,5 +1,6 @@
 """Counting errors, and making, applying and ending rules."""
 
+import json
 from typing import get_args
 
 from lorelog.decide import calls
@@ -19,10 +20,12 @@ from lorelog_projections.calls import (
     Attempt,
     advice_followed,
     candidate_rules,
+    is_shell,
     may_have_failed,
     progress_made,
 )
 from lorelog_projections.rules import DAY
+from lorelog_projections.shell_match import named
 from lorelog_projections.state import State
 
 MAX_TOOL = 200
@@ -30,25 +33,42 @@ MAX_REASON = 2000
 
 
 def add(
-    state: State, context: Context, tool: str, arguments: object, mode: Mode | None, reason: str, project: str
+    state: State,
+    context: Context,
+    tool: str,
+    arguments: object,
+    mode: Mode | None,
+    reason: str,
+    project: str,
+    exact: bool,
 ) -> list[NewEvent]:
-    """A person's rule, which takes the place of one that the call already has. No `arguments` means any."""
+    """A person's rule. If the call has one already, it keeps the mode and the reason that are not given."""
     context.require_person("add a rule")
+    rule = Rule(call=Call(tool="", arguments=""), reason=checked(reason, "reason", MAX_REASON).strip())
+    rule = admit(context, rule)  # only the reason reaches a prompt, and the call may well be a dangerous one
+    rule = aimed(rule, tool, arguments, exact).with_fields(
+        mode=_checked(mode), project=checked(project, "project", 4096), everywhere=not project
+    )
+    if not (before := _holding(state, rule)):
+        return [transition(None, rule.with_fields(id=context.new_id()))]
+    rule = rule.with_fields(id=before.id, mode=rule.mode or before.mode, reason=rule.reason or before.reason)
+    return [] if same(before, rule) else [transition(before, rule)]
+
+
+def aimed(rule: Rule, tool: str, arguments: object, exact: bool) -> Rule:
+    """The rule with the call that it stops. No `arguments` means any; a shell's may be just the command."""
     attempt = Attempt(checked(tool, "tool name", MAX_TOOL), arguments)
     if not attempt.tool:
         raise Error("empty", "A rule needs the name of a tool.", "Give it as the harness does, such as bash.")
-    call = Call(tool=attempt.tool, arguments=ANY_ARGUMENTS) if arguments is None else calls.stored(attempt)
-    rule = Rule(call=Call(tool="", arguments=""), reason=checked(reason, "reason", MAX_REASON).strip())
-    rule = admit(context, rule)  # only the reason reaches a prompt, and the call may well be a dangerous one
-    rule = rule.with_fields(
-        call=call, mode=_checked(mode), project=checked(project, "project", 4096), everywhere=not project
-    )
-    before = _holding(state, rule)
-    return (
-        []
-        if same(before, rule)
-        else [transition(before, rule.with_fields(id=before.id if before else context.new_id()))]
-    )
+    if arguments is None:
+        return rule.with_fields(call=Call(tool=attempt.tool, arguments=ANY_ARGUMENTS))
+    if is_shell(attempt.tool) and isinstance(line := json.loads(attempt.arguments), str):
+        attempt = Attempt(tool, {"command": line})
+    if not exact and named(attempt.script) and len(json.loads(attempt.arguments)) == 1:
+        call = calls.stored(Attempt("bash", {"command": attempt.script}))
+        if not call.check:  # else a secret or its end was left out, and its words would match nothing
+            return rule.with_fields(call=call, by_words=True)
+    return rule.with_fields(call=calls.stored(attempt))
 
 
 def set_mode(context: Context, rule: Rule, mode: Mode | None) -> list[NewEvent]:

@@ -7,6 +7,7 @@ from typing import Literal
 from lorelog_eventlog.events.base import Item
 from lorelog_eventlog.events.knowledge import Knowledge
 from lorelog_eventlog.events.proposals import Proposal
+from lorelog_eventlog.events.rules import Rule
 
 Sign = Literal["-", "+", " ", "@"]  # "@" is a heading, or a gap in unchanged lines
 
@@ -29,7 +30,7 @@ def diff_lines(before: Item | None, after: Item | None, context: int | None = 3)
 def _parts(item: Item | None) -> dict[str, str]:
     if item is None:
         return {}
-    if isinstance(item, Knowledge):
+    if isinstance(item, Knowledge | Rule):
         return item.shown_as()
     return {"": "\n".join(f"{name}: {value}" for name, value in item.content().items() if value != "")}
 

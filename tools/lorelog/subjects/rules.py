@@ -13,6 +13,7 @@ from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.rules import Mode, Rule
 from lorelog_eventlog.reasons import because
 from lorelog_projections import rules as tables
+from lorelog_projections.calls import is_shell
 from lorelog_projections.history import Change, moment
 from lorelog_projections.rules import Tally
 
@@ -31,10 +32,22 @@ class Rules(Switchable[Rule]):
     KIND = Rule
 
     def add(
-        self, tool: str, arguments: object = None, *, mode: Mode | None = None, reason: str = "", project: str = ""
+        self,
+        tool: str,
+        arguments: object = None,
+        *,
+        mode: Mode | None = None,
+        reason: str = "",
+        project: str = "",
+        exact: bool = False,
     ) -> Change | None:
-        """Stop one call, or without `arguments` every call of the tool. The agent is told the `reason`."""
-        return self._writer.commit(lambda s, context: rules.add(s, context, tool, arguments, mode, reason, project))
+        """Stop one call, or without `arguments` every call of the tool. The agent is told the `reason`.
+
+        A shell command is matched by its words, in any harness's shell, unless `exact` is set.
+        """
+        return self._writer.commit(
+            lambda s, context: rules.add(s, context, tool, arguments, mode, reason, project, exact)
+        )
 
     def set_mode(self, reference: str, mode: Mode | None, *, reason: str = "") -> Change | None:
         """None follows the settings. Either way the rule becomes the person's own, and no longer ends by itself."""
@@ -73,10 +86,14 @@ class Rules(Switchable[Rule]):
                 guard.commit(rules.expire, because("rule-unused"))
 
 
-def parse_arguments(arguments: str) -> object:
-    """A call's arguments as a person typed them."""
+def parse_call(tool: str, arguments: str | None) -> tuple[str, object]:
+    """A tool and its arguments, as a person typed them. Several words in place of the tool are a shell command."""
+    if arguments is None:
+        return ("bash", {"command": tool}) if len(tool.split()) > 1 else (tool, None)
+    if is_shell(tool.lower()) and not arguments.lstrip().startswith(("{", "[", '"', "'")):
+        return tool, {"command": arguments}
     with suppress(ValueError, RecursionError):
         if isinstance(parsed := json.loads(arguments), dict):
-            return parsed
+            return tool, parsed
     hint = """Write them as the agent does, such as '{"command": "make"}'."""
     raise Error("bad-argument", "The arguments are not a JSON object.", hint)

@@ -9,7 +9,7 @@ from lorelog.panel.items import Done, saved, unchanged
 from lorelog.panel.visit import Context, Visit
 from lorelog.store import Store
 from lorelog.subjects.lessons import Lessons, Recipes
-from lorelog.subjects.rules import parse_arguments
+from lorelog.subjects.rules import parse_call
 from lorelog_eventlog.events.lessons import Advice, Lesson, Recipe
 from lorelog_eventlog.events.rules import Rule
 
@@ -78,10 +78,10 @@ class RuleForm:
 
 
 def add_rule(store: Store, form: RuleForm) -> Done:
-    arguments = parse_arguments(form.arguments) if form.arguments.strip() else None
+    tool, arguments = parse_call(form.tool, form.arguments.strip() or None)
     project = project_root(form.project.strip())
-    change = store.rules.add(form.tool, arguments, mode=form.mode or None, reason=form.reason, project=project)
-    return saved(change, "added")
+    change = store.rules.add(tool, arguments, mode=form.mode or None, reason=form.reason, project=project)
+    return saved(change, "saved" if change and change.steps[0].before else "added")
 
 
 @attrs.frozen
