@@ -1,5 +1,8 @@
 """What a store costs as it grows: many lessons, and a large support file under many edits."""
 
+import random
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterable
 from functools import partial
@@ -11,11 +14,20 @@ from stores import sentence
 from timing import Row, Size, medians, ms
 
 _numbers = count()
+# A child's peak starts from its parent's, so a small process stands between the benchmark and the command.
+_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+"""
 
 
 def rows(size: Size) -> Iterable[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         yield from _lessons(Path(scratch), rounds=50 if size == "full" else 20)
+        prose = "\n".join(map(sentence, range(40_000))).encode()[:2_000_000]
+        for kind, data in (("text", prose), ("binary", random.Random(0).randbytes(2_000_000))):
+            yield from _support_file(Path(scratch, kind), kind, data)
 
 
 def _add_lesson(store: lorelog.Store) -> None:
@@ -32,3 +44,21 @@ def _lessons(folder: Path, rounds: int) -> Iterable[Row]:
             works = [partial(_add_lesson, store.acting(actor)) for store in (few, many)]
             small, large = medians(*works, rounds=rounds)
             yield Row(f"{work}, with 2,000", ms(large), f"with 200, {ms(small)}", large / small, at_most=1.25)
+
+
+def _support_file(home: Path, kind: str, data: bytes) -> Iterable[Row]:
+    with lorelog.open(home) as store:
+        store.skills.learn("large", "Has a large file.", sentence(0), files={"large.dat": data})
+        for number in range(1, 201):
+            store.skills.replace("large", "", sentence(number))
+    total = sum(path.stat().st_size for path in home.rglob("*") if path.is_file()) / 1e6
+    work = f"a 2 MB {kind} support file and 200 edits"
+    yield Row(f"{work}: the store", f"{total:.1f} MB", "", total, " MB", at_most=6, note="with the copy in `skills/`")
+    commands = ["show large", "show large --json", "log --limit 0", "log --limit 0 --json", "verify"]
+    peak = max(_peak(home, command) for command in commands)
+    yield Row(f"{work}: `show`, `log`, `verify`", f"{peak:.0f} MB", "", peak, " MB", at_most=150, note="peak memory")
+
+
+def _peak(home: Path, command: str) -> float:
+    lorelog_command = [sys.executable, "-m", "lorelog", "--store", str(home), *command.split()]
+    return float(subprocess.check_output([sys.executable, "-c", _PEAK, *lorelog_command]))

@@ -10,7 +10,11 @@ from msgspec import Struct
 
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item, NewEvent
-from lorelog_projections.history import moment
+from lorelog_eventlog.events.proposals import Edit
+from lorelog_eventlog.events.skills import Skill
+from lorelog_projections.history import Step, moment
+
+_LARGE_FILE = 100_000  # characters
 
 
 def plain(value: object) -> Any:
@@ -31,6 +35,10 @@ def plain(value: object) -> Any:
         case Item():
             written = {"change": value.change, "actor": value.actor, "session": value.session, "time": moment(value.at)}
             return plain({"type": value.NOUN, "id": value.id, **value.fields(), **(written if value.change else {})})
+        case Step(before=Skill() as before, after=Skill() as after):
+            return {"kind": value.kind, **_versions(before, after)}
+        case Edit(before=Skill() as before, after=Skill() as after):
+            return _versions(before, after)
         case Struct():
             return {name: plain(getattr(value, name)) for name in value.__struct_fields__}
         case Mapping():
@@ -39,3 +47,13 @@ def plain(value: object) -> Any:
             return [plain(part) for part in value]
     assert attrs.has(type(value)), value
     return plain(attrs.asdict(value, recurse=False))  # type: ignore[arg-type]
+
+
+def _versions(before: Skill, after: Skill) -> dict[str, Any]:
+    """Two versions of a skill, without the text of large files that both have: a history would repeat it."""
+    versions = {"before": plain(before), "after": plain(after)}
+    for path, file in before.files.items():
+        if len(file.text) > _LARGE_FILE and after.files.get(path) == file:
+            for version in versions.values():
+                version["files"][path]["text"] = None
+    return versions
