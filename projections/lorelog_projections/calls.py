@@ -11,6 +11,7 @@ import apsw
 
 from lorelog_eventlog.error import Error
 from lorelog_projections import shell
+from lorelog_projections.projects import KEYS
 
 ANY_ARGUMENTS = "*"
 CHECK_LENGTH = 4
@@ -107,12 +108,12 @@ def key(tool: str, arguments: str) -> str:
     return f"{zlib.crc32(f'{tool} {arguments}'.encode(errors='surrogatepass')):08x}"
 
 
-def may_stop(db: apsw.Connection, tool: str, arguments: object, project: str) -> bool:
-    """False if no rule can stop the call."""
+def may_stop(db: apsw.Connection, tool: str, arguments: object, project: str | None) -> bool:
+    """False if no rule can stop the call. A `project` of None is any."""
     return bool(candidate_rules(db, Attempt(tool, arguments), project))
 
 
-def success_matters(db: apsw.Connection, tool: str, arguments: object, project: str, session: str) -> bool:
+def success_matters(db: apsw.Connection, tool: str, arguments: object, project: str | None, session: str) -> bool:
     """False if the call's success would change nothing."""
     attempt = Attempt(tool, arguments)
     return bool(
@@ -123,9 +124,9 @@ def success_matters(db: apsw.Connection, tool: str, arguments: object, project: 
     )
 
 
-def candidate_rules(db: apsw.Connection, attempt: Attempt, project: str) -> list[str]:
+def candidate_rules(db: apsw.Connection, attempt: Attempt, project: str | None) -> list[str]:
     """The ids of the enabled rules that may match."""
-    query = "SELECT id FROM rules WHERE key IN (?, ?, ?) AND enabled AND coalesce(project = ?, 1)"
+    query = f"SELECT id FROM rules WHERE key IN (?, ?, ?) AND enabled AND coalesce(project IN {KEYS}, 1)"
     exact = [rule for (rule,) in db.execute(query, (*attempt.keys, key(attempt.tool, ANY_ARGUMENTS), project))]
     query = """
         SELECT id, command FROM command_rules JOIN rules USING (id)
@@ -135,8 +136,8 @@ def candidate_rules(db: apsw.Connection, attempt: Attempt, project: str) -> list
     return exact + [rule for rule, command in named if rule not in exact and attempt.runs(command)]
 
 
-def may_have_failed(db: apsw.Connection, attempt: Attempt, project: str) -> bool:
-    query = "SELECT 1 FROM tallies WHERE key IN (?, ?) AND project = ? AND tool = ? LIMIT 1"
+def may_have_failed(db: apsw.Connection, attempt: Attempt, project: str | None) -> bool:
+    query = f"SELECT 1 FROM tallies WHERE key IN (?, ?) AND coalesce(project IN {KEYS}, 1) AND tool = ? LIMIT 1"
     return bool(db.execute(query, (*attempt.keys, project, attempt.tool)).get)
 
 

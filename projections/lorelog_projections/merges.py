@@ -15,6 +15,7 @@ from lorelog_eventlog.events.proposals import Edit, Learned
 from lorelog_eventlog.log import select
 from lorelog_projections.changes import latest
 from lorelog_projections.contents import filled
+from lorelog_projections.folder_keys import as_known_here
 from lorelog_projections.versions import hashed
 
 # Moving an entry and clearing a flag are each machine's own affair.
@@ -96,7 +97,10 @@ def source_of(db: apsw.Connection, item: Item) -> Event | None:
 def _version(db: apsw.Connection, pos: int) -> tuple[Event, Learned | None]:
     event = select(db, "pos = ?", pos)[0]
     body = filled(db, event.body(), pos)
-    return event, body.with_fields(id=event.subject) if isinstance(body, Learned) else None
+    if not isinstance(body, Learned):
+        return event, None
+    item = body.with_fields(id=event.subject)
+    return event, as_known_here(db, item, event.origin) if event.received else item
 
 
 def _write(db: apsw.Connection, event: Event) -> None:

@@ -9,6 +9,7 @@ from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.events.base import ERASED
 from lorelog_eventlog.events.rules import Call, Ceased, Occurred, Progressed, Rule
 from lorelog_projections import advice, calls
+from lorelog_projections.projects import KEYS
 from lorelog_projections.shell_match import named
 from lorelog_projections.shell_syntax import program
 from lorelog_projections.versions import ended_by, hashed
@@ -53,7 +54,7 @@ TABLES = {
     """,
 }
 
-_OF_CALL = "key = ? AND tool = ? AND arguments = ? AND coalesce(project = ?, 1)"
+_OF_CALL = f"key = ? AND tool = ? AND arguments = ? AND coalesce(project IN {KEYS}, 1)"
 
 
 @attrs.frozen
@@ -109,7 +110,7 @@ def _count(db: apsw.Connection, event: Event, error: Occurred) -> None:
         db.execute("REPLACE INTO tallies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, error.count, at, evidence))
     if not error.when:
         db.execute("REPLACE INTO session_failures VALUES (?, ?, 0, ?)", (tally_id, event.session, event.pos))
-        query = "UPDATE rules SET used = ?, renewed = ? WHERE key = ? AND coalesce(project = ?, 1)"
+        query = f"UPDATE rules SET used = ?, renewed = ? WHERE key = ? AND coalesce(project IN {KEYS}, 1)"
         db.execute(query, (event.pos, at, key_of(call), error.project))
     if error.call_id:
         db.execute("INSERT OR IGNORE INTO call_ids VALUES (?)", (hashed(f"{event.session}\n{error.call_id}"),))

@@ -15,6 +15,7 @@ from lorelog_projections import (
     advice,
     changes,
     contents,
+    folder_keys,
     format_1,
     merges,
     projects,
@@ -26,7 +27,7 @@ from lorelog_projections import (
 
 VERSION = 3  # raise it in a release that changes any `evolve`
 # Later ones may read earlier ones.
-PROJECTIONS = (changes, contents, versions, projects, refusals, rules, advice, reviews, merges)
+PROJECTIONS = (changes, contents, versions, projects, folder_keys, refusals, rules, advice, reviews, merges)
 TABLES: dict[str, str] = {name: sql for projection in PROJECTIONS for name, sql in projection.TABLES.items()}
 # Tables with another stamp were made by code with other kinds, fields or tables, and are made again.
 STAMP = zlib.crc32(f"{VERSION} {TABLES} {vocabulary()}".encode())
@@ -53,7 +54,7 @@ def evolve(db: apsw.Connection, events: Iterable[Event]) -> None:
     pos = None
     for event in events:
         pos = event.pos
-        for projection in (contents, merges) if event.received else PROJECTIONS:
+        for projection in (contents, folder_keys, merges) if event.received else PROJECTIONS:
             projection.evolve(db, event)
     if pos:
         db.execute("UPDATE meta SET value = ? WHERE name = 'projected'", (pos,))

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from lorelog_eventlog.events.base import Body
+from lorelog_eventlog.events.base import LOCAL, SHARED, Body
 from lorelog_eventlog.events.knowledge import Knowledge
 
 
@@ -17,6 +17,11 @@ class CheckoutSeen(Body, frozen=True, kw_only=True):
     remote: str = ""
     born: str = ""
     inode: str = ""
+
+    @property
+    def stream(self) -> str:
+        """Where its folder is its key, other machines must be able to tell it from theirs at the same path."""
+        return SHARED if self.born and not self.remote and self.project.startswith(self.location) else LOCAL
 
 
 class ProjectMerge(Knowledge, frozen=True, kw_only=True, tag="project"):

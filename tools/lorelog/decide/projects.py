@@ -11,7 +11,7 @@ from lorelog.text.checks import well_formed
 from lorelog_eventlog.events import transition
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.projects import CheckoutSeen, ProjectMerge
-from lorelog_projections import projects
+from lorelog_projections import folder_keys, projects
 from lorelog_projections.projects import Seen
 from lorelog_projections.state import State
 
@@ -55,6 +55,7 @@ class Placement:
         if remote:  # a local origin that is gone
             return next((seen.project for seen in self._history if seen.location == remote), remote)
         taken = claimed([seen for seen in self._history if seen not in earlier])
+        taken |= folder_keys.held_by_others(self._state.db, checkout.born) - {seen.project for seen in earlier}
         candidates = (checkout.location if n == 1 else f"{checkout.location} ({n})" for n in count(1))
         return next(key for key in candidates if key not in taken)
 
