@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import cast
+from typing import BinaryIO, cast
 
 from lorelog_eventlog.events.base import Item
 from lorelog_eventlog.events.lessons import Advice, Lesson, Recipe
@@ -27,31 +27,35 @@ _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]"
 
 def render(state: State) -> str:
     """The file's text; "" while there is nothing to show."""
+    return "".join(parts(state))
+
+
+def parts(state: State) -> list[str]:
+    """The header, then each table or ""."""
     tables = [_table(kind, state.all(kind)) for kind in _COLUMNS]
-    return "".join((_HEADER, *tables)) if any(tables) else ""
+    return [_HEADER if any(tables) else "", *tables]
 
 
-def patch(data: bytearray, steps: Iterable[Step]) -> int | None:
-    """Turn the file as it was before these steps into the file after them, and return the first offset that changed.
+def patch(file: BinaryIO, sizes: list[int], step: Step) -> bool:
+    """Apply a step to the file and to the sizes of its parts, touching nothing above the step's rows.
 
-    None if a whole table comes or goes, which takes a `render`.
+    Returns False if a whole table would come or go, which takes a `render`.
     """
-    changed = len(data)
-    for step in (step for step in steps if type(step.item) in _COLUMNS):
-        head = _head(type(step.item)).encode()
-        if (start := data.find(head)) < 0:
-            return None
-        start += len(head)
-        if (end := data.find(b"\n\n", start - 1) + 1) == 0:
-            end = len(data)
-        old, new = (_row(item).encode() if item else b"" for item in (step.before, step.after))
-        found = data.find(b"\n" + old, start - 1, end) + 1 if old else end
-        if not found or (not new and len(old) == end - start):
-            return None
-        data[end:end] = new  # the latest written comes last
-        del data[found : found + len(old)]
-        changed = min(changed, found)
-    return changed
+    kind = type(step.item)
+    part = 1 + NOUNS.index(kind.NOUN)
+    old, new = (_row(item).encode() if item else b"" for item in (step.before, step.after))
+    size = sizes[part] + len(new) - len(old)
+    if not sizes[part] or size <= len(_head(kind)):
+        return False
+    start = file.seek(sum(sizes[:part]) + (0 if old else sizes[part]))
+    rows, rest = file.read(sizes[part] if old else 0), file.read()
+    if (found := rows.find(old)) < 0:
+        return False
+    file.seek(start + found)
+    file.write(rows[found + len(old) :] + new + rest)  # the latest written comes last
+    file.truncate()
+    sizes[part] = size
+    return True
 
 
 def _table(kind: type[Item], items: Sequence[Item]) -> str:

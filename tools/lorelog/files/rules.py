@@ -4,6 +4,7 @@ Nothing is ever read back from the file, so it needs neither staging nor a sync 
 it, or a crash left it behind, it is rendered afresh, as it is by any look at all the files.
 """
 
+import json
 import os
 from contextlib import suppress
 
@@ -15,27 +16,25 @@ from lorelog_projections.history import Change, Filter
 from lorelog_projections.state import State
 
 _OWNER = "rules"
+_MOST_PATCHES = 50  # in one change; more would cost more than rendering
 
 
 def follow(log: Log, bases: Bases, change: Change) -> None:
     """Call it after the commit, with the store's lock still held."""
-    if not any(step.item.NOUN in rules_file.NOUNS for step in change.steps):
+    if not (steps := [step for step in change.steps if step.item.NOUN in rules_file.NOUNS]):
         return
     path = log.path.with_name("RULES.md")
     with suppress(OSError), log.unsynced(), log.writing() as db:
+        state, base = State(db), bases.of(db, _OWNER).get(str(path))
         with open(path, "r+b", opener=lambda name, flags: os.open(name, flags | os.O_CREAT, 0o600)) as file:
-            state, base = State(db), bases.of(db, _OWNER).get(str(path))
-            data, offset = bytearray(), None
-            if base and base.digest == _stamp(os.fstat(file.fileno())) and _previous(state, change) <= base.pos:
-                data += file.read()
-                offset = rules_file.patch(data, change.steps)
-            if offset is None:
-                data, offset = bytearray(rules_file.render(state).encode()), 0
-            file.seek(offset)
-            file.write(data[offset:])
-            file.truncate()
-        bases.remember(db, [FileState(path, _OWNER, _stamp(path.stat()))], state.pos, None)
-        if not data:
+            is_current = base and base.digest == _stamp(path.stat()) and _previous(state, change) <= base.pos
+            sizes = json.loads(base.entries) if base and base.entries and is_current else []
+            if not (sizes and len(steps) <= _MOST_PATCHES and all(rules_file.patch(file, sizes, s) for s in steps)):
+                file.seek(0)
+                sizes = [file.write(part.encode()) for part in rules_file.parts(state)]
+                file.truncate()
+        bases.remember(db, [FileState(path, _OWNER, _stamp(path.stat()))], state.pos, json.dumps(sizes))
+        if not any(sizes):
             path.unlink()
 
 
