@@ -128,9 +128,9 @@ def candidate_rules(db: apsw.Connection, attempt: Attempt, project: str | None) 
     """The ids of the enabled rules that may match."""
     query = f"SELECT id FROM rules WHERE key IN (?, ?, ?) AND enabled AND coalesce(project IN {KEYS}, 1)"
     exact = [rule for (rule,) in db.execute(query, (*attempt.keys, key(attempt.tool, ANY_ARGUMENTS), project))]
-    query = """
+    query = f"""
         SELECT id, command FROM command_rules JOIN rules USING (id)
-        WHERE instr(?, program) AND enabled AND coalesce(project = ?, 1)
+        WHERE instr(?, program) AND enabled AND coalesce(project IN {KEYS}, 1)
     """
     named = db.execute(query, (attempt.script, project)) if attempt.script else ()
     return exact + [rule for rule, command in named if rule not in exact and attempt.runs(command)]

@@ -4,9 +4,10 @@ import os
 from collections.abc import Collection
 from contextlib import AbstractContextManager
 
-from lorelog.core.home import find_project
+from lorelog.core.repository import find_checkout
 from lorelog.fail_open import fail_open
 from lorelog.files.survey import Decide
+from lorelog.projects import enter
 from lorelog.text.arguments import checked_call
 from lorelog.text.checks import checked
 from lorelog.writer import MAX_SESSION, Writer
@@ -30,7 +31,9 @@ class Caller:
         staged: bool = False,
         review_id: str = "",
     ) -> None:
-        self._here = writer.acting("agent", session_id, find_project(cwd), staged)
+        checkout = find_checkout(cwd)
+        self.checkout = checkout.folder if checkout else ""
+        self._here = writer.acting("agent", session_id, enter(writer, checkout), staged, self.checkout)
         self.id = self._here.session_id
         self.project = self._here.project
         self.cwd = cwd
@@ -38,8 +41,8 @@ class Caller:
         self.kind = kind
         self.one_skill_root = one_skill_root
         self.review_id = checked(review_id, "review id", MAX_SESSION)
-        learns_for = "" if one_skill_root else self.project
-        self.writer = writer.acting("review" if review_id else "agent", self.id, learns_for, staged)
+        learns_for, learns_in = ("", "") if one_skill_root else (self.project, self.checkout)
+        self.writer = writer.acting("review" if review_id else "agent", self.id, learns_for, staged, learns_in)
 
     def fail_open(self, where: str) -> AbstractContextManager[None]:
         """Swallow any failure inside it, and record that for `lorelog status`."""

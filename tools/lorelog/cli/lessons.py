@@ -8,9 +8,10 @@ from cyclopts import App, Parameter
 from lorelog.cli import render
 from lorelog.cli.common import COMMON, At, Common, Reason
 from lorelog.cli.output import Part, say, table
-from lorelog.core.home import project_root
 from lorelog.core.plain import plain
 from lorelog.decide.blocks import record
+from lorelog.projects import name_of, require_project
+from lorelog.store import Store, writer_of
 from lorelog.text.checks import brief
 from lorelog_eventlog.events.lessons import Advice
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 Keywords = Annotated[str, Parameter(help="Words or phrases that bring it up, separated by commas.")]
 Scope = Annotated[str, Parameter(help="The tool or area that it applies to.")]
-Project = Annotated[str, Parameter(help="Apply it only in the project that holds this folder.")]
+Project = Annotated[str, Parameter(help="Apply it only in this project: its name, or a folder in it.")]
 Id = Annotated[str, Parameter(name="id", help="Its id, or the first four or more characters.")]
 
 lesson_app = App(help="Mistakes, each with its prevention.")
@@ -68,7 +69,8 @@ def _add_shared(app: App, noun: str, of: "Callable[[Store], Lessons | Recipes]")
     def show(reference: Id, *, at: At = None, common: Common = COMMON) -> None:
         with common.open(at) as store:
             item = of(store).get(reference)
-        more = [f"\n{name}: {text}" for name, text in (("Keywords", item.keywords), ("Project", item.project)) if text]
+            project = name_of(writer_of(store), item.project)
+        more = [f"\n{name}: {text}" for name, text in (("Keywords", item.keywords), ("Project", project)) if text]
         heading = render.short(item.id), " ", render.actor(item.actor), " ", *_marks(item)
         common.emit(item, lambda _: say(*heading, "\n", record(item), *more))
 
@@ -91,8 +93,8 @@ def _marks(item: Advice) -> list[Part]:
     return [*render.held(item), *((mark, "dim") for mark, applies in marks.items() if applies)]
 
 
-def _given(project: str | None, **fields: str | None) -> dict[str, str]:
-    fields["project"] = project and project_root(project)
+def _given(store: Store, project: str | None, **fields: str | None) -> dict[str, str]:
+    fields["project"] = project and require_project(writer_of(store), project)
     return {name: text for name, text in fields.items() if text is not None}
 
 
@@ -112,8 +114,8 @@ def add_lesson(
 
     Example: `lorelog lesson add "Check the branch" --prevention "Run git status first." --keywords "push, branch"`
     """
-    fields = _given(project, mistake=mistake, prevention=prevention, scope=scope, keywords=keywords)
     with common.open() as store:
+        fields = _given(store, project, mistake=mistake, prevention=prevention, scope=scope, keywords=keywords)
         common.emit_change(store.lessons.add(title, **fields, reason=reason), "That lesson is already there.")
 
 
@@ -133,8 +135,8 @@ def add_recipe(
 
     Example: `lorelog recipe add "Clear the cache" --problem "Stale build" --solution "Delete .cache, then make."`
     """
-    fields = _given(project, problem=problem, solution=solution, scope=scope, keywords=keywords)
     with common.open() as store:
+        fields = _given(store, project, problem=problem, solution=solution, scope=scope, keywords=keywords)
         common.emit_change(store.recipes.add(title, **fields, reason=reason), "That recipe is already there.")
 
 
@@ -155,8 +157,10 @@ def edit_lesson(
 
     Example: `lorelog lesson edit 3fa2 --keywords "push, merge"`
     """
-    fields = _given(project, title=title, mistake=mistake, prevention=prevention, scope=scope, keywords=keywords)
     with common.open() as store:
+        fields = _given(
+            store, project, title=title, mistake=mistake, prevention=prevention, scope=scope, keywords=keywords
+        )
         common.emit_change(store.lessons.edit(reference, **fields, reason=reason))
 
 
@@ -177,8 +181,8 @@ def edit_recipe(
 
     Example: `lorelog recipe edit 3fa2 --solution "Run make clean."`
     """
-    fields = _given(project, title=title, problem=problem, solution=solution, scope=scope, keywords=keywords)
     with common.open() as store:
+        fields = _given(store, project, title=title, problem=problem, solution=solution, scope=scope, keywords=keywords)
         common.emit_change(store.recipes.edit(reference, **fields, reason=reason))
 
 

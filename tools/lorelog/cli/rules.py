@@ -8,9 +8,10 @@ from lorelog.cli import render
 from lorelog.cli.common import COMMON, At, Common, Reason
 from lorelog.cli.lessons import Id, Project, add_verbs
 from lorelog.cli.output import Line, say, table
-from lorelog.core.home import project_root
 from lorelog.core.plain import plain
 from lorelog.core.times import ago
+from lorelog.projects import name_of, require_project
+from lorelog.store import writer_of
 from lorelog.subjects.rules import RuleStatus, parse_call
 from lorelog.text.checks import brief
 from lorelog_eventlog.events.rules import Mode
@@ -54,10 +55,11 @@ def show(reference: Id, *, common: Common = COMMON) -> None:
     """
     with common.open() as store:
         standing = store.rules.standing(reference)
+        project = name_of(writer_of(store), standing.rule.project)
     rule = standing.rule
     lines = {
         "call": rule.label,
-        "project": "all" if rule.everywhere else rule.project or "none",
+        "project": "all" if rule.everywhere else project or "none",
         "mode": _mode(standing),
         "reason": rule.reason,
         "cause": rule.cause,
@@ -86,7 +88,9 @@ def add(
     """
     tool, call = parse_call(tool, arguments)
     with common.open() as store:
-        change = store.rules.add(tool, call, mode=mode, reason=reason, project=project_root(project), exact=exact)
+        change = store.rules.add(
+            tool, call, mode=mode, reason=reason, project=require_project(writer_of(store), project), exact=exact
+        )
     common.emit_change(change, "That rule is already there.")
 
 

@@ -1,8 +1,8 @@
 """`lorelog search`, `sessions`, `read` and `forget`."""
 
+import os
 import re
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -10,8 +10,10 @@ from cyclopts import Parameter
 from lorelog.cli import render
 from lorelog.cli.common import COMMON, Common
 from lorelog.cli.output import Part, say, table
-from lorelog.core.home import find_project
+from lorelog.core.repository import find_top
 from lorelog.core.times import ago
+from lorelog.projects import require_project
+from lorelog.store import Store, writer_of
 from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.messages import Role, SessionKind
@@ -22,7 +24,7 @@ from lorelog_projections.search.snippets import CLOSE, OPEN
 
 Limit = Annotated[int, Parameter(help="How many to show.")]
 Offset = Annotated[int, Parameter(help="How many to pass over first.")]
-Project = Annotated[Path | None, Parameter(help="Only sessions of the project that holds this folder.")]
+Project = Annotated[str | None, Parameter(help="Only sessions of this project: its name, or a folder in it.")]
 Source = Annotated[str | None, Parameter(help="Only sessions of this harness, such as hermes or claude-code.")]
 Kind = Annotated[SessionKind | None, Parameter(help="Only sessions of this kind.")]
 
@@ -54,7 +56,7 @@ def search(
             common.emit(store.transcripts.search_learned(text, limit, offset=offset), _print_learned)
             return
         hits = store.transcripts.search(
-            text, limit, offset=offset, session=session, project=_project(project), source=source, kind=kind,
+            text, limit, offset=offset, session=session, project=_project(store, project), source=source, kind=kind,
             role=role, since=since, until=until,
         )  # fmt: skip
     common.emit(hits, _print_hits)
@@ -74,7 +76,9 @@ def sessions(
     Example: `lorelog sessions --project . --kind human`
     """
     with common.open() as store:
-        found = store.transcripts.sessions(limit, offset=offset, project=_project(project), source=source, kind=kind)
+        found = store.transcripts.sessions(
+            limit, offset=offset, project=_project(store, project), source=source, kind=kind
+        )
     common.emit(found, _print_sessions)
 
 
@@ -159,5 +163,8 @@ def _marked(snippet: str) -> list[Part]:
     return [(part, "bold red" if place % 2 else "") for place, part in enumerate(parts)]
 
 
-def _project(folder: Path | None) -> str | None:
-    return None if folder is None else find_project(folder) or str(folder.absolute())
+def _project(store: Store, given: str | None) -> str | None:
+    """A mistyped name is refused, but a program may have filed sessions under any path."""
+    if given and (os.path.isabs(given) or os.path.exists(given)) and not find_top(given):
+        return os.path.abspath(given)
+    return given and require_project(writer_of(store), given)

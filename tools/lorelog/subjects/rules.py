@@ -8,6 +8,7 @@ from datetime import datetime
 import attrs
 
 from lorelog.decide import rules
+from lorelog.projects import ProjectLike, key_of
 from lorelog.subjects.lessons import Switchable
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.rules import Mode, Rule
@@ -38,16 +39,15 @@ class Rules(Switchable[Rule]):
         *,
         mode: Mode | None = None,
         reason: str = "",
-        project: str = "",
+        project: ProjectLike = "",
         exact: bool = False,
     ) -> Change | None:
         """Stop one call, or without `arguments` every call of the tool. The agent is told the `reason`.
 
         A shell command is matched by its words, in any harness's shell, unless `exact` is set.
         """
-        return self._writer.commit(
-            lambda s, context: rules.add(s, context, tool, arguments, mode, reason, project, exact)
-        )
+        key = key_of(self._writer, project, write=True)
+        return self._writer.commit(lambda s, context: rules.add(s, context, tool, arguments, mode, reason, key, exact))
 
     def set_mode(self, reference: str, mode: Mode | None, *, reason: str = "") -> Change | None:
         """None follows the settings. Either way the rule becomes the person's own, and no longer ends by itself."""

@@ -7,7 +7,7 @@ from string import Template
 
 import attrs
 
-from lorelog.core.home import find_project
+from lorelog.core.repository import find_top
 from lorelog.text.skill_text import MAX_DESCRIPTION
 from lorelog_eventlog.error import Error
 
@@ -78,7 +78,7 @@ def _expand_home(path: str, home: Path) -> Path:
 def _up_to_repository(start: Path) -> list[Path]:
     """`start` and its parents as far as the nearest that holds .git; only `start` if none does."""
     start = start.resolve()
-    top = Path(find_project(start) or start)
+    top = Path(find_top(start) or start)
     return [folder for folder in (start, *start.parents) if folder.is_relative_to(top)]
 
 

@@ -4,10 +4,10 @@ from typing import Literal
 
 import attrs
 
-from lorelog.core.home import project_root
 from lorelog.panel.items import Done, saved, unchanged
 from lorelog.panel.visit import Context, Visit
-from lorelog.store import Store
+from lorelog.projects import require_project
+from lorelog.store import Store, writer_of
 from lorelog.subjects.lessons import Lessons, Recipes
 from lorelog.subjects.rules import parse_call
 from lorelog_eventlog.events.lessons import Advice, Lesson, Recipe
@@ -55,10 +55,12 @@ def save_advice(store: Store, form: AdviceForm) -> Done:
     fields = {name: getattr(form, name) for name in ("title", "scope", "keywords", "project")}
     fields |= zip(kind.PARTS, (form.trouble, form.remedy), strict=True)
     if not form.id:
-        return saved(shelf.add(**fields | {"project": project_root(form.project.strip())}), "added")
+        return saved(
+            shelf.add(**fields | {"project": require_project(writer_of(store), form.project.strip())}), "added"
+        )
     with unchanged(store, kind, form.id, form.seen) as item:
         if form.project != item.project:  # which may be on another machine
-            fields["project"] = project_root(form.project.strip())
+            fields["project"] = require_project(writer_of(store), form.project.strip())
         return saved(shelf.edit(form.id, **fields))
 
 
@@ -79,7 +81,7 @@ class RuleForm:
 
 def add_rule(store: Store, form: RuleForm) -> Done:
     tool, arguments = parse_call(form.tool, form.arguments.strip() or None)
-    project = project_root(form.project.strip())
+    project = require_project(writer_of(store), form.project.strip())
     change = store.rules.add(tool, arguments, mode=form.mode or None, reason=form.reason, project=project)
     return saved(change, "saved" if change and change.steps[0].before else "added")
 
