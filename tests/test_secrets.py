@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -125,6 +126,8 @@ PASSWORD_MIN_LENGTH=12 password_file=/run/secrets/db token_type=bearer
 fastcgi_pass php-fpm82:9000;
 $password = $_POST['password'];
 https://registry.example:4873/@scope/name/-/name@1.0.0
+providers = [("OPENAI_API_KEY", "openai")]
+pending[api_key] = approval
 fields = ("password", "email")
 GITHUB_TOKEN=ghp_xxxxxxxxxxxxxxxxxxxx
 """.strip().splitlines()
@@ -142,6 +145,9 @@ SECRETS_OVER_LINES = [
     "«-----BEGIN RSA PRIVATE KEY-----\n{fake:64}\n{fake:64}»\n(cut off)",
     "«{fake:64}\n{fake:8}==\n-----END RSA PRIVATE KEY-----»",
 ]
+
+# Model-labelled: secrets in their real notations, marked as above, and look-alikes, which have no marks.
+SAMPLES = [json.loads(line) for line in (Path(__file__).parent / "data" / "secrets.jsonl").read_bytes().splitlines()]
 
 
 def plain(marked):
@@ -170,6 +176,18 @@ def test_a_secret_is_found_in_json_encoded_tool_arguments(marked):
     assert "FAKE" not in kept
     assert "swordfish" not in kept
     assert REDACTED in json.loads(kept)["command"]
+
+
+def test_secrets_in_many_notations_are_removed():
+    samples = [(fill(text), redact(plain(text))) for text in SAMPLES if "«" in text]
+    assert len(samples) >= 200
+    assert [kept for text, kept in samples if text[text.index("«") + 1 :][:6] in kept or REDACTED not in kept] == []
+
+
+def test_look_alikes_in_many_notations_survive():
+    samples = [fill(text) for text in SAMPLES if "«" not in text]
+    assert len(samples) >= 200
+    assert [redact(text) for text in samples if redact(text) != text] == []
 
 
 @pytest.mark.parametrize("text", ORDINARY)

@@ -18,14 +18,14 @@ _SAMPLE_VALUE = (
     r"|-----BEGIN[A-Z ]+-----(?:\\n|\s|\.\.\.)*(?:-----END[A-Z ]+-----)?"
 )
 # A link to a picture in Firebase Storage holds a token that opens that one file.
-_SHARED_FILE = r"alt=media\\?&[#\w;]{0,6}token=$"
+_SHARED_FILE = r"alt(?:=|%3D)media\W[&#\w;]{0,6}token(?:=|%3D)$"
 
 
 def has_credential(text: str) -> bool:
     values = [
         text[start:end]
         for start, end in find_secrets(text)
-        if not re.search(_SHARED_FILE, text[max(0, start - 24) : start])
+        if not re.search(_SHARED_FILE, text[max(0, start - 30) : start])
     ]
     if values and "```" in text:
         values = [value for value in values if not re.fullmatch(_SAMPLE_VALUE, value)]

@@ -13,13 +13,13 @@ MARGIN = rf"(?:(?:{SPACE}{{0,8}}+|[\w./-]{{1,80}}?[:-])\d{{1,7}}+(?:\f?\t| ?[→
 NEXT_LINE = rf"{SPACE}{{0,80}}+\\{{0,4}}\f?\n{MARGIN}{SPACE}{{0,80}}+"
 
 _QUOTED = (
-    rf"(?:[bfru@N]|\$(?='))?(?P<quote>\"\"\"|'''|{QUOTE})"
+    rf"(?:[bfru@N]|\$(?='))?(?P<quote>(?:\\?\"){{3}}|'''|{QUOTE})"
     r"""(?P<value>(?:(?!(?P=quote))(?:\\{0,8}+\f\n|\\\\\\"|\\.|.))*+)(?P=quote)"""
 )
 # A quote inside a word belongs to it. The next pair of a query or connection string, or a closing tag, does not.
 _BARE = (
-    rf"{QUOTE}?(?P<value>(?:(?![&;,][\w.-]{{1,40}}=|;[A-Z]\w{{1,12}} \w{{1,12}}=|</|\]\]>|&amp;)"
-    r"""(?:[!#-&(-\[\]-_a-~À-ɏ]|\\{1,8}+(?![\s"'\\]|$)|\\{0,8}+["'`](?=[A-Za-z0-9!@#$%^*(+])))*+)"""
+    rf"{QUOTE}?(?P<value>(?:(?![&;,][\w.-]{{1,40}}=|;[A-Z]\w{{1,12}} \w{{1,12}}=|</|\]\]>|&amp;|&\#)"
+    r"""(?:[!#-&(-\[\]-_a-~À-ɏ]|\\{1,8}+(?![\s"'\\]|$)|\\{0,8}+["'`](?=[A-Za-z0-9!@#$%^*(+]|\[redacted)))*+)"""
 )
 
 compiled = functools.cache(re.compile)
@@ -35,7 +35,7 @@ class Value(NamedTuple):
 def with_escapes_as_spaces(text: str) -> str:
     """The text with JSON's escaped line breaks and tabs as real ones. A form feed keeps every offset as it was."""
     text = text.replace("\\n", "\f\n")
-    return text.replace("\\r", "\f\r").replace("\\t", "\f\t") if "\\" in text else text
+    return text.replace("\\r", "\f\r").replace("\\t", "\f\t") if compiled(r"\\[rt]").search(text) else text
 
 
 def value_at(text: str, start: int, length: int) -> Value:

@@ -30,7 +30,7 @@ _HEAD = (
 # Before "key" or "token", these say that it opens something.
 _GRANTING = _words(
     "api access secret private priv auth signing encryption master license licence account app application admin "
-    "subscription client service shared hmac jwt refresh bot session bearer oauth personal"
+    "subscription client service shared hmac jwt refresh bot bearer oauth personal"
 )
 # Before "key" or "token", these say that it is public, or only tells things apart.
 _IDENTIFYING = _words(

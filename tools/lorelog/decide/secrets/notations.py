@@ -11,7 +11,7 @@ _JUDGED_LENGTH = 100  # a bare value is judged by its start, so that rejecting o
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_.-"
 
 _GAP = rf"{SPACE}{{0,60}}+"
-_CLOSE = rf"(?:{QUOTE}|\*\*|(?<=key) \d(?=:))?(?:\[\d*\]|\])?"
+_CLOSE = rf"(?:{QUOTE}\]?|\*\*|(?<=key) \d(?=:)|\[\d{{0,4}}\])?"
 _TYPE = r"(?: ?: ?&?(?:'static )?[a-z][\w.\[\]<>?]{1,20}(?: \| \w{1,9})?(?= =)| string(?= =))?"
 _OTHER_FIELD = rf"(?:{QUOTE}?(?:type|description|sensitive){QUOTE}? *[:=] ?(?:{QUOTE}[^\"\n]{{0,80}}\"|\w+),?)"
 _VALUE_LABEL = (
@@ -44,6 +44,7 @@ _NOTATIONS = (
     ("space", "", rf"{QUOTE}?{SPACE}{{1,60}}+"),
 )
 _VALUE_FIRST = rf"(?:- |\{{\s*){QUOTE}?value{QUOTE}?: ?(?=[^\n{{}}]+?(?:,|\n)[^a-z{{}}-]*name\W{{1,8}}[\w.-]+$)"
+_REST_OF_BLOCK = rf"(?:{NEXT_LINE}[\w+/=-]{{4,}}+(?={SPACE}*+(?:\n|$)))+"
 _CHINESE = (
     r"(?:密码|密碼|口令|密钥|密鑰|秘钥|令牌)(?: ?(?:是|为|為|改成|改为|[:：=]))* ?[`\"'“「]?([!#-&(-+\--_a-~]{6,})"
 )
@@ -75,7 +76,7 @@ def named_secrets(text: str, folded: str, cues: list[str]) -> list[Span]:
     spans: list[Span] = []
     for cue in cues:
         spans += _after_cue(text, folded, cue)
-    if "密" in text or "令" in text or "秘" in text:
+    if not text.isascii() and ("密" in text or "令" in text or "秘" in text):
         for found in compiled(_CHINESE).finditer(text):
             if (
                 values.is_made_up(found[1])
@@ -104,8 +105,9 @@ def _after_cue(text: str, folded: str, cue: str) -> list[Span]:
             value = value_at(text, sign.end(), _JUDGED_LENGTH)
             if _is_secret(_Given(holds, name, notation, lead, sign[0], value, folded[value.end : value.end + 12])):
                 value = value_at(text, sign.end(), len(text))
-                spans.append((value.start, value.end))
-                position = max(position, value.end)
+                rest = notation == "block" and compiled(_REST_OF_BLOCK).match(text, value.end)
+                spans.append((value.start, rest.end() if rest else value.end))
+                position = max(position, spans[-1][1])
     return spans
 
 
@@ -126,8 +128,8 @@ def _is_secret(given: _Given) -> bool:
         notation = "flag"
     elif notation == "space" and _is_directive(given):
         notation = "directive"
-    elif notation == "argument" and sign != "(" and not lead.rstrip("\\\"' #").endswith("("):
-        return False  # one name in a list of them
+    elif notation == "argument" and sign != "(" and not compiled(r"\w\( ?[\\\"'#]+$").search(lead):
+        return False  # one name in a list of them, not the first argument of a call
     if holds is Holds.PAYLOAD and value.quoted and word.startswith("{"):
         return notation in ("setting", "flag")
     in_prose = notation in ("sentence", "space") or (notation == "argument" and not name.isupper())

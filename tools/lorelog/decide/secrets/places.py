@@ -98,7 +98,8 @@ _REST_OF_COMMAND = (
 )
 # The start of any of those options, in folded text.
 _OPTION = (
-    r" -(?:[a-z]{0,6}u ?[\\\"']*[^\s:%]{0,64}[:%]|p|[awkn] |b[a-z]* |[a-z]b |-(?:proxy-)?user|-auth|string|asplain)"
+    r"-(?<= -)(?:[a-z]{0,6}u ?[\\\"']*[^\s:%]{0,64}[:%]|p"
+    r"|[awkn] |b[a-z]* |[a-z]b |-(?:proxy-)?user|-auth|string|asplain)"
 )
 
 
@@ -114,7 +115,7 @@ def placed_secrets(text: str, folded: str, cues: list[str]) -> list[Span]:
         for cue, pattern in _PLACES_NEAR_NAMES.get(name, {}).items():
             if cue in folded:
                 spans += _matches(pattern, folded)
-    if "-" in folded and " -" in folded and compiled(_OPTION).search(folded):
+    if "-" in folded and compiled(_OPTION).search(folded):
         spans += _command_passwords(text, folded)
     if "pass" in cues:
         spans += password_column(text, folded)

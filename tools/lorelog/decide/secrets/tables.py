@@ -1,4 +1,4 @@
-"""Passwords in a column of a table: CSV, Markdown, or what a database's shell prints."""
+"""Passwords in a column of a table: CSV, Markdown, an INSERT, or what a database's shell prints."""
 
 from collections.abc import Iterator
 
@@ -6,16 +6,30 @@ from lorelog.decide.secrets import values
 from lorelog.decide.secrets.layout import Span, compiled
 
 _HEADING = r"password\\?\"? *+(?:[,|\t][^\n]{0,200}+)?\s?\n"
+_INSERT = r"password[\w\s,`\"]{0,200}+\)\s*+values\s*+\(([^()]{1,400}+)\)"
 
 
-def password_column(text: str, folded: str) -> Iterator[Span]:
+def password_column(text: str, folded: str) -> list[Span]:
+    return [*_under_heading(text, folded), *_inserted(text, folded)] if "password" in folded else []
+
+
+def _inserted(text: str, folded: str) -> Iterator[Span]:
+    for insert in compiled(_INSERT).finditer(folded):
+        column = folded[max(0, insert.start() - 200) : insert.start()].rpartition("(")[2].count(",")
+        cells = list(compiled(r"'([^']*+)'|[^\s,]+").finditer(text, *insert.span(1)))
+        if column < len(cells) and cells[column][1]:
+            yield cells[column].span(1)
+
+
+def _under_heading(text: str, folded: str) -> Iterator[Span]:
     position = 0
     while heading := compiled(_HEADING).search(folded, position):
         position = heading.end()
         before = folded[max(0, heading.start() - 200) : heading.start()].rpartition("\n")[2]
         header = before + heading[0]
         separator = max("|,\t", key=header.count)
-        if separator not in header or compiled(r"[(=;]").search(header):
+        is_prose = any(len(cell.split()) > 2 for cell in header.split(separator))
+        if separator not in header or is_prose or compiled(r"[(=;]").search(header):
             continue
         while (row := compiled(r".+\n?").match(text, position)) and (separator in row[0] or "-+-" in row[0]):
             position = row.end()

@@ -12,8 +12,8 @@ _PLACEHOLDER = r"""(?ix)
   | ^\\*\$(?:[{(]|env:|\d$|[a-z_]+\[|(?-i:[A-Z_][A-Z0-9_]*(?:$|[/:.\\ -])|[a-z_]+(?:[A-Z][a-z]+)*(?:$|->|\.[a-z])))
   | (?-i:^(?=\w*(?:KEY|TOKEN|SECRET|PASS|PWD))[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$|^(?:KEY|TOKEN|SECRET|PASS|PASSWORD)$)
   # A slot in a template
-  | \$[{(][a-z_{] | \{\{ | \{[a-z_][a-z_.]*\} | ^\#\{ | ^<(?:[%?!]|[a-z_ -]+$|.*>) | <[a-z_ -]{3,}> | ^\[[^\]]*\]$
-  | ^%[\w(]+[%)]s?$ | ^%\w$ | ^(?:@|__)[a-z_]+(?:@|__)$
+  | \$[{(][a-z_{] | \{\{ | \{[a-z_][a-z_.]*[}\[] | ^\#\{ | ^<(?:[%?!]|[a-z_ -]+$|.*>) | <[a-z_ -]{3,}> | ^\[[^\]]*\]$
+  | ^%[\w(]+[%)]s?$ | ^%\w$ | ^(?:@|__)[a-z_]+(?:@|__)$ | ^_[a-z_]+$
   # The start of a list, an object or a link
   | ^[{\[(](?:[\s"'`\\{\[]|[a-z_.-]*(?:$|[\[(,:)}\]]))
   # Words that say so
@@ -35,6 +35,7 @@ _REFERENCE = r"""(?x)
 _MEMBER = r"(?:[?!]?\.|::|->)[A-Za-z_]\w*"
 _EXPRESSION = (
     rf"[&*!@(:]*[A-Za-z_]\w*(?:(?:{_MEMBER})+[!?]?|(?:{_MEMBER})*!?[(\[<](?!.*[)\]]\w)[^!#$%^]*!?)|[&*:][a-z_-]+"
+    r"|[A-Za-z_]+[)\]}]+\.[a-z].*"
 )
 _TECHNICAL_TERM = (
     r"(?i)(?:sha|md|aes|rsa|argon|pbkdf|[bs]crypt|base|utf|[hrep]s(?=\d{3})|ed(?=25519)|oauth|1password|x\.?509|[12]fa"
