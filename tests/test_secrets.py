@@ -178,6 +178,11 @@ def test_a_secret_is_found_in_json_encoded_tool_arguments(marked):
     assert REDACTED in json.loads(kept)["command"]
 
 
+def test_what_is_redacted_is_also_refused_as_a_credential():
+    texts = [plain(marked) for marked in SECRETS + SECRETS_OVER_LINES if "fake-token" not in marked]
+    assert [text for text in texts if scan(text) != "credential"] == []
+
+
 def test_secrets_in_many_notations_are_removed():
     samples = [(fill(text), redact(plain(text))) for text in SAMPLES if "«" in text]
     assert len(samples) >= 200
