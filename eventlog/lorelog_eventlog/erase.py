@@ -1,5 +1,6 @@
 """Rewrites the texts of events without breaking their chains, and clears what SQLite kept of the old ones."""
 
+import time
 from collections.abc import Callable, Sequence
 from functools import cache
 from hashlib import sha256
@@ -9,7 +10,6 @@ import apsw
 import msgspec
 from msgspec import inspect, structs
 
-from lorelog_eventlog import progress
 from lorelog_eventlog.database import Database
 from lorelog_eventlog.envelope import Event, text_digest
 from lorelog_eventlog.error import Error
@@ -70,27 +70,39 @@ def blanked(event: Event) -> Event:
 
 
 def rewrite(db: apsw.Connection, events: Sequence[Event]) -> list[NewEvent]:
-    """Store revised texts, each at its `pos`. Append the facts in the same transaction, or the log will not verify."""
+    """Store revised texts, each at its `pos`. Append the result in the same transaction, or the log will not verify."""
     db.executemany(
         "UPDATE texts SET salt = unhex(?), reason = ?, text = ? WHERE pos = ?",
         [(event.salt, event.reason, event.text, event.pos) for event in events],
     )
-    facts = []
+    erasures = []
     for shared in (True, False):
         digests = [(e.id, text_digest(e.salt, e.reason, e.text)) for e in events if (e.stream == SHARED) == shared]
         for start in range(0, len(digests), _MOST_DIGESTS):
             erasure = Erasure(digests=dict(digests[start : start + _MOST_DIGESTS]), shared=shared)
-            facts.append(NewEvent("text.erased", erasure))
-    return facts
+            erasures.append(NewEvent("text.erased", erasure))
+    return erasures
 
 
-def scrub(database: Database) -> None:
-    """Leave no deleted byte in the file, its free pages or its WAL."""
-    if not database.exists:
-        return
-    progress.report(0, 0, f"Compacting {database.path.name}")
-    with database.connected() as db:
-        db.execute("VACUUM")
-        if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]:
+def scrub(database: Database, timeout: float) -> None:
+    """Empty the WAL. Every connection overwrites what it deletes, so no old byte is then left.
+
+    SQLite would keep writers out for as long as it waits for a reader, so the waiting is done here.
+    """
+    deadline = time.monotonic() + timeout
+    while database.exists and not _emptied_wal(database):
+        if time.monotonic() > deadline:
             message = f"The erasure is incomplete: another process is still reading the old {database.path.name}."
             raise Error("erase-incomplete", message, "Close that process. The next lorelog command finishes the job.")
+        time.sleep(0.02)
+
+
+def _emptied_wal(database: Database) -> bool:
+    with database.connected() as db:
+        patience = db.pragma("busy_timeout")
+        db.pragma("wal_checkpoint", "PASSIVE")
+        db.set_busy_timeout(100)
+        try:
+            return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]
+        finally:
+            db.set_busy_timeout(patience)

@@ -17,7 +17,7 @@ from lorelog.decide import erased
 from lorelog.erasure import job as erasing
 from lorelog.store import writer_of
 from lorelog.text import skill_text
-from lorelog.text.matcher import TextMatcher
+from lorelog.text.matcher import TextMatcher, patterns
 from refusals import refused
 from traces import assert_sound, events_of, tamper, traces
 
@@ -175,7 +175,7 @@ def test_a_reader_in_the_way_leaves_it_owed_until_the_next_open(tmp_path):
         assert_sound(store)
 
 
-@pytest.mark.parametrize("step", ["rewrite", "rebuild_index", "_in_ids", "scrub"])
+@pytest.mark.parametrize("step", ["rewrite", "rewrite_messages", "_in_ids", "scrub"])
 def test_an_erasure_that_is_killed_is_finished_by_the_next_open(store, step):
     store.memory.add(f"The key is {SECRET}")
     store.transcripts.record("s1", [Message("user", f"use {SECRET}")])
@@ -226,12 +226,13 @@ def test_no_import_or_review_brings_it_back_but_a_person_may(store, cli, tmp_pat
     assert store.memory.add(f"Once more: {SECRET}")
 
 
-def test_the_erasure_that_travels_holds_only_ids_and_digests(store):
+def test_the_erasure_that_travels_holds_only_ids_digests_and_a_fingerprint(store):
     store.memory.add(f"The key is {SECRET}")
     store.erase(SECRET)
-    added, erased = (event for event in events_of(writer_of(store).events) if event.stream == "shared")
+    added, erased, known = (event for event in events_of(writer_of(store).events) if event.stream == "shared")
     assert (erased.kind, erased.text, erased.reason) == ("text.erased", "", "")
     assert list(json.loads(erased.facts)) == ["digests", "shared"] and list(erased.body().digests) == [added.id]
+    assert (known.kind, known.text, known.reason) == ("text.fingerprinted", "", "")
 
 
 def test_it_refuses_to_vouch_for_a_tampered_text(store):
@@ -272,14 +273,14 @@ def test_a_copy_that_was_cut_short_is_found():
 
 @given(st.text("aAbßS ", min_size=1, max_size=4).filter(str.strip), st.text("aAbBßsS İ", max_size=30))
 def test_nothing_that_matches_survives(text, around):
-    assert text.casefold() not in TextMatcher([text]).erase(around, "|").casefold()
+    assert text.casefold() not in TextMatcher([text], inside_words=True).erase(around, "|").casefold()
 
 
 @pytest.mark.parametrize(
     ("text", "glued"), [("hunter2", False), ("two\nlines here", False), ("老虎", False), ("mid", True)]
 )
 def test_a_bar_recognises_its_text_and_no_other(text, glued):
-    fingerprint = erased.fingerprint(text, "00" * 16, glued)
+    fingerprint = erased.fingerprint(patterns(text, glued)[0], "00" * 16, 0)
     joint = "" if glued else " "
     assert erased.found([fingerprint], f"Before{joint}{text.upper()}{joint}after") == {text}
     assert erased.found([fingerprint], f"Before {text[:-1]}x after") == set()

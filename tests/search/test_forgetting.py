@@ -1,10 +1,12 @@
 import threading
+import time
 from contextlib import suppress
 
 import pytest
 
 import lorelog
 from lorelog import Message
+from lorelog.transcripts import bookmarks
 from refusals import refused
 from talk import places, say, transcript
 from traces import assert_sound, traces
@@ -23,6 +25,13 @@ def now():
 def store(tmp_path, now):
     with lorelog.open(tmp_path / "store", clock=lambda: now[0] * 1000) as store:
         yield store
+
+
+def wait_until_expired(store, now):
+    deadline = time.monotonic() + 60
+    while (bookmarks.get(store.transcripts.log, "expiry") or [0])[0] != now[0] // DAY:
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 @pytest.mark.parametrize("indexed", [False, True])
@@ -92,6 +101,7 @@ def test_the_setting_expires_idle_sessions_as_others_are_recorded(store, configu
     say(store, "resumed", "hello")
     now[0] += 8 * DAY
     store.session("resumed").end_turn([Message("user", "again")])
+    wait_until_expired(store, now)
     assert [(each.id, each.messages) for each in store.transcripts.sessions()] == [("resumed", 2)]
     assert traces(WORD, store.home) == []
 

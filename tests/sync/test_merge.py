@@ -4,7 +4,7 @@ import pytest
 from msgspec import structs
 
 import lorelog
-from lorelog.erasure import job as erasing
+from lorelog.erasure import following as erasing
 from lorelog.store import writer_of
 from lorelog.sync import merging
 from lorelog.sync.merging import merge

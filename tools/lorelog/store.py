@@ -249,11 +249,13 @@ class Store:
 
         return rebuild(self._writer)
 
-    def erase(self, text: str = "", *, entry: str = "", change: str = "", dry_run: bool = False) -> "Erased":
-        """Remove a text, or the text of an entry or a change, from the logs and all that was made from them."""
+    def erase(
+        self, text: str = "", *, entry: str = "", change: str = "", inside_words: bool = False, dry_run: bool = False
+    ) -> "Erased":
+        """Remove a text, or the text of an item or a change, from the logs and all that was made from them."""
         from lorelog.erasure.job import erase
 
-        return erase(self._writer, text, entry=entry, change=change, dry_run=dry_run)
+        return erase(self._writer, text, entry=entry, change=change, inside_words=inside_words, dry_run=dry_run)
 
     def backup(self, path: PathLike) -> "Copied":
         """Copy the store to a new folder, which is a store itself. Others may go on writing."""

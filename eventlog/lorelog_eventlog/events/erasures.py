@@ -1,8 +1,10 @@
-"""Erasures of text. Neither kind has any text of its own."""
+"""Erasures of text. None of these has any text of its own."""
 
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
-from lorelog_eventlog.events.base import LOCAL, SHARED, Body
+from msgspec import Meta
+
+from lorelog_eventlog.events.base import LOCAL, SHARED, Body, NewEvent
 
 
 class Erasure(Body, frozen=True, kw_only=True):
@@ -20,16 +22,31 @@ class Erasure(Body, frozen=True, kw_only=True):
 
 
 class ErasedFingerprint(Body, frozen=True, kw_only=True):
-    """Recognises an erased text if it is offered again. Salted, slow to test, and never sent anywhere."""
+    """Knows an erased text again. Each store adds it to its own chain once it has erased the text.
 
-    FACTS: ClassVar[tuple[str, ...]] = ("length", "gaps", "salt", "sieve", "seal", "glued")
+    lorelog 0.1 made them another way, with `gaps` and no `anchor`, and never sent them anywhere.
+    """
 
-    length: int
-    gaps: int  # between its words
+    FACTS: ClassVar[tuple[str, ...]] = ("length", "gaps", "salt", "sieve", "seal", "glued", "anchor", "edges", "at")
+
+    length: Annotated[int, Meta(gt=0)]
     salt: str
-    sieve: int  # a few bits of a quick checksum, which spare most candidates the slow test
+    sieve: int  # ten bits of a quick checksum, which spare most candidates the slow test
     seal: str  # scrypt
-    glued: bool = False  # it was found inside a longer word, so it is looked for there too
+    glued: bool = False  # it is looked for inside longer words too
+    gaps: int = -1  # between its words
+    anchor: int | None = None  # sixteen bits of a checksum of its first letters
+    edges: tuple[int, int] = (0, 0)  # how much punctuation stands before and after the letters of a short text
+    at: int = 0  # when it was erased
+
+    @property
+    def stream(self) -> str:
+        return LOCAL if self.anchor is None else SHARED
+
+    @property
+    def event(self) -> NewEvent:
+        return NewEvent(BARRED if self.anchor is None else FINGERPRINTED, self)
 
 
-KINDS: dict[str, type[Body]] = {"text.erased": Erasure, "text.barred": ErasedFingerprint}
+REWRITTEN, BARRED, FINGERPRINTED = "text.erased", "text.barred", "text.fingerprinted"
+KINDS: dict[str, type[Body]] = {REWRITTEN: Erasure, BARRED: ErasedFingerprint, FINGERPRINTED: ErasedFingerprint}

@@ -6,10 +6,10 @@ can stop early without losing the best.
 """
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import get_args
+from typing import cast, get_args
 
 import apsw
 import attrs
@@ -19,6 +19,7 @@ from lorelog_eventlog import progress
 from lorelog_eventlog.database import Database
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import join
+from lorelog_eventlog.events.erasures import REWRITTEN, Erasure
 from lorelog_eventlog.events.messages import KINDS, RECORDED, MessageRecorded, Role, SessionForgotten
 from lorelog_eventlog.log import Log, head
 from lorelog_projections.tokens import TOKENIZER, indexable
@@ -30,6 +31,8 @@ ROLES = {role: code for code, role in enumerate(get_args(Role))}
 
 PAGE_EVENTS = 5000
 PAGE_CHARACTERS = 4_000_000
+_PAGE_SESSIONS = 50  # that were forgotten
+_MERGE_PAGES = 500
 
 SCHEMA = f"""
 CREATE VIRTUAL TABLE words USING fts5(text, content = '', contentless_delete = 1, tokenize = '{TOKENIZER}');
@@ -40,7 +43,7 @@ INSERT INTO progress VALUES ({VERSION}, 0, NULL);
 """
 _EVENTS = """
 SELECT pos, events.id, events.kind, v, at, facts, text, sessions.kind FROM events
-LEFT JOIN texts USING (pos) LEFT JOIN sessions ON number = CAST(stream AS INTEGER) WHERE pos > ? ORDER BY pos LIMIT ?
+LEFT JOIN texts USING (pos) LEFT JOIN sessions ON number = CAST(stream AS INTEGER) WHERE
 """
 _decode_keys = msgspec.json.Decoder(list[int]).decode
 
@@ -94,6 +97,20 @@ class Index(Database):
                     _fold_page(db, self._log)
                 self._file = self._file or self._identity()
                 at_most -= PAGE_EVENTS
+
+    def merges(self) -> Iterator[None]:
+        """Drop the deleted words for good, a transaction at a time. The first round may only finish an older merge."""
+        for _ in range(2 if self.exists else 0):
+            pages = -_MERGE_PAGES  # a negative number begins to merge everything
+            while self._merged(pages):
+                pages = _MERGE_PAGES
+                yield
+
+    def _merged(self, pages: int) -> bool:
+        with self.writing() as db:
+            before = db.total_changes()
+            db.execute("INSERT INTO words (words, rank) VALUES ('merge', ?)", (pages,))
+            return db.total_changes() - before > 1
 
     def discard(self) -> None:
         """Delete the file, unless another process has just replaced it. The caller keeps other processes out."""
@@ -162,32 +179,42 @@ def places(db: apsw.Connection, keys: Collection[int]) -> list[tuple[int, int, i
 
 def _fold_page(db: apsw.Connection, log: Log) -> None:
     words, messages, forgotten, characters = [], [], [], 0
+    rewritten: list[str] = []
+
+    def add(pos: int, at: int, body: MessageRecorded, session_kind: str) -> int:
+        tier = UNATTENDED if session_kind != "human" else TOOL_OUTPUT if body.role == "tool" else CONVERSATION
+        said = indexable(f"{body.tool} {body.text}" if body.tool else body.text)
+        time = at if body.time is None else body.time
+        words.append((tier * TIER + pos, said))
+        messages.append((pos, tier, body.number, body.seq, ROLES[body.role], time, len(said)))
+        return len(said)
+
     with log.reading() as source:
-        pos, last = _resume(db, source)
+        start, last = _resume(db, source)
+        pos = start
         progress.report(pos, head(source), "Indexing messages")
-        with closing(source.execute(_EVENTS, (pos, PAGE_EVENTS))) as events:
+        with closing(source.execute(f"{_EVENTS} pos > ? ORDER BY pos LIMIT ?", (pos, PAGE_EVENTS))) as events:
             for pos, last, kind, v, at, facts, text, session_kind in events:  # noqa: B007
-                if kind not in KINDS:
-                    continue
-                body = join(kind, v, facts, text)
+                body = join(kind, v, facts, text) if kind in KINDS or kind == REWRITTEN else None
                 if isinstance(body, MessageRecorded):
-                    tier = (
-                        UNATTENDED if session_kind != "human" else TOOL_OUTPUT if body.role == "tool" else CONVERSATION
-                    )
-                    said = indexable(f"{body.tool} {body.text}" if body.tool else body.text)
-                    time = at if body.time is None else body.time
-                    words.append((tier * TIER + pos, said))
-                    messages.append((pos, tier, body.number, body.seq, ROLES[body.role], time, len(said)))
-                    characters += len(said)
+                    characters += add(pos, at, body, session_kind)
                 elif isinstance(body, SessionForgotten):
                     forgotten.append(body.number)
-                if characters > PAGE_CHARACTERS:
+                elif isinstance(body, Erasure):
+                    rewritten += body.digests
+                if characters > PAGE_CHARACTERS or rewritten or len(forgotten) >= _PAGE_SESSIONS:
                     break
+        if rewritten:
+            where = f"pos <= ? AND events.kind = '{RECORDED}' AND events.id IN (SELECT unhex(value) FROM json_each(?))"
+            again = list(source.execute(f"{_EVENTS} {where}", (start, msgspec.json.encode(rewritten).decode())))
+            _remove(db, "pos", [row[0] for row in again])
+            for old, _, kind, v, at, facts, text, session_kind in again:
+                add(old, at, cast(MessageRecorded, join(kind, v, facts, text)), session_kind)
     db.executemany("INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?)", messages)
     db.execute("UPDATE progress SET pos = ?, id = ?", (pos, last))
     db.executemany("INSERT INTO words (rowid, text) VALUES (?, ?)", sorted(words))
     if forgotten:
-        _remove(db, forgotten)
+        _remove(db, "session", forgotten)
 
 
 def _resume(db: apsw.Connection, log: apsw.Connection) -> tuple[int, bytes | None]:
@@ -204,8 +231,7 @@ def _clear(db: apsw.Connection) -> None:
     db.execute("DROP TABLE IF EXISTS words; DROP TABLE IF EXISTS messages; DROP TABLE IF EXISTS progress;" + SCHEMA)
 
 
-def _remove(db: apsw.Connection, sessions: list[int]) -> None:
-    gone = db.execute(f"DELETE FROM messages WHERE session IN ({_listed(sessions)}) RETURNING tier * {TIER} + pos")
-    if keys := sorted(gone):
-        db.executemany("DELETE FROM words WHERE rowid = ?", keys)
-        db.execute("INSERT INTO words (words) VALUES ('optimize')")  # until then, a deleted word is only hidden
+def _remove(db: apsw.Connection, column: str, numbers: list[int]) -> None:
+    """Their words are only hidden until `Index.merges` has run."""
+    gone = db.execute(f"DELETE FROM messages WHERE {column} IN ({_listed(numbers)}) RETURNING tier * {TIER} + pos")
+    db.executemany("DELETE FROM words WHERE rowid = ?", sorted(gone))

@@ -14,8 +14,8 @@ from lorelog.care.rebuild import check_logs, project, restore_files
 from lorelog.care.verify import verify
 from lorelog.core.settings import CONFIG_FILE, MAX_BYTES
 from lorelog.core.textfile import read_text
+from lorelog.erasure import following, places
 from lorelog.erasure import job as erase
-from lorelog.erasure import places
 from lorelog.files.disk import locked, make_folder, write_durably
 from lorelog.files.survey import FileState
 from lorelog.transcripts.index import rebuild_index
@@ -23,11 +23,8 @@ from lorelog.writer import Writer
 from lorelog_eventlog import progress
 from lorelog_eventlog.database import disk_error
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import NewEvent
-from lorelog_eventlog.events.erasures import ErasedFingerprint
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.log import head
-from lorelog_projections.erased import all_fingerprints
 from lorelog_projections.history import moment
 
 WHOLE_CONFIG = "config.whole.toml"
@@ -65,10 +62,9 @@ def restore(writer: Writer, path: str | os.PathLike[str], *, replace: bool = Fal
     if not replace and verdict.ok and verdict.events:
         hint = "Add --replace to set it aside, or restore to another folder with --store."
         raise Error("exists", f"{writer.home} is sound, and holds {verdict.events:,} events.", hint)
-    fingerprints: list[ErasedFingerprint] = []
+    erasures = following.made(writer)
     shared: list[FileState] = []
     with suppress(Error, apsw.Error, ValueError), writer.events.reading() as db:
-        fingerprints = all_fingerprints(db)
         # After damage, a harness's memory files may hold entries that no log does, so they are taken in instead.
         shared = [file for file in writer.files.bases.elsewhere(db) if verdict.ok or file.owner not in TARGETS]
     writer.close()
@@ -78,7 +74,8 @@ def restore(writer: Writer, path: str | os.PathLike[str], *, replace: bool = Fal
         events = _copy(saved, draft)
         project(draft)
         rebuild_index(draft)
-        _keep_erased(draft, fingerprints)
+        with erase.turn(draft):  # a backup must not bring back what has been erased or forgotten since
+            following.follow(draft, erasures)
         with draft.events.writing() as db:
             draft.files.bases.remember(db, shared, head(db), None)
         draft.close()
@@ -163,15 +160,6 @@ def _copy(source: Writer, target: Writer) -> int:
     with target.events.writing() as db:
         db.execute("DELETE FROM files; DELETE FROM meta WHERE name = 'place'")  # both describe the source
     return count
-
-
-def _keep_erased(draft: Writer, fingerprints: list[ErasedFingerprint]) -> None:
-    """A backup from before an erasure must not bring the text back."""
-    with draft.read() as state:
-        known = all_fingerprints(state.db)
-    if later := [NewEvent("text.barred", fingerprint) for fingerprint in fingerprints if fingerprint not in known]:
-        draft.commit_routine(lambda *_: later)
-        erase.enforce(draft, logs=[draft.events, draft.transcripts])
 
 
 def _set_aside(writer: Writer) -> Path | None:

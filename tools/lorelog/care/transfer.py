@@ -17,6 +17,7 @@ from lorelog.decide.admission import threat
 from lorelog.decide.context import Context
 from lorelog.decide.message import Message
 from lorelog.decide.skills import check_shape
+from lorelog.erasure import following
 from lorelog.erasure import job as erase
 from lorelog.files.working_copy import EVERYTHING
 from lorelog.subjects.audit import live_items
@@ -100,22 +101,26 @@ def import_events(writer: Writer, path: str | os.PathLike[str]) -> Transferred:
             return (line.event for line in jsonl.read_as(Line, file, str(source)) if line.log == log)
 
         counts = _check(file, str(source))
-        with writer.exclusive():
+        with erase.turn(writer):
             writer.refresh()
             with writer.events.reading() as db:
                 is_new = not head(db)
+            with writer.transcripts.reading() as db:
+                had_messages = head(db)
             # Transcripts come first: an import that is cut off then still finds a new store when it is repeated.
             if not is_new:
                 counts["transcripts"] = 0  # they stay on their machine
             elif counts["transcripts"] and not _fill(writer.transcripts, events("transcripts")):
                 counts["transcripts"] = _record_missing(writer, events("transcripts"))
             merge = None
-            if _fill(writer.events, events("learning")):
-                restore_files(writer)
-                writer.acting("import").commit(_hold_threats, because("import-scanned", source=source.name))
-                erase.enforce(writer, logs=[writer.transcripts])
-            else:
+            with writer.exclusive():
+                if is_copy := _fill(writer.events, events("learning")):
+                    restore_files(writer)
+                    writer.acting("import").commit(_hold_threats, because("import-scanned", source=source.name))
+            if not is_copy:
                 merge = merging.merge(writer, [event for event in events("learning") if event.stream == SHARED])
+            elif had_messages:
+                following.apply(writer, writer.context().fingerprints())
     return Transferred(counts["learning"], counts["transcripts"], merge)
 
 

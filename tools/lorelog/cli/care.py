@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import groupby
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +19,8 @@ from lorelog.cli import render
 from lorelog.cli.common import COMMON, Common
 from lorelog.cli.output import print_error, progress, say, warn
 from lorelog.core.textfile import decode
-from lorelog.erasure.job import MAX_TEXT, Erased
+from lorelog.erasure.job import Erased
+from lorelog.erasure.plan import MAX_TEXT
 from lorelog.files.attachment import take_over
 from lorelog.store import writer_of
 from lorelog_eventlog.error import Error
@@ -136,6 +138,7 @@ def erase(
     *misplaced: Annotated[str, Parameter(show=False)],
     entry: Annotated[str, Parameter(help="Erase every text that this entry, or other item, has had.")] = "",
     change: Annotated[str, Parameter(help="Erase what this change wrote, and its reason.")] = "",
+    inside_words: Annotated[bool, Parameter(help="Erase the text inside longer words too.")] = False,
     yes: Annotated[bool, Parameter(help="Do it. Without this, only show where the text is.")] = False,
     dry_run: Annotated[bool, Parameter(help="Only show where the text is, even with --yes.")] = False,
     common: Common = COMMON,
@@ -149,7 +152,7 @@ def erase(
         raise Error("bad-argument", "The text to erase is read from standard input, never from an argument.", hint)
     text = "" if entry or change else _read_text()
     with _at_work(common) as store:
-        erased = store.erase(text, entry=entry, change=change, dry_run=dry_run or not yes)
+        erased = store.erase(text, entry=entry, change=change, inside_words=inside_words, dry_run=dry_run or not yes)
     common.emit(erased, _show_erased)
 
 
@@ -175,6 +178,10 @@ def _show_erased(erased: Erased) -> None:
         say(f"  changes {' '.join(change[:8] for change in erased.changes[:10])}{more}")
     for path in erased.files:
         say(f"  {path}")
+    for place, matches in groupby(erased.matches, lambda match: match.place):
+        say((f"In {place}:", "bold"))
+        for match in matches:
+            say(f"  {match.line}")
     for path in erased.elsewhere:
         say(("left alone: ", "bold yellow"), f"{path} holds it too, but is not the store's to change.")
     if where and erased.dry_run:

@@ -15,7 +15,7 @@ T = TypeVar("T", bound=Item)
 
 def admit(context: Context, item: T, before: Item | None = None) -> T:
     """The item with the flag that it should carry. `before` is the version that it replaces."""
-    refuse_erased(context.actor, context.fingerprints, item)
+    refuse_erased(context.actor, context.fingerprints, item, before)
     written_here = context.actor in ("user", *MODELS)
     if written_here and not context.settings.agent.scan_on_write:
         return item

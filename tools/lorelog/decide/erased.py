@@ -1,103 +1,160 @@
-"""Keeps an erased text from coming back through a review, an import or a sync, without keeping the text.
+"""Knows an erased text again without keeping it, so that no review, import or sync brings it back.
 
-Whatever recognises a text also lets a guess be tested, so the test is made slow. Candidates must have the right length
-and number of words, and a ten-bit sieve lets one in a thousand of those through to scrypt.
+One pass over a text serves any number of fingerprints: a checksum of each few letters finds where an erased text may
+begin. A second checksum leaves next to no false candidates, and a slow, salted hash settles those.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache
+import sys
+import unicodedata
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache
 from hashlib import scrypt
+from itertools import compress, count
 from zlib import crc32
 
-from lorelog.text.matcher import TextMatcher
+from lorelog.decide import erased_0_1
+from lorelog.text.matcher import LONG, SHORT, Pattern, TextMatcher
+from lorelog.text.readings import Reading, letters, readings
 from lorelog_eventlog.erase import reworded
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item, NewEvent
 from lorelog_eventlog.events.erasures import ErasedFingerprint
 
-BARRED_ACTORS = ("review", "import", "sync")
+BARRED_ACTORS = ("review", "import")  # a sync is screened as it arrives, since it also carries what people wrote
 
 Fingerprints = Callable[[], Sequence[ErasedFingerprint]]
 
-_CONTROLS = r"\x00-\x08\x0e-\x1f"
-_ENDS = 32  # how much of each end of a candidate the sieve reads
+_WINDOWS = {8: "Q", 4: "I", 2: "H", 1: "B"}  # by how many letters an anchor covers, the integer that holds them
+_checksum = (65521).__rmod__
+_UNGUESSABLE = 48  # letters
+_NOISE = re.compile(r"""\n[-+<>#|\s]*|[\s\\'"`^+]""")
 
 
-def fingerprint(text: str, salt: str, glued: bool) -> ErasedFingerprint:
-    text = _folded(text)
-    sieve = _sieve(salt, text, 0, len(text))
+def fingerprint(pattern: Pattern, salt: str, at: int) -> ErasedFingerprint:
+    """The pattern must have letters."""
+    size, data = len(pattern.letters), _bytes(pattern.letters)
+    lead, trail = (len(pattern.gaps[0]), len(pattern.gaps[-1])) if size < SHORT else (0, 0)
+    core = pattern.text[len(pattern.gaps[0]) - lead : len(pattern.text) - len(pattern.gaps[-1]) + trail]
     return ErasedFingerprint(
-        length=len(text), gaps=_gaps(text), salt=salt, sieve=sieve, seal=_seal(salt, text), glued=glued
+        length=size,
+        salt=salt,
+        anchor=_checksum(int.from_bytes(data[: _width(size)], "little")),
+        sieve=_sieve(salt, data),
+        seal=_seal(salt, _essence(core, size, trail), size >= _UNGUESSABLE),
+        glued=pattern.inside_words,
+        edges=(lead, trail),
+        at=at,
     )
 
 
-def is_glued(text: str, others: Iterable[str]) -> bool:
-    """Whether a text occurs inside a longer word of any of the others."""
-    matcher = TextMatcher([text])
-    return any(
-        re.search("[a-zA-Z0-9]", other[max(start - 1, 0) : start] + other[end : end + 1])
-        for other in others
-        for start, end in matcher.spans(other)
-    )
+class Screen:
+    """Finds the erased texts that other texts hold."""
+
+    def __init__(self, fingerprints: Sequence[ErasedFingerprint]) -> None:
+        self._old = [each for each in fingerprints if each.anchor is None]
+        self._by_width: dict[int, dict[int, list[ErasedFingerprint]]] = defaultdict(lambda: defaultdict(list))
+        for each in fingerprints:
+            if each.anchor is not None:
+                self._by_width[_width(each.length)][each.anchor].append(each)
+        self._seal = lru_cache(1000)(_seal)
+
+    def found(self, text: str) -> set[tuple[ErasedFingerprint, str]]:
+        """Each with the fingerprint that knew it."""
+        if not (self._old or self._by_width):
+            return set()
+        found = set(self._as_0_1_did(text, as_it_is=True))
+        for reading in readings(text):
+            found.update(self._anchored(reading), self._as_0_1_did(reading.text))
+        return found
+
+    def without(self, text: str, since: int = 0) -> str:
+        """Leaves what was erased before the time `since`."""
+        for known, erased in sorted(self.found(text), key=lambda pair: -len(pair[1])):
+            text = TextMatcher([erased], known.glued).erase(text) if known.at >= since else text
+        return text
+
+    def _anchored(self, reading: Reading) -> Iterator[tuple[ErasedFingerprint, str]]:
+        data = _bytes(reading.letters)
+        for width, anchors in self._by_width.items():
+            for shift in range(min(width, len(data) - width + 1)):
+                windows = array(_WINDOWS[width], data[shift : len(data) - (len(data) - shift) % width])
+                if sys.byteorder == "big":
+                    windows.byteswap()
+                for index in compress(count(), map(anchors.__contains__, map(_checksum, windows))):
+                    start = shift + index * width
+                    for known in anchors[_checksum(windows[index])]:
+                        part = data[start : start + known.length]
+                        if len(part) == known.length and _sieve(known.salt, part) == known.sieve:
+                            yield from self._sealed(known, reading, start)
+
+    def _sealed(self, known: ErasedFingerprint, reading: Reading, at: int) -> Iterator[tuple[ErasedFingerprint, str]]:
+        (start, end), (lead, trail) = reading.span_of_letters(at, at + known.length), known.edges
+        span = max(start - lead, 0), end + trail
+        if known.glued or reading.is_whole(*span):
+            text = reading.text[span[0] : span[1]]
+            if self._seal(known.salt, _essence(text, known.length, trail), known.length >= _UNGUESSABLE) == known.seal:
+                yield known, text
+
+    def _as_0_1_did(self, text: str, as_it_is: bool = False) -> Iterator[tuple[ErasedFingerprint, str]]:
+        if self._old and not (as_it_is and text.isascii()):  # or a reading has covered it
+            folded = erased_0_1.folded(text if as_it_is else unicodedata.normalize("NFC", text))
+            for known in self._old:
+                candidates = set(erased_0_1.candidates(known, folded))
+                yield from ((known, each) for each in candidates if self._seal(known.salt, each) == known.seal)
 
 
 def found(fingerprints: Sequence[ErasedFingerprint], text: str) -> set[str]:
     """The erased texts that a text holds."""
-    folded = _folded(text) if fingerprints else ""
-    return {
-        c
-        for fingerprint in fingerprints
-        for c in set(_candidates(fingerprint, folded))
-        if _seal(fingerprint.salt, c) == fingerprint.seal
-    }
+    return {erased for _, erased in Screen(fingerprints).found(text)}
 
 
 def without(fingerprints: Sequence[ErasedFingerprint], text: str) -> str:
-    return TextMatcher(texts).erase(text) if (texts := found(fingerprints, text)) else text
+    return Screen(fingerprints).without(text)
 
 
-def refuse_erased(actor: str, fingerprints: Fingerprints, item: Item) -> None:
-    """Only a person, or the agent that they are talking to, may write an erased text again."""
-    if actor in BARRED_ACTORS and (known := fingerprints()) and any(found(known, text) for text in item.words()):
-        raise Error("erased", f"This {item.NOUN} holds a text that was erased.", "Only a person can bring it back.")
+def refuse_erased(actor: str, fingerprints: Fingerprints, item: Item, before: Item | None = None) -> None:
+    """Only a person, or the agent that they are talking to, may write an erased text again. Others may then keep it."""
+    if actor in BARRED_ACTORS and (known := fingerprints()):
+        screen = Screen(known)
+        held, kept = ({f for text in i.words() for f, _ in screen.found(text)} if i else set() for i in (item, before))
+        if held - kept:
+            message = f"This {item.NOUN} holds a text that was erased."
+            raise Error("erased", message, "Only a person can bring it back.")
 
 
 def withhold(actor: str, fingerprints: Fingerprints, events: list[NewEvent], reason: str) -> tuple[list[NewEvent], str]:
     """The events and their reason without erased text. Items have been through `refuse_erased` already."""
     if actor not in BARRED_ACTORS or not (known := fingerprints()):
         return events, reason
-    clean = cache(lambda text: without(known, text))
+    clean = cache(Screen(known).without)
     return [f if isinstance(f.body, Item) else NewEvent(f.kind, reworded(f.body, clean)) for f in events], clean(reason)
 
 
-def _candidates(fingerprint: ErasedFingerprint, folded: str) -> Iterator[str]:
-    before, after = ("", "") if fingerprint.glued else ("(?<![a-z0-9])", "(?![a-z0-9])")
-    shape = rf"\S.{{{fingerprint.length - 2}}}\S" if fingerprint.gaps else rf".{{{fingerprint.length}}}"
-    window = re.compile(f"{before}(?={shape}{after})", re.DOTALL)
-    allowed = f"[^{_CONTROLS}]" if fingerprint.gaps else rf"[^\s{_CONTROLS}]"
-    for run in re.findall(f"(?<!{allowed}){allowed}{{{fingerprint.length},}}", folded):
-        for match in window.finditer(run):
-            start, end = match.start(), match.start() + fingerprint.length
-            if (
-                _sieve(fingerprint.salt, run, start, end) == fingerprint.sieve
-                and _gaps(run[start:end]) == fingerprint.gaps
-            ):
-                yield run[start:end]
+def _width(length: int) -> int:
+    return next(width for width in _WINDOWS if width <= length)
 
 
-def _folded(text: str) -> str:
-    return text.replace("\r\n", "\n").casefold()
+def _bytes(text: str) -> bytes:
+    """One for each letter."""
+    return text.encode() if text.isascii() else text.encode("utf-32-le")[::4]
 
 
-def _gaps(text: str) -> int:
-    return len(text.split()) - 1
+def _essence(text: str, length: int, trail: int) -> str:
+    """What no wrapping alters. The shorter a text is, the more its punctuation and spacing tell it from others."""
+    if length >= LONG:
+        return letters(text)
+    core = len(text) - trail
+    return (" " if length < SHORT else "").join(filter(None, _NOISE.split(text[:core]))) + text[core:]
 
 
-def _sieve(salt: str, text: str, start: int, end: int) -> int:
-    ends = text[start : min(start + _ENDS, end)] + text[max(start, end - _ENDS) : end]
-    return crc32((salt + ends).encode(errors="replace")) & 1023
+def _sieve(salt: str, data: bytes) -> int:
+    return crc32(salt.encode() + data) & 1023
 
 
-def _seal(salt: str, text: str) -> str:
-    return scrypt(text.encode(errors="replace"), salt=salt.encode(), n=1 << 14, r=8, p=1, dklen=16).hex()
+def _seal(salt: str, text: str, is_long: bool = False) -> str:
+    """Slow, unless the text is too long to be guessed."""
+    cost = 1 << (6 if is_long else 14)
+    return scrypt(text.encode(errors="replace"), salt=salt.encode(), n=cost, r=8, p=1, dklen=16).hex()

@@ -21,6 +21,11 @@ def is_machinery(name: str) -> bool:
     return name.lstrip(".").startswith((*DATABASES, ERASING)) or name.endswith(("lock", ".stamp"))
 
 
+def set_aside(writer: Writer) -> list[Path]:
+    """The stores that a restore replaced."""
+    return [top for top in sorted(writer.home.glob("replaced-*")) if any((top / name).exists() for name in DATABASES)]
+
+
 def memory_files(writer: Writer) -> list[Path]:
     folders = _attached(writer).memory.folders
     return [path for target in TARGETS for path in memory.copies(writer.home, folders, target)]

@@ -1,48 +1,101 @@
-"""Rewriting texts in learning.db, which is the one change that does more than append."""
+"""Storing revised texts, which is the one change that does more than append. No step holds a lock for long."""
 
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TypeVar
 
 import apsw
 
 from lorelog.decide.context import Context
 from lorelog.erasure.bodies import tidy_up
+from lorelog.transcripts.index import with_index
 from lorelog.writer import Writer
 from lorelog_eventlog import erase
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.events.base import NewEvent
-from lorelog_projections import tables
-from lorelog_projections.history import Change
+from lorelog_eventlog.events.messages import DESCRIBED
+from lorelog_projections import scratch, tables, versions
+from lorelog_projections.search import sessions
+from lorelog_projections.search.index import Index
 from lorelog_projections.state import State
 
-Choose = Callable[[apsw.Connection], Sequence[Event]]
+T = TypeVar("T")
+
+BATCH = 1000
+_TURN = 0.2  # seconds of work, after which other writers get a turn
+_PAUSE = 0.11  # a writer that waits for SQLite's lock looks again every 0.1 s
 
 
-def rewrite(writer: Writer, revisions: Choose, also: Callable[[bool], list[NewEvent]] = lambda _: []) -> Change | None:
-    """Store revised events and bring the tables and files level. `also` is told whether there were any.
+def in_turns(work: Callable[[T], object], parts: Iterator[T]) -> None:
+    """Each part takes a lock anew. Without a pause, no other writer would ever get it."""
+    start = time.monotonic()
+    for part in parts:
+        if time.monotonic() - start > _TURN:
+            time.sleep(_PAUSE)
+            start = time.monotonic()
+        work(part)
 
-    The old bytes stay in the database's WAL until `lorelog_eventlog.erase.scrub`.
-    """
+
+def batches(events: Sequence[Event]) -> Iterator[Sequence[Event]]:
+    return (events[start : start + BATCH] for start in range(0, len(events), BATCH))
+
+
+def rewrite(writer: Writer, events: Sequence[Event], also: Sequence[NewEvent] = ()) -> None:
+    """In learning.db, as one change. Items and files follow at once, and the other tables at the next `refold`."""
 
     def decide(state: State, _: Context) -> list[NewEvent]:
-        events = revisions(state.db)
-        new_events = erase.rewrite(state.db, events)
+        erasures = erase.rewrite(state.db, events)
         if events:
-            tables.catch_up(state.db, afresh=True)
-        return [*new_events, *also(bool(events)), *tidy_up(State(state.db), {event.subject for event in events})]
+            state.db.execute("REPLACE INTO meta VALUES ('rewritten', 1)")
+        # Or a file that is stored before the refold could be taken for what its old content has become.
+        state.db.executemany("UPDATE contents SET digest = x'' WHERE id = ?", [(e.subject,) for e in events])
+        for event in events:
+            for item in versions.select(state.db, "v.pos = ?", event.pos):
+                key = versions.hashed(f"{item.NOUN} {item.key}")
+                state.db.execute("UPDATE item_versions SET key = ? WHERE pos = ?", (key, event.pos))
+        return [*erasures, *also, *tidy_up(State(state.db), {event.subject for event in events})]
 
     with writer.exclusive():
-        change = writer.commit(decide)
+        writer.commit(decide)
         writer.refresh()
-        with writer.events.writing() as db:
+
+
+def rewrite_messages(writer: Writer, events: Sequence[Event]) -> None:
+    """In transcripts.db, as one change."""
+
+    def decide(db: apsw.Connection, now: int) -> list[NewEvent]:
+        sessions.evolve(db, now, [event.body() for event in events if event.kind == DESCRIBED])
+        return erase.rewrite(db, events)
+
+    writer.commit_to_transcripts(decide)
+
+
+def refold(writer: Writer) -> None:
+    """Make the derived tables of learning.db again, while others go on writing."""
+    with scratch.replay(writer.events.path, writer.timeout) as replay, writer.events.writing() as db:
+        if tables.is_current(db):
+            replay.copy_to(db)
+        else:
+            tables.catch_up(db, afresh=True)
+        db.execute("DELETE FROM meta WHERE name = 'rewritten'")
+
+
+def scrub(writer: Writer) -> None:
+    """Leave no byte of what was rewritten or deleted in any table, index or WAL."""
+    with writer.read() as state:
+        is_behind = state.db.execute("SELECT 1 FROM meta WHERE name = 'rewritten'").get
+    if is_behind:
+        refold(writer)
+    if writer.events.exists:
+        with writer.exclusive(), writer.events.writing() as db:
             writer.files.bases.settle(db)  # or the digests of the old files would stay
-    return change
+    with_index(writer, _purge)
+    for log in (writer.events, writer.transcripts):
+        erase.scrub(log, writer.timeout)
+    with_index(writer, partial(erase.scrub, timeout=writer.timeout))
 
 
-def blank(writer: Writer, choose: Choose) -> Change | None:
-    """Erase all free text of some events."""
-
-    def revisions(db: apsw.Connection) -> list[Event]:
-        pairs = [(event, erase.blanked(event)) for event in choose(db)]
-        return [new for old, new in pairs if (new.reason, new.text) != (old.reason, old.text)]
-
-    return rewrite(writer, revisions)
+def _purge(index: Index) -> None:
+    index.catch_up()
+    in_turns(lambda _: None, index.merges())

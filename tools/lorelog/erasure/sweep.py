@@ -2,7 +2,7 @@
 
 import glob
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Set
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,8 +11,9 @@ import attrs
 from lorelog.core.settings import CONFIG_FILE
 from lorelog.decide.emptied import BARE
 from lorelog.erasure import places
-from lorelog.erasure.bodies import file_text
+from lorelog.erasure.bodies import file_text, file_without_lines
 from lorelog.erasure.places import walk
+from lorelog.erasure.search import Match, changed_lines
 from lorelog.fail_open import FAILURES_FILE
 from lorelog.files.disk import real, replace_file
 from lorelog.text.matcher import TextMatcher
@@ -29,12 +30,27 @@ class Sweep:
     writer: Writer
     matcher: TextMatcher
     folders: list[Path]  # of the skills that the log owned before the erasure renamed or removed any
+    lines: Mapping[str, Set[str]]  # that go from the files of a skill, or the backups of a memory file, by its name
 
     def copies(self) -> list[Path]:
         """The files of the store, and those that it keeps elsewhere, that hold the text."""
         ours = dict(self._ours())
-        found = [path for path, name in ours.items() if self._holds(path) or self._is_named(name)]
+        found = [path for path, name in ours.items() if self._holds(path, name) or self._renamed(name) != name]
         return found + [path for path in self._others_at_home() if path not in ours and self._holds(path)]
+
+    def matches(self, path: Path) -> Iterator[Match]:
+        with suppress(OSError):
+            for text in self._pieces(path):
+                yield from changed_lines(self.shown(path), [text], [file_text(path.name, text, self.matcher)])
+
+    def texts(self) -> Iterator[str]:
+        """What is in the files that `run` may rewrite."""
+        for path, name in self._ours():
+            with suppress(OSError):
+                yield from (name, *(self._pieces(path) if path.is_file() else ()))
+
+    def shown(self, path: Path) -> str:
+        return self.matcher.erase(str(path))
 
     def elsewhere(self) -> list[Path]:
         """Files that hold the text but are not the store's to change: a host's own skills, or copies it let go of."""
@@ -48,10 +64,11 @@ class Sweep:
         """What cannot be rewritten is left for `copies` to find."""
         for path, name in list(self._ours()):
             with suppress(OSError, Error):
-                if self._holds(path) and path.stat().st_size <= _CHUNK:
-                    self._rewrite(path)
-                if self._is_named(name):
-                    self._rename(path, name)
+                if self._holds(path, name) and path.stat().st_size <= _CHUNK:
+                    file = File.of(path.read_bytes())
+                    replace_file(path, File(text=self._cleaned(path, name, file.text), binary=file.binary).data)
+                if self._renamed(name) != name:
+                    _rename(path, name, self._renamed(name))
 
     def _ours(self) -> Iterator[tuple[Path, str]]:
         """Rewriting git's own files would corrupt a repository, so those are only reported."""
@@ -75,29 +92,43 @@ class Sweep:
                 yield from ((path, "") for path in _with_backups(real(folder / SKILL_FILE)))
 
     def _others_at_home(self) -> Iterator[Path]:
-        home = self.writer.home
-        return (path for path in walk(home) if path.parent != home or not places.is_machinery(path.name))
+        """A store that was set aside is erased from as a store."""
+        home, stores = self.writer.home, places.set_aside(self.writer)
+        found = (path for path in walk(home) if not any(map(path.is_relative_to, stores)))
+        return (path for path in found if path.parent != home or not places.is_machinery(path.name))
 
-    def _is_named(self, name: str) -> bool:
-        return any(self.matcher.spans(part) for part in name.split("/") if SKILL_FILE not in part)
+    def _own_lines(self, path: Path, name: str) -> Set[str]:
+        owner = name.partition("/")[0] or next((each for each in self.lines if f"{each}." in path.name), "")
+        return self.lines.get(owner, set())
 
-    def _holds(self, path: Path) -> bool:
+    def _cleaned(self, path: Path, name: str, text: str) -> str:
+        if own := self._own_lines(path, name):
+            text = file_without_lines(path.name, text, own)
+        return file_text(path.name, text, self.matcher)
+
+    def _renamed(self, name: str) -> str:
+        """A skill's folder, or a file in it, may be named after what is erased."""
+        folder, _, file = name.partition("/")
+        own = self.lines.get(folder, set())
+        parts = [BARE if folder in own else folder, *(BARE if file in own else file).split("/")] if file else [name]
+        return "/".join(part if SKILL_FILE in part else self.matcher.erase(part, BARE) for part in parts)
+
+    def _holds(self, path: Path, name: str = "") -> bool:
+        if not (self.matcher.texts or self._own_lines(path, name)):
+            return False
         if not path.is_file() or self._only_restates_the_log(path):
             return False
-        overlap = 12 * max(map(len, self.matcher.texts), default=0)
         try:
-            with open(path, "rb") as file:
-                data = b""
-                while chunk := file.read(_CHUNK):
-                    data = data[-overlap:] + chunk
-                    text = File.of(data).text
-                    if path == self.writer.home / CONFIG_FILE:
-                        text = _values(text)
-                    if file_text(path.name, text, self.matcher) != text:
-                        return True
+            return any(self._cleaned(path, name, text) != text for text in self._pieces(path))
         except OSError:
             return True  # what cannot be searched cannot be called clean
-        return False
+
+    def _pieces(self, path: Path) -> Iterator[str]:
+        overlap, data = 12 * max(map(len, self.matcher.texts), default=1), b""
+        with open(path, "rb") as file:
+            while chunk := file.read(_CHUNK):
+                text = File.of(data := data[-overlap:] + chunk).text
+                yield _values(text) if path == self.writer.home / CONFIG_FILE else text
 
     def _only_restates_the_log(self, path: Path) -> bool:
         """Then a match in it is either in an event too, or in a heading or an id."""
@@ -107,21 +138,16 @@ class Sweep:
             return path.read_bytes() == rules_file.render(state).encode()
         return False
 
-    def _rewrite(self, path: Path) -> None:
-        file = File.of(path.read_bytes())
-        data = File(text=file_text(path.name, file.text, self.matcher), binary=file.binary).data
-        replace_file(path, data)
 
-    def _rename(self, path: Path, name: str) -> None:
-        parts = name.split("/")
-        top = path.parents[len(parts) - 1]
-        target = top.joinpath(*(part if SKILL_FILE in part else self.matcher.erase(part, BARE) for part in parts))
-        while target.exists():
-            target = target.with_name(f"{target.name}~")
-        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path.rename(target)
-        for folder in path.parents[: len(parts) - 1]:
-            folder.rmdir()  # fails, and so stops, at the first that is not empty
+def _rename(path: Path, name: str, new_name: str) -> None:
+    depth = name.count("/")
+    target = path.parents[depth] / new_name
+    while target.exists():
+        target = target.with_name(f"{target.name}~")
+    target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path.rename(target)
+    for folder in path.parents[:depth]:
+        folder.rmdir()  # fails, and so stops, at the first that is not empty
 
 
 def _with_backups(file: Path) -> list[Path]:

@@ -1,6 +1,7 @@
 """Gathers translated messages into batches, records them, and keeps the report."""
 
 from collections.abc import Callable
+from datetime import datetime
 
 import attrs
 
@@ -33,7 +34,7 @@ class Recorder:
         self._transcripts = Transcripts(writer.acting("import") if writer.actor == "user" else writer)
         self._source = source
         with writer.read() as state:
-            self._fingerprints = all_fingerprints(state.db)
+            self._screen = erased.Screen(all_fingerprints(state.db))
         self._first_new: dict[str, int] = {}
         self._conversation: Conversation | None = None
         self._batch: list[Message] = []
@@ -88,8 +89,7 @@ class Recorder:
             return sessions.status(db, session).forgotten_until is not None
 
     def _without_erased(self, message: Message) -> Message:
-        return (
-            attrs.evolve(message, text=erased.without(self._fingerprints, message.text))
-            if self._fingerprints
-            else message
-        )
+        """What the user said after an erasure stays."""
+        time = message.time.timestamp() if isinstance(message.time, datetime) else message.time
+        text = self._screen.without(message.text, round(time * 1000) if time and message.role == "user" else 0)
+        return message if text == message.text else attrs.evolve(message, text=text)

@@ -1,22 +1,19 @@
 """`store.transcripts`: record what was said, search it, read it back and forget it."""
 
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 
 import apsw
 
 from lorelog.core.times import When, to_millis
 from lorelog.decide import transcripts as decide
 from lorelog.decide.message import Message
-from lorelog.erasure.forgetting import has_traces, remove
 from lorelog.files.working_copy import EVERYTHING
 from lorelog.text.checks import checked, well_formed
-from lorelog.transcripts import bookmarks, recording
+from lorelog.transcripts import recording
 from lorelog.transcripts.index import index_of, rebuild_index, with_index
 from lorelog.writer import MAX_SESSION, Writer
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.messages import SessionKind
-from lorelog_projections.rules import DAY
 from lorelog_projections.search import hits, learned, sessions
 from lorelog_projections.search.hits import Hit
 from lorelog_projections.search.index import Index, Scope
@@ -52,8 +49,9 @@ class Transcripts:
         if not cleaned:
             return []
         if settings.expire_days:
-            with suppress(Error):  # tomorrow will do
-                self._expire_daily(session)
+            from lorelog.erasure.expiry import start_if_due  # the hook records, and must start quickly
+
+            start_if_due(writer, session)
         return recording.record(writer, session, cleaned, project, source, kind)
 
     def search(
@@ -121,27 +119,28 @@ class Transcripts:
     def forget(self, *session_ids: str) -> int:
         """Remove sessions for good, with their subagents, error samples and queued reviews. Counts the messages.
 
-        What was learned from them stays. If it is cut off, forgetting them again finishes the job.
+        What was learned from them stays. If it is cut off, whoever next opens the store finishes the job.
         """
         self._writer.context().require_person("forget a session")
         named = list(map(_session_id, session_ids))
-        untraced = [session for session in named if not has_traces(self._writer, session)]
-        with self.log.reading() as db:  # learning.db is never opened inside this: other threads lock it first
-            for session in untraced:
-                if sessions.status(db, session).forgotten_until is None:
-                    _require(db, session)
+        from lorelog.erasure import forgetting, job
+
+        with self.log.reading() as db:
+            unknown = [each for each in named if not forgetting.is_recorded(db, each)]
             delegated = [subagent for session in named for subagent in sessions.subagents(db, session)]
-        return remove(self._writer, dict.fromkeys(named + delegated))
+        for session in unknown:
+            if not forgetting.has_traces(self._writer, session):
+                raise _not_found(session)
+        return job.forget(self._writer, dict.fromkeys(named + delegated))
 
     def expire(self, days: int, *, keep: str = "") -> list[str]:
         """Forget the sessions that have been idle for so many days, and return their ids. They may still go on."""
         self._writer.context().require_person("expire sessions")
         if not isinstance(days, int) or not 1 <= days <= 36_500:
             raise Error("bad-argument", "The number of days must be from 1 to 36,500.", "Nothing was removed.")
-        with self.log.reading() as db:
-            idle = sessions.idle_since(db, self._writer.clock() - days * DAY)
-        idle.pop(keep, None)
-        remove(self._writer, idle)
+        from lorelog.erasure import expiry, job
+
+        job.forget(self._writer, idle := expiry.idle(self._writer, days, keep))
         return list(idle)
 
     def check_index(self) -> list[str]:
@@ -154,12 +153,6 @@ class Transcripts:
     def rebuild_index(self) -> None:
         """Make index.db, and the derived tables of transcripts.db, again from the events."""
         rebuild_index(self._writer)
-
-    def _expire_daily(self, active: str) -> None:
-        today = [self._writer.clock() // DAY, self._writer.settings.transcripts.expire_days]
-        if bookmarks.get(self.log, "expiry") != today:
-            bookmarks.put(self.log, "expiry", today)
-            Transcripts(self._writer.acting("user")).expire(today[1], keep=active)  # the setting is the user's
 
 
 def _query(text: str) -> Query:
@@ -180,7 +173,11 @@ def _require(db: apsw.Connection, session: str) -> sessions.SessionStatus:
         return status
     if status.forgotten_until is not None:
         raise Error("forgotten", f"Session {session} was forgotten or has expired.", "Its messages cannot come back.")
-    raise Error("not-found", f"There is no session {session!r}.", "`lorelog sessions` lists them.")
+    raise _not_found(session)
+
+
+def _not_found(session: str) -> Error:
+    return Error("not-found", f"There is no session {session!r}.", "`lorelog sessions` lists them.")
 
 
 def _wanted(**filters: str | None) -> dict[str, str]:

@@ -8,7 +8,8 @@ from msgspec import structs
 
 from lorelog.decide.context import Context
 from lorelog.decide.merge import plan
-from lorelog.erasure import job as erase
+from lorelog.erasure import following
+from lorelog.erasure.job import turn
 from lorelog.sync import chains
 from lorelog.writer import Writer
 from lorelog_eventlog.envelope import Event, text_digest
@@ -37,12 +38,11 @@ class Outcome:
 def merge(writer: Writer, events: Iterable[Event], name: str = "the export") -> Outcome:
     """Merge events in the order of their log. Local ones and known ones are ignored, so it is safe to repeat."""
     writer = writer.acting("sync")
-    with writer.exclusive():
+    with turn(writer):  # which keeps other merges out too
         writer.refresh()  # an edit made to a file must be on record before anything can collide with it
         with writer.read() as state:
             new, revised = _sort_out(state.db, [event for event in events if event.stream == SHARED], name)
-        if revised:  # first, because once the erasure is stored nobody will send these again
-            erase.follow(writer, revised)
+        following.follow(writer, following.sent(new, revised))  # first, as nobody sends again what is stored
         _keep(writer, new)
         return _decide(writer, len(new), name)
 
@@ -82,7 +82,7 @@ def _keep(writer: Writer, new: list[Event]) -> None:
     with writer.events.reading() as db:
         unscreened = db.execute("SELECT value FROM meta WHERE name = 'unscreened'").get
     if unscreened is not None:
-        erase.enforce(writer, unscreened)
+        following.enforce(writer, unscreened)
         with writer.events.writing() as db:
             db.execute("DELETE FROM meta WHERE name = 'unscreened'")
 

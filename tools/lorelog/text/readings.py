@@ -1,0 +1,148 @@
+"""The ways to read a text that programs have escaped, wrapped or numbered, each with the way back to the original."""
+
+import codecs
+import html
+import json
+import re
+import string
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import accumulate
+from urllib.parse import unquote
+
+Span = tuple[int, int]
+
+_DEEPEST = 5  # layers of escaping
+_NOT_LETTERS = string.punctuation.encode() + bytes(range(33))
+_WORDS = re.compile(f"[^{re.escape(_NOT_LETTERS.decode())}]+")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+# Scripts that put no space between words: Thai to Myanmar, Hangul's leading letters and vowels, Khmer, kana, Han.
+_UNSPACED = re.compile(r"[\u0e00-\u11a7\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]")
+_BYTE = r"(?:%|\\x)"
+_ESCAPES = re.compile(
+    rf"""(?=[%\\&\x1b\xc2-\xf4])(?:
+      (?P<bytes> {_BYTE}[c-fC-F][0-9a-fA-F](?:{_BYTE}[89abAB][0-9a-fA-F])+ | {_BYTE}[0-7][0-9a-fA-F] )
+    | (?P<json> \\u[dD][89abAB][0-9a-fA-F]{{2}}\\u[dD][c-fC-F][0-9a-fA-F]{{2}}
+              | \\u(?![dD][89a-fA-F])[0-9a-fA-F]{{4}} | \\[nrt] )
+    | (?P<python> \\x[89a-fA-F][0-9a-fA-F] | \\U000[1-9a-fA-F][0-9a-fA-F]{{4}} | \\[01][0-7]{{2}} )
+    | (?P<octal> \\3[0-7]{{2}}(?:\\2[0-7]{{2}})+ )
+    | \\(?P<itself> [^\w\r\n] )
+    | (?P<html> &(?:[a-zA-Z]{{2,31}}|\#\d{{1,7}}|\#[xX][0-9a-fA-F]{{1,6}}); )
+    | (?P<colour> \x1b\[[\d;]*[mK] )
+    | (?P<latin> [\xc2-\xf4][\x80-\xbf]+ )
+    )""",
+    re.VERBOSE,
+)
+_DECODERS: dict[str | None, Callable[[str], str]] = {
+    "bytes": lambda escape: unquote(escape.replace("\\x", "%")),
+    "json": lambda escape: json.loads(f'"{escape}"'),
+    "python": lambda escape: codecs.decode(escape, "unicode_escape"),
+    "octal": lambda escape: codecs.decode(escape, "unicode_escape").encode("latin-1").decode(errors="replace"),
+    "itself": lambda escape: escape[1],
+    "html": html.unescape,
+    "colour": lambda _: "",
+    "latin": lambda escape: escape.encode("latin-1").decode(errors="replace"),  # UTF-8 in a binary file
+}
+_UTF_16 = re.compile(r"([^\0])\0")
+# What cat -n, grep -n, editors and tools for reading files put before a line. Diff marks are not letters anyway.
+_MARGINS = re.compile(r"(?<=\n)[ \t+<>|-]*(?:(?:[\w./-]+[:-])?\d+(?: +\d+(?=[ \t]*[|│]))?(?: ?[|│→:]|[\t\r\n -])|│)")
+
+
+class Reading:
+    """A text in which each match of a pattern has been replaced."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._step: tuple[Reading, re.Pattern[str], Callable[[re.Match[str]], str]] | None = None
+
+    def replaced(self, pattern: re.Pattern[str], by: Callable[[re.Match[str]], str], result: str = "") -> "Reading":
+        """`result` is the outcome, where there is a quicker way to it."""
+        reading = Reading(result or pattern.sub(by, self.text))
+        reading._step = self, pattern, by
+        return self if reading.text == self.text else reading
+
+    def folded(self) -> "Reading":
+        return self.replaced(_NOT_ASCII, lambda match: fold(match[0]), fold(self.text))
+
+    @cached_property
+    def letters(self) -> str:
+        return letters(self.text)
+
+    def span_of_letters(self, start: int, end: int) -> Span:
+        """Where a stretch of `letters` lies in the text."""
+        counts, places = self._words
+        first, last = (bisect_right(counts, index) - 1 for index in (start, end - 1))
+        return places[first] + start - counts[first], places[last] + end - counts[last]
+
+    def is_whole(self, start: int, end: int) -> bool:
+        """Whether a span neither begins nor ends inside a word."""
+        return not any(0 < at < len(self.text) and _joins(self.text[at - 1], self.text[at]) for at in (start, end))
+
+    def original(self, start: int, end: int) -> Span:
+        if not self._step:
+            return start, end
+        return self._step[0].original(self._source(start)[0], self._source(end - 1)[1])
+
+    def _source(self, index: int) -> Span:
+        """What one character was made from."""
+        _, end, old_start, old_end = self._edits[bisect_right(self._edits, index, key=lambda edit: edit[0]) - 1]
+        return (old_start, old_end) if index < end else (old_end + index - end, old_end + index - end + 1)
+
+    @cached_property
+    def _edits(self) -> list[tuple[int, int, int, int]]:
+        assert self._step
+        source, pattern, by = self._step
+        edits = [(0, 0, 0, 0)]
+        for match in pattern.finditer(source.text):
+            start = edits[-1][1] + match.start() - edits[-1][3]
+            edits.append((start, start + len(by(match)), *match.span()))
+        return edits
+
+    @cached_property
+    def _words(self) -> tuple[list[int], list[int]]:
+        spans = [match.span() for match in _WORDS.finditer(self.text)]
+        return [0, *accumulate(end - start for start, end in spans)], [start for start, _ in spans]
+
+
+def readings(text: str) -> Iterator[Reading]:
+    """The text as it stands, then with each layer of escaping undone, then without line numbers. All are folded."""
+    reading = Reading(text)
+    yield reading.folded()
+    for _ in range(_DEEPEST):
+        decoded = reading.replaced(_UTF_16, lambda match: match[1]) if "\0" in reading.text else reading
+        if not decoded.text.isascii() or any(sign in decoded.text for sign in "%\\&\x1b"):
+            decoded = decoded.replaced(_ESCAPES, lambda match: _DECODERS[match.lastgroup](match[0]))
+        if decoded is reading:
+            break
+        yield (reading := decoded).folded()
+    if "\n" in reading.text and (bare := reading.replaced(_MARGINS, lambda _: "")) is not reading:
+        yield bare.folded()
+
+
+def fold(text: str) -> str:
+    """Without differences of letter case or Unicode form."""
+    return unicodedata.normalize("NFD", text.casefold()).replace("\xa0", " ")
+
+
+def letters(text: str) -> str:
+    """Without spacing and ASCII punctuation, which are what wrapping and quoting alter."""
+    return text.encode(errors="replace").translate(None, _NOT_LETTERS).decode()
+
+
+def gaps(text: str) -> list[str]:
+    """What stands before, between and after the letters."""
+    found = [""]
+    for character in text:
+        if _WORDS.match(character):
+            found.append("")
+        else:
+            found[-1] += character
+    return found
+
+
+def _joins(left: str, right: str) -> bool:
+    if unicodedata.combining(right) or "\u11a8" <= right <= "\u11ff":  # the rest of one written character
+        return True
+    return all(unicodedata.category(side)[0] in "LMN" and not _UNSPACED.match(side) for side in (left, right))
