@@ -1,6 +1,8 @@
 """How changes, differences and usage look in a terminal."""
 
 from collections.abc import Iterable
+from itertools import groupby, islice
+from operator import itemgetter
 
 from lorelog.cli.output import Part, say, table
 from lorelog.core.plain import plain
@@ -97,4 +99,6 @@ def print_steps(steps: Iterable[Step]) -> None:
 
 
 def print_diff(before: Item | None, after: Item | None) -> None:
-    table([(f"    {sign} {line}", _SIGN_STYLES[sign])] for sign, line in diff_lines(before, after))
+    for sign, lines in groupby(diff_lines(before, after), itemgetter(0)):
+        while batch := list(islice(lines, 1000)):  # a large file at once would take a hundred times its size
+            say(("\n".join(f"    {sign} {line}" for _, line in batch), _SIGN_STYLES[sign]))
