@@ -78,10 +78,10 @@ def enter(writer: Writer, checkout: Checkout | None) -> str:
     if not checkout:
         return ""
     if writer.events.exists:
-        with suppress(Error):
+        with suppress(Error, OSError, apsw.Error):
             return _place(writer, checkout, record=True)
     writer.defer(checkout, lambda: _place(writer, checkout, record=True))
-    with suppress(Error):
+    with suppress(Error, OSError, apsw.Error):
         return _place(writer, checkout, record=False)
     return well_formed(checkout.remote or checkout.location)  # the store cannot be read, and a session must still start
 

@@ -5,11 +5,11 @@ from datetime import datetime
 
 import attrs
 
-from lorelog.core.home import find_project
 from lorelog.decide import erased
 from lorelog.decide.message import Message
 from lorelog.importers.report import Report
 from lorelog.importers.translation import Conversation
+from lorelog.projects import key_of_transcript
 from lorelog.subjects.transcripts import Transcripts
 from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
@@ -31,7 +31,8 @@ class Recorder:
     def __init__(self, writer: Writer, source: str) -> None:
         self.report = Report()
         self.log = Transcripts(writer).log
-        self._transcripts = Transcripts(writer.acting("import") if writer.actor == "user" else writer)
+        self._writer = writer.acting("import") if writer.actor == "user" else writer
+        self._transcripts = Transcripts(self._writer)
         self._source = source
         with writer.read() as state:
             self._screen = erased.Screen(all_fingerprints(state.db))
@@ -57,8 +58,9 @@ class Recorder:
             return
         session, cwd, kind = self._conversation
         try:
-            project = find_project(cwd.replace("\0", ""))
-            seqs = self._transcripts.record(session, batch, project=project, source=self._source, kind=kind)
+            project = key_of_transcript(self._writer, cwd.replace("\0", ""))
+            within = Transcripts(self._writer.acting(self._writer.actor, project=project))
+            seqs = within.record(session, batch, project=project, source=self._source, kind=kind)
         except Error as error:
             if error.code not in ("bad-argument", "too-large"):
                 raise

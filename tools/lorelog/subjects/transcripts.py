@@ -1,6 +1,7 @@
 """`store.transcripts`: record what was said, search it, read it back and forget it."""
 
 from collections.abc import Collection, Iterable
+from typing import Any
 
 import apsw
 
@@ -8,6 +9,7 @@ from lorelog.core.times import When, to_millis
 from lorelog.decide import transcripts as decide
 from lorelog.decide.message import Message
 from lorelog.files.working_copy import EVERYTHING
+from lorelog.projects import ProjectLike, key_of, keys_of
 from lorelog.text.checks import checked, well_formed
 from lorelog.transcripts import recording
 from lorelog.transcripts.index import index_of, rebuild_index, with_index
@@ -34,7 +36,7 @@ class Transcripts:
         session: str,
         messages: Iterable[Message],
         *,
-        project: str = "",
+        project: ProjectLike = "",
         source: str = "",
         kind: SessionKind = "human",
     ) -> list[int]:
@@ -42,7 +44,7 @@ class Transcripts:
         writer = self._writer
         writer._check_present()
         session = _session_id(session)
-        project, source = checked(project, "project", MAX_PATH), checked(source, "source", decide.MAX_NAME)
+        source = checked(source, "source", decide.MAX_NAME)
         decide.one_of(kind, decide.KINDS, "kind of session")
         settings = writer.settings.transcripts
         cleaned = [decide.cleaned(message, settings.tool_output_limit) for message in messages]
@@ -52,7 +54,7 @@ class Transcripts:
             from lorelog.erasure.expiry import start_if_due  # the hook records, and must start quickly
 
             start_if_due(writer, session)
-        return recording.record(writer, session, cleaned, project, source, kind)
+        return recording.record(writer, session, cleaned, key_of(writer, project, write=True), source, kind)
 
     def search(
         self,
@@ -61,7 +63,7 @@ class Transcripts:
         *,
         offset: int = 0,
         session: str | None = None,
-        project: str | None = None,
+        project: ProjectLike | None = None,
         source: str | None = None,
         kind: SessionKind | None = None,
         role: str | Collection[str] | None = None,
@@ -76,7 +78,7 @@ class Transcripts:
             decide.one_of(each, decide.ROLES, "role") for each in ([role] if isinstance(role, str) else role or ())
         ]
         start, end = (None if when is None else to_millis(when, self._writer.clock()) for when in (since, until))
-        wanted = _wanted(id=session, project=project, source=source, kind=kind)
+        wanted = _wanted(keys_of(self._writer, project), id=session, source=source, kind=kind)
 
         def find(_: Index) -> list[Hit]:
             self.index.catch_up()
@@ -88,11 +90,12 @@ class Transcripts:
         return with_index(self._writer, find)
 
     def search_learned(
-        self, query: str, limit: int = 10, *, offset: int = 0, offered_in: str | None = None
+        self, query: str, limit: int = 10, *, offset: int = 0, offered_in: ProjectLike | None = None
     ) -> list[LearnedHit]:
         """The best entries, skills, lessons and recipes. `offered_in` keeps what a model in that project may see."""
+        key = key_of(self._writer, offered_in)
         with self._writer.read(EVERYTHING) as state:
-            items = learned.searchable(state, offered_in)
+            items = learned.searchable(state, key)
         return learned.search(items, _query(query), _page(limit, offset))
 
     def sessions(
@@ -100,14 +103,15 @@ class Transcripts:
         limit: int = 20,
         *,
         offset: int = 0,
-        project: str | None = None,
+        project: ProjectLike | None = None,
         source: str | None = None,
         kind: SessionKind | None = None,
     ) -> list[Transcript]:
         """The recorded sessions, last active first."""
         _page(limit, offset)
+        wanted = _wanted(keys_of(self._writer, project), source=source, kind=kind)
         with self.log.reading() as db:
-            return sessions.listed(db, limit, offset, **_wanted(project=project, source=source, kind=kind))
+            return sessions.listed(db, limit, offset, **wanted)
 
     def read(self, session: str, start: int = 0, stop: int | None = None) -> list[StoredMessage]:
         """A session's messages from seq `start` up to, but without, `stop`."""
@@ -180,10 +184,11 @@ def _not_found(session: str) -> Error:
     return Error("not-found", f"There is no session {session!r}.", "`lorelog sessions` lists them.")
 
 
-def _wanted(**filters: str | None) -> dict[str, str]:
+def _wanted(keys: frozenset[str] | None = None, **filters: str | None) -> dict[str, Any]:
     if filters.get("kind") is not None:
         decide.one_of(filters["kind"], decide.KINDS, "kind of session")
-    return {name: checked(value, name, MAX_PATH) for name, value in filters.items() if value is not None}
+    wanted = {name: checked(value, name, MAX_PATH) for name, value in filters.items() if value is not None}
+    return {**wanted, "project": keys} if keys else wanted
 
 
 def _page(limit: int, offset: int) -> slice:
