@@ -1,9 +1,11 @@
 """A project's skills in each of its checkouts, and one name in several projects."""
 
+import re
+
 import pytest
 
 import lorelog
-from checkouts import SKILL, add_line, git, learn, repository, roots
+from checkouts import SKILL, add_line, git, learn, repository, roots, start_session
 from refusals import refused
 from turns import reply, review, skill
 
@@ -28,6 +30,15 @@ def worktree(shop, name):
     return shop.with_name(name)
 
 
+def test_a_skill_created_for_a_folder_can_be_committed_there(store, shop):
+    start_session(store, shop)
+    tree = worktree(shop, "tree")
+    store.skills.learn("ship", "Ship it", "Tag it.", project=tree)
+    assert (git(tree, "status", "--porcelain"), git(shop, "status", "--porcelain")) == ("?? .claude/\n", "")
+    store.skills.remove("ship")
+    assert not list(shop.parent.glob("*/.claude/skills/*"))
+
+
 def test_two_projects_each_keep_their_own_skill_of_one_name(store, shop, blog):
     learn(store, shop, "Only the shop.", "append")
     add_line(blog / SKILL, "Only the blog.")
@@ -47,6 +58,28 @@ def test_an_agent_cannot_reach_another_projects_skill(store, shop, tmp_path):
     learn(store, shop)
     session = store.session("other", cwd=repository(tmp_path / "blog"))
     assert not session.call("skill_learn", {"name": "ship", "body": "More.", "mode": "append"})["ok"]
+
+
+def test_a_global_skill_shares_its_name_with_none(store, shop, blog):
+    in_shop = store.acting("user", project=str(shop))
+    with refused("exists"):
+        store.skills.learn("ship", "Ship it", "Everywhere.")
+    with refused("exists"):
+        in_shop.skills.learn("ship", "", "Moved.", "replace", project="")
+    store.skills.learn("test", "Test it", "Everywhere.")
+    with refused("exists"):
+        store.skills.learn("test", "Test it", "Here.", project=shop)
+
+
+def test_the_command_takes_the_project_from_an_option_or_the_current_folder(shop, blog, cli, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    assert "--project" in cli("skill", "show", "ship", code=1)
+    assert re.search(r"ship +blog.*\n *ship +shop", cli("skill", "list"))
+    cli("skill", "append", "ship", "By option.", "--project", "blog")
+    monkeypatch.chdir(shop)
+    cli("skill", "append", "ship", "By folder.")
+    assert (blog / SKILL).read_text().endswith("blog.\n\nBy option.\n")
+    assert cli("skill", "show", "ship").endswith("shop.\n\nBy folder.\n")
 
 
 def test_a_review_learns_a_name_that_another_project_has_or_had(store, shop, blog):

@@ -37,7 +37,7 @@ def start_session(store, folder):
 
 
 def noticed(store):
-    return [change.reason for change in store.log(actor="external")] + store.proposals.pending()
+    return [change.reason for change in store.log(actor="external", kind="skill")] + store.proposals.pending()
 
 
 def add_line(path, line):

@@ -10,9 +10,10 @@ from lorelog.cli import render
 from lorelog.cli.common import COMMON, At, Common, Reason
 from lorelog.cli.doctor import doctor
 from lorelog.cli.output import say, table
-from lorelog.core.home import find_project, project_root
+from lorelog.core.repository import find_top
 from lorelog.core.textfile import decode, read_bytes
 from lorelog.decide.skills import MAX_BYTES, rival
+from lorelog.projects import key_of, name_of, require_project
 from lorelog.store import Store, writer_of
 from lorelog.text import skill_text
 from lorelog.text.checks import brief
@@ -27,15 +28,29 @@ app.command(doctor)
 
 
 @app.command(name="list")
-def list_skills(*, at: At = None, common: Common = COMMON) -> None:
+def list_skills(
+    *,
+    project: Annotated[str | None, Parameter(help="Only those offered in this project.")] = None,
+    at: At = None,
+    common: Common = COMMON,
+) -> None:
     """List the skills.
 
     Example: `lorelog skill list`
     """
     with common.open(at) as store:
-        skills = store.skills.list()
+        skills = store.skills.list(project=project and require_project(writer_of(store), project))
+        names = {key: name_of(writer_of(store), key) for key in {skill.project for skill in skills}}
     described = [(skill, skill_text.describe(skill.text)) for skill in skills]
-    rows = [[(s.name, "bold"), render.actor(s.actor), [*render.held(s), brief(about)]] for s, about in described]
+    rows = [
+        [
+            (s.name, "bold"),
+            *([names[s.project]] if any(names) else []),
+            render.actor(s.actor),
+            [*render.held(s), brief(about)],
+        ]
+        for s, about in described
+    ]
     fields = ("id", "name", "category", "project", "actor", "change", "flag", "held")
     common.emit(
         [{name: getattr(s, name) for name in fields} | {"description": d, "files": [*s.files]} for s, d in described],
@@ -64,7 +79,9 @@ def create(
     description: str,
     body: Body = None,
     *,
-    project: Annotated[Path | None, Parameter(help="Offer it only in the project that holds this folder.")] = None,
+    project: Annotated[
+        str | None, Parameter(help="Offer it only in this project: a folder of it, or its name.")
+    ] = None,
     reason: Reason = "",
     common: Common = COMMON,
 ) -> None:
@@ -73,8 +90,8 @@ def create(
     Example: `lorelog skill create ship-docs "Publish the site" "Run make docs, then make ship."`
     """
     with common.open() as store:
-        root = project_root(str(project)) if project else None
-        common.emit_change(store.skills.learn(name, description, _body(body), project=root, reason=reason))
+        owner = project and require_project(writer_of(store), project)
+        common.emit_change(store.skills.learn(name, description, _body(body), project=owner, reason=reason))
 
 
 @app.command
@@ -152,9 +169,10 @@ def clear(name: str, *, project: Project = None, reason: Reason = "", common: Co
 def _owner(store: Store, name: str, given: str | None) -> str | None:
     """The project given, or else the current folder's if it has a skill of this name."""
     if given is not None:
-        return project_root(given)
+        return require_project(writer_of(store), given)
+    key = key_of(writer_of(store), here) if (here := find_top(".")) else ""
     with writer_of(store).read() as state:
-        skill = rival(state, name, here) if (here := find_project(".")) else None
+        skill = rival(state, name, key) if key else None
     return here if skill and skill.project else None
 
 

@@ -15,6 +15,7 @@ from lorelog_eventlog.events import transition
 from lorelog_eventlog.events.base import NewEvent, same
 from lorelog_eventlog.events.skills import SKILL_FILE, File, Skill
 from lorelog_eventlog.reasons import because
+from lorelog_projections import projects, versions
 from lorelog_projections.state import State
 
 Mode = Literal["create", "replace", "append"]
@@ -43,16 +44,27 @@ def rival(state: State, name: str, project: str) -> Skill | None:
 
 def meet(state: State, one: str, other: str) -> bool:
     """Whether some session is offered the skills of both these projects."""
-    return not (one and other) or one == other
+    return not (one and other) or one == other or one in projects.keys(state.db, other)
 
 
 def find(state: State, name: str, project: str = "") -> Skill | None:
     """The skill that a project is offered. Without a project, the only one of this name."""
     if not project and len(found := named(state, name)) > 1:
-        ids = ", ".join(f"{skill.id[:8]} in {brief(skill.project)}" for skill in found)
+        ids = ", ".join(f"{skill.id[:8]} in {brief(projects.name(state.db, skill.project))}" for skill in found)
         message = f"Several projects have a skill {brief(name)!r}: {ids}."
         raise Error("ambiguous", message, "Choose one with --project, or by its id where a command takes one.")
     return rival(state, name, project)
+
+
+def latest(state: State, project: str, count: int) -> list[Skill]:
+    """Those that a project is offered and that were written last, newest first."""
+    offered, found = projects.visible(state.db, project), list[Skill]()
+    query = "SELECT pos FROM item_versions WHERE node = ? AND noun = 'skill' ORDER BY pos DESC"
+    for (pos,) in state.db.execute(query, (versions.LIVE,)):
+        if len(found) >= count:
+            break
+        found += [s for s in state.among(Skill, "v.pos = ?", pos) if not s.held and s.project in offered]
+    return found
 
 
 def require(state: State, name: str, project: str = "") -> Skill:

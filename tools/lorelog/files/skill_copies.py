@@ -5,10 +5,12 @@ from pathlib import Path
 
 import attrs
 
+from lorelog.core import repository
 from lorelog.core.settings.files import SkillRoot
 from lorelog.decide.context import Context
 from lorelog.files.skill_folders import folder_of, top_folder
 from lorelog_eventlog.events.skills import Skill
+from lorelog_projections import projects
 from lorelog_projections.state import State
 
 OWN_ROOT = SkillRoot("", adopt=True)
@@ -28,11 +30,23 @@ class Copy:
 
 def checkouts_of(state: State, context: Context, project: str) -> list[str]:
     """The oldest comes last."""
-    return [project] if os.path.isdir(project) else []
+    found = repository.folders(state.db, project)
+    is_new = context.checkout and context.checkout not in found and project in projects.keys(state.db, context.project)
+    return [context.checkout, *found] if is_new else found
+
+
+def own_checkout(state: State, context: Context) -> str:
+    """The folder that the writer works in, or "". A project without a remote is named by its first folder."""
+    project = context.project
+    if context.checkout or not os.path.isabs(project):
+        return project and context.checkout
+    return project if project in repository.folders(state.db, project) else ""
 
 
 def all_checkouts(state: State) -> list[str]:
-    return sorted({skill.project for skill in state.all(Skill)})
+    """Every folder that may be one, without asking which repository it now holds."""
+    known = {seen.folder for seen in projects.history(state.db)} | projects.all_keys(state.db)
+    return sorted(folder for folder in known if os.path.isabs(folder) and os.path.isdir(folder))
 
 
 def copies(skill: Skill, home: Path, roots: tuple[SkillRoot, ...], checkouts: list[str], alone: bool) -> list[Copy]:

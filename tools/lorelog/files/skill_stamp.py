@@ -47,7 +47,7 @@ class Stamps:
         """The stamp of things as they are, or None if they are as when they were last in order."""
         if not (last_skill := latest(state.db, "skill")):
             return Stamp(None)
-        last = max(last_skill, latest(state.db, "proposal"), latest(state.db, "text.erased"))
+        last = max(last_skill, *(latest(state.db, kind) for kind in ("proposal", "text.erased", "checkout", "project")))
         checkouts = skill_copies.all_checkouts(state) if any(root.project_path for root in roots) else []
         places = ((root, checkout) for root in (skill_copies.OWN_ROOT, *roots) for checkout in ("", *checkouts))
         found = {str(top) for root, checkout in places if (top := top_folder(root, self._home, checkout))}

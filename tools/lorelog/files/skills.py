@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterator
 from functools import cache, partial
 from pathlib import Path
 
+import attrs
+
 from lorelog.core.settings.files import SkillRoot
 from lorelog.core.textfile import read_bytes
 from lorelog.decide import skill_edits
@@ -14,14 +16,29 @@ from lorelog.decide.skills import MAX_BYTES, named, rival
 from lorelog.files import git, marks, skill_copies, skill_folders
 from lorelog.files.bases import Base, Bases
 from lorelog.files.skill_compare import Comparison, Reach, digests
-from lorelog.files.skill_copies import OWN_ROOT as OWN_ROOT
-from lorelog.files.skill_copies import Copy
+from lorelog.files.skill_copies import OWN_ROOT, Copy
 from lorelog.files.survey import ABSENT, FileState, Outside, Scope, Survey, Write, digest
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.events.skills import SKILL_FILE, Skill
 from lorelog_eventlog.reasons import because
+from lorelog_projections import projects
 from lorelog_projections.state import State
+
+
+def is_new_checkout(state: State, context: Context) -> bool:
+    if not (context.checkout and context.project and any(root.project_path for root in context.settings.skills.roots)):
+        return False
+    name, birth = _mark_of(context.checkout)
+    return marks.get(state.db, name) != birth and state.pos > 0
+
+
+def for_new_checkout(state: State, context: Context, scope: Scope) -> Scope:
+    """The first look of any kind from a new checkout also brings it its project's skills."""
+    if scope.skills is None or not is_new_checkout(state, context):
+        return scope
+    keys = projects.keys(state.db, context.project)
+    return attrs.evolve(scope, skills={*scope.skills, *(s.key for s in state.all(Skill) if s.project in keys)})
 
 
 class SkillSurveyor:
@@ -29,6 +46,7 @@ class SkillSurveyor:
         self.survey, self.state, self.context, self.scope = survey, state, context, scope
         self.bases, self.home = bases, home
         self.roots = context.settings.skills.roots
+        self._here = skill_copies.own_checkout(state, context)
         self._index = cache(git.index)
         self._checkouts = cache(self._find_checkouts)
         self._bundled = cache(skill_folders.bundled)
@@ -44,7 +62,9 @@ class SkillSurveyor:
             removed = self.scope.removed
         orphans = {path: base for owner in removed for path, base in self.bases.of(db, owner).items()}
         namesakes = Counter(skill.key for skill in live)
-        for skill in live:
+        if is_new_checkout(self.state, self.context):
+            self._checkouts(self.context.project)  # which marks it, even if the project has no skill
+        for skill in sorted(live, key=lambda skill: (skill.key, skill.id)):
             try:
                 self._compare(skill, orphans, alone=namesakes[skill.key] == 1)
             except Error as problem:
@@ -54,21 +74,20 @@ class SkillSurveyor:
             self._adopt(live)
 
     def _find_checkouts(self, project: str) -> list[str]:
-        """One that was made anew is left out until the files of the old one have been forgotten."""
         if not (project and any(root.project_path for root in self.roots)):
             return []
-        found = []
-        for checkout in skill_copies.checkouts_of(self.state, self.context, project):
-            name, birth = f"checkout {checkout}", git.birth(checkout)
-            known, old = marks.get(self.state.db, name), []
-            if known in (None, birth):
-                found.append(checkout)
-            else:
-                tops = [Path(checkout, root.project_path) for root in self.roots if root.project_path]
-                old = [FileState(path, "", ABSENT) for top in tops for path in self.bases.under(self.state.db, top)]
-            if known != birth:
-                self.survey.outside.append(Outside(old, marks={name: birth}))
-        return found
+        return [*filter(self._is_known, skill_copies.checkouts_of(self.state, self.context, project))]
+
+    def _is_known(self, checkout: str) -> bool:
+        """Mark a checkout. One that was made anew must wait until the files of the old one have been forgotten."""
+        name, birth = _mark_of(checkout)
+        known, old = marks.get(self.state.db, name), []
+        if known not in (None, birth):
+            tops = [Path(checkout, root.project_path) for root in self.roots if root.project_path]
+            old = [FileState(path, "", ABSENT) for top in tops for path in self.bases.under(self.state.db, top)]
+        if known != birth:
+            self.survey.outside.append(Outside(old, marks={name: birth}))
+        return known in (None, birth)
 
     def _compare(self, skill: Skill, orphans: dict[str, Base], alone: bool) -> None:
         bases, checkouts = self.bases.of(self.state.db, skill.id), self._checkouts(skill.project)
@@ -88,7 +107,7 @@ class SkillSurveyor:
     def _reach(self, skill_id: str, checkouts: list[str], is_new: bool) -> Reach | None:
         if not (checkouts and self._is_changed_here(skill_id)):
             return None
-        author = self.scope.changed[skill_id] or self.context.project
+        author = self.scope.changed[skill_id] or self._here
         return Reach(author if author in checkouts else checkouts[-1], author not in checkouts, is_new)
 
     def _is_changed_here(self, skill_id: str) -> bool:
@@ -117,7 +136,7 @@ class SkillSurveyor:
             return not self.context.is_model and skill_folders.is_bundled(folder, self._bundled(top))
         if folder / SKILL_FILE not in self._index(folder.parent):
             return False
-        is_here = not self.context.project or folder.is_relative_to(Path(self.context.project, root.project_path))
+        is_here = not self._here or folder.is_relative_to(Path(self._here, root.project_path))
         return not (is_here and self._is_changed_here(base.owner) and _holds(folder / SKILL_FILE, base.digest))
 
     def _adopt(self, live: list[Skill]) -> None:
@@ -150,7 +169,7 @@ class SkillSurveyor:
 
     def _folders(self, named: bool) -> Iterator[Copy]:
         for root in (OWN_ROOT, *self.roots):
-            checkouts = dict.fromkeys([self.context.project, ""]) if named and root.path else [""]
+            checkouts = dict.fromkeys([self._here, ""]) if named and root.path else [""]
             for checkout in checkouts if named or root.adopt else ():
                 if top := skill_folders.top_folder(root, self.home, checkout):
                     try:
@@ -159,6 +178,10 @@ class SkillSurveyor:
                         self.survey.problems[str(top)] = problem
                         continue
                     yield from (Copy(root, top, folder, checkout) for folder in folders)
+
+
+def _mark_of(checkout: str) -> tuple[str, str]:
+    return f"checkout {checkout}", git.birth(checkout)
 
 
 def _take(bases: dict[str, Base], folder: Path) -> dict[str, str]:

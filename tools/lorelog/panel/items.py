@@ -10,6 +10,7 @@ import attrs
 from lorelog.files.survey import Scope
 from lorelog.store import Store, writer_of
 from lorelog.subjects.diffs import diff_lines
+from lorelog.subjects.skills import Skills
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item
 from lorelog_eventlog.events.memory import TARGETS, Entry
@@ -60,11 +61,18 @@ class Act:
     verb: Literal["remove", "clear", "enable", "disable", "confirm", "graduate"]
 
 
+def skills_of(store: Store, key: str) -> Skills:
+    """The key is taken as it is: if it is a folder's path, another repository may lie there by now."""
+    return Skills(writer_of(store).acting("user", project=key))
+
+
 def act(store: Store, form: Act) -> Done:
     """Each verb is the method of that name on the item's part of the store."""
     with unchanged(store, Item, form.id, form.seen) as item:
         part = store.memory if isinstance(item, Entry) else getattr(store, f"{item.NOUN}s", None)
+        if isinstance(item, Skill):
+            part = skills_of(store, item.project)
         if not (method := getattr(part, form.verb, None)):
             raise Error("bad-argument", f"One cannot {form.verb} a {item.NOUN}.")
-        done = saved(method(item.name, project=item.project) if isinstance(item, Skill) else method(item.id), form.verb)
+        done = saved(method(item.name if isinstance(item, Skill) else item.id), form.verb)
     return attrs.evolve(done, next="./skills") if isinstance(item, Skill) and form.verb == "remove" else done

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import accumulate
 
-from lorelog.decide import capacity
+from lorelog.decide import capacity, skills
 from lorelog.decide.context import Context
 from lorelog.decide.secrets import redact
 from lorelog.review import excerpt
@@ -14,7 +14,6 @@ from lorelog.text.checks import brief
 from lorelog.text.wording import edit_phrase
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.events.proposals import Edit, Learned, Proposal
-from lorelog_eventlog.events.skills import Skill
 from lorelog_projections import history
 from lorelog_projections.history import Filter
 from lorelog_projections.search.sessions import StoredMessage
@@ -91,10 +90,7 @@ def merge(context: Context, body: str, new: SkillPart) -> Request:
 def _catalog(state: State, context: Context) -> list[str]:
     """The skills written last, since those are the likeliest to be improved."""
     settings = context.settings.review
-    offered = [
-        skill for skill in reversed(state.all(Skill)) if not skill.held and skill.project in ("", context.project)
-    ]
-    listed = offered[: settings.skill_catalog] if settings.skill_updates else []
+    listed = skills.latest(state, context.project, settings.skill_catalog) if settings.skill_updates else []
     return [f"{skill.name}: {brief(redact(skill_text.describe(skill.text)), 180)}" for skill in listed]
 
 

@@ -9,13 +9,14 @@ import attrs
 
 from lorelog.agent.caller import Caller
 from lorelog.agent.tool import Result, Tool, argument
+from lorelog.core.repository import find_top
 from lorelog.core.textfile import read_bytes
 from lorelog.decide import skills
 from lorelog.decide.context import Context
 from lorelog.decide.scanner import scan
 from lorelog.fail_open import STORE_FAILURES
 from lorelog.files import skill_folders
-from lorelog.files.skills import OWN_ROOT
+from lorelog.files.skill_copies import OWN_ROOT
 from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import NewEvent
@@ -53,7 +54,8 @@ def _roots(session: Caller) -> list[Path]:
     """The folders that the store writes skills to."""
     writer = session.writer
     roots = (OWN_ROOT, *writer.settings.skills.roots)
-    tops = (skill_folders.top_folder(root, writer.home, project) for root in roots for project in (session.project, ""))
+    checkouts = find_top(session.cwd), ""
+    tops = (skill_folders.top_folder(root, writer.home, checkout) for root in roots for checkout in checkouts)
     return list(dict.fromkeys(filter(None, tops)))
 
 

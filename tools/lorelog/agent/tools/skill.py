@@ -10,7 +10,7 @@ from lorelog.agent.tools.outcome import outcome
 from lorelog.core.textfile import read_bytes
 from lorelog.decide import skills
 from lorelog.decide.context import Context
-from lorelog.files.skill_copies import copies
+from lorelog.files.skill_copies import copies, own_checkout
 from lorelog.text.checks import checked
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import NewEvent
@@ -51,8 +51,9 @@ def skill_path(session: Caller, skill: Skill) -> str:
     writer = session.writer
     roots = tuple(root for root in writer.settings.skills.roots if root.host == session.source)
     with writer.read() as state:
+        here = own_checkout(state, writer.context())
         alone = len(skills.named(state, skill.name)) == 1
-    own, *hosts = (c.folder / SKILL_FILE for c in copies(skill, writer.home, roots, [session.project], alone))
+    own, *hosts = (c.folder / SKILL_FILE for c in copies(skill, writer.home, roots, [here], alone))
     # Git may have taken the checkout's copy away, or hold another version there.
     return str(next((path for path in hosts if read_bytes(path, skills.MAX_BYTES) == skill.text.encode()), own))
 

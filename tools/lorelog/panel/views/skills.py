@@ -8,7 +8,7 @@ import attrs
 from lorelog.agent.doctor import HOSTS, Finding, lint
 from lorelog.agent.doctor.hosts import host_named
 from lorelog.files.survey import Scope
-from lorelog.panel.items import Done, saved, unchanged
+from lorelog.panel.items import Done, saved, skills_of, unchanged
 from lorelog.panel.views.changes import versions
 from lorelog.panel.visit import Context, Visit
 from lorelog.store import Store, writer_of
@@ -39,9 +39,7 @@ def skills(visit: Visit) -> Context:
 
 def skill(visit: Visit) -> Context:
     at = visit.text("at")
-    found = (visit.store.at(at) if at else visit.store).skills.get(
-        visit.text("name"), project=visit.text("project") or None
-    )
+    found = skills_of(visit.store.at(at) if at else visit.store, visit.text("project")).get(visit.text("name"))
     files = sorted(found.files.items(), key=lambda file: file[0] != SKILL_FILE)
     return {
         "skill": found,
@@ -77,7 +75,7 @@ class SkillForm:
 def save_skill(store: Store, form: SkillForm) -> Done:
     with unchanged(store, Skill, form.id, form.seen) as found:
         files = {SKILL_FILE: with_line_endings(form.text, found.text)}
-        return saved(store.skills.write(found.name, files, project=found.project))
+        return saved(skills_of(store, found.project).write(found.name, files))
 
 
 def with_line_endings(text: str, of: str) -> str:
