@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import lorelog
 from lorelog.core import settings
 from lorelog.core.settings.recovery import CAUTIOUS
 from lorelog.files.config import read_config, save_config
@@ -167,6 +168,14 @@ def test_a_folder_that_was_lost_for_a_while_catches_up_and_undoes_nothing(store,
     configure(good)
     assert [entry.text for entry in store.memory.entries()] == ["One.", "Two."]
     assert "Two." in (tmp_path / "copy/MEMORY.md").read_text()
+
+
+def test_a_backup_is_made_and_keeps_the_sound_settings(store, tmp_path):
+    store.memory.add("One.")
+    (store.home / "config.toml").write_bytes(b"[review]\napprove_all = true\nmodel = caf\xe9")
+    store.backup(tmp_path / "copy")
+    with lorelog.open(tmp_path / "copy") as copy:
+        assert copy.settings.review.approve_all
 
 
 def test_a_key_in_a_bad_line_is_not_quoted(tmp_path):

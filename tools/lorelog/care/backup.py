@@ -12,8 +12,8 @@ import attrs
 
 from lorelog.care.rebuild import check_logs, project, restore_files
 from lorelog.care.verify import verify
-from lorelog.core.settings import CONFIG_FILE, MAX_BYTES
-from lorelog.core.textfile import read_text
+from lorelog.core import settings
+from lorelog.core.settings import CONFIG_FILE
 from lorelog.erasure import following, places
 from lorelog.erasure import job as erase
 from lorelog.files.disk import locked, make_folder, write_durably
@@ -110,15 +110,18 @@ def keep_settings(source: Path, target: Path) -> None:
     """A copy must not write to the folders that harnesses read, so those settings are kept where they do nothing."""
     import tomlkit
 
-    if not (source / CONFIG_FILE).exists():
+    if not (path := source / CONFIG_FILE).is_file():
         return
-    whole = read_text(source / CONFIG_FILE, MAX_BYTES)
-    write_durably(target / WHOLE_CONFIG, whole.encode(), like=target / WHOLE_CONFIG)
-    with suppress(ValueError, AttributeError):  # settings that cannot be read stay out
-        config = tomlkit.parse(whole).unwrap()
-        config.get("memory", {}).pop("folders", None)
-        config.get("skills", {}).pop("roots", None)
-        write_durably(target / CONFIG_FILE, tomlkit.dumps(config).encode(), like=target / CONFIG_FILE)
+    write_durably(target / WHOLE_CONFIG, path.read_bytes(), like=target / WHOLE_CONFIG)
+    config = attrs.asdict(settings.load(path)[0])
+    del config["memory"]["folders"], config["skills"]["roots"]
+    defaults = attrs.asdict(settings.Settings())
+    chosen = {
+        table: {key: value for key, value in values.items() if value != defaults[table][key]}
+        for table, values in config.items()
+    }
+    text = tomlkit.dumps({table: values for table, values in chosen.items() if values})
+    write_durably(target / CONFIG_FILE, text.encode(), like=target / CONFIG_FILE)
 
 
 @contextmanager

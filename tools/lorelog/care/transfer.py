@@ -24,7 +24,7 @@ from lorelog.subjects.audit import live_items
 from lorelog.subjects.transcripts import Transcripts
 from lorelog.sync import merging
 from lorelog.writer import Writer
-from lorelog_eventlog import jsonl, progress
+from lorelog_eventlog import jsonl, portable, progress
 from lorelog_eventlog.database import disk_error
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.error import Error
@@ -81,8 +81,8 @@ def export_events(writer: Writer, path: str | os.PathLike[str]) -> Transferred:
                     for event in audited(db, writer.home / f"{name}.db"):
                         file.write(jsonl.encode([Line(**structs.asdict(event), log=name, total=sum(counts))]))
                 file.flush()
-                os.fsync(file.fileno())
-            os.replace(draft, target)
+                portable.sync(file.fileno())
+            portable.replace(draft, target)
         finally:
             draft.unlink(missing_ok=True)
     return Transferred(*counts)

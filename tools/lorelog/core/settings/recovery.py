@@ -10,15 +10,27 @@ import attrs
 
 MAX_PROBLEMS = 100  # with more, the file is taken to be unreadable
 
-_NO_ENDPOINT = dict.fromkeys(
-    ("review.model", *(f"compaction.{route}{part}" for route in ("", "fallback_") for part in ("provider", "model"))),
-    "",
-)
-_TOOLS = "agent.memory_tool agent.skill_tool agent.doctor_tool agent.log_tool lessons.recipe_tool"
+_NO_ENDPOINT = {
+    "review.model": "",
+    "compaction.provider": "",
+    "compaction.model": "",
+    "compaction.fallback_provider": "",
+    "compaction.fallback_model": "",
+}
 _STRICTEST = {
-    **dict.fromkeys((*_TOOLS.split(), "transcripts.search_tool", "review.enabled", "review.skill_updates"), False),
-    **dict.fromkeys(("agent.scan_on_write", "review.approve_edits", "review.approve_all", "rules.enabled"), True),
+    "agent.memory_tool": False,
+    "agent.skill_tool": False,
+    "agent.doctor_tool": False,
+    "agent.log_tool": False,
+    "agent.scan_on_write": True,
+    "review.enabled": False,
+    "review.approve_edits": True,
+    "review.approve_all": True,
+    "review.skill_updates": False,
+    "lessons.recipe_tool": False,
+    "rules.enabled": True,
     "rules.default_mode": "deny",
+    "transcripts.search_tool": False,
 }
 _KEEPS_MOST = {"rules.max_rules": 100, "rules.expire_days": 365, "review.max_queued": 1000, "review.max_age_days": 365}
 # What is set when a line that may have meant this setting is lost. The default might be looser than what it said.
