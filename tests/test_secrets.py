@@ -217,3 +217,19 @@ def test_a_lone_surrogate_does_not_shift_what_is_replaced():
 def test_redacting_twice_changes_nothing_more(pieces):
     once = redact("".join(pieces))
     assert redact(once) == once
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "SMTP_PASS_MAIN='«copper9099_a»'",
+        "process.env.SESSION_SECRET || '«nywX0t0ZBfdTEmxI»'",
+        'os.environ.get("DB_PASSWORD") or "«Winter2024!»"',
+    ],
+)
+def test_a_variant_of_a_name_and_a_default_in_code_are_secrets_too(marked):
+    assert redact(plain(marked)) == cleaned(marked)
+
+
+def test_a_line_that_grep_found_in_a_file_called_passwd_is_kept():
+    assert redact("/etc/passwd:1:root") == "/etc/passwd:1:root"

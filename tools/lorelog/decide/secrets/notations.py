@@ -32,6 +32,7 @@ _NOTATIONS = (
         r"(?: string)?[^a-z\n]{0,64}?[:=<%]",
         rf"{_CLOSE}{_TYPE}{_GAP}(?::=|=>|\?=|<-|={{2,3}}(?= ?[\"'])|=(?!=)|:-?(?!:)|%3d)(?:\*\*(?= ))?{_GAP}",
     ),
+    ("setting", r"\W{0,3} (?:\|\||\?\?|or) ", rf"(?:{QUOTE}[\])])? (?:\|\||\?\?|or) (?={QUOTE})"),  # a default in code
     ("element", r"\W{0,8}?>", rf"{QUOTE}?>(?:<!\[cdata\[|(?=[^\s<]{{1,200}}+</))"),
     ("argument", r"[\\\"'(]", rf"(?:{QUOTE}, ?|\()(?=[b@]?{QUOTE})"),
     (
@@ -124,6 +125,8 @@ def _link(folded: str, lead: str, name_end: int) -> tuple[str, re.Match[str]] | 
 def _is_secret(given: _Given) -> bool:
     holds, name, notation, lead, sign, value, _ = given
     word = value.text
+    if lead.endswith("/") and compiled(r"\d+:").match(word):  # a file and a line number, as grep prints them
+        return False
     if name.startswith("-") and notation in ("space", "argument"):
         notation = "flag"
     elif notation == "space" and _is_directive(given):
@@ -146,7 +149,8 @@ def _is_secret(given: _Given) -> bool:
     if in_prose:
         return True
     if holds is Holds.TOKEN and not (variable and name.endswith(("TOKEN", "SECRET"))):
-        return len(word) >= 8 and values.is_made_up(word) and not values.is_phrase(word) and not word.isdigit()
+        names_something = values.is_phrase(word) and not (variable and "PASS" in name)
+        return len(word) >= 8 and values.is_made_up(word) and not names_something and not word.isdigit()
     if word.isdigit():
         return len(word) >= (4 if holds is Holds.PASSWORD else 8)
     if variable:
