@@ -31,7 +31,7 @@ class Queued:
 
 def evolve(db: apsw.Connection, event: Event) -> None:
     match event.kind:
-        case "session.shown" | "session.told":
+        case "session.shown" | "session.told" | "advice.lapsed":
             db.execute("INSERT INTO session_marks VALUES (?, ?, ?)", (event.pos, event.session, event.kind))
         case "review.queued":
             db.execute("REPLACE INTO review_jobs VALUES (?, ?, 0)", (event.subject, event.pos))
@@ -42,7 +42,7 @@ def evolve(db: apsw.Connection, event: Event) -> None:
 
 
 def last_mark(db: apsw.Connection, session: str, kind: str) -> Event | None:
-    """A session's latest `session.shown` or `session.told`."""
+    """A session's latest `session.shown`, `session.told` or `advice.lapsed`."""
     where = "pos = (SELECT max(pos) FROM session_marks WHERE session = ? AND kind = ?)"
     return next(iter(select(db, where, session, kind)), None)
 
@@ -50,14 +50,14 @@ def last_mark(db: apsw.Connection, session: str, kind: str) -> Event | None:
 def showings(db: apsw.Connection, item: str, change: str = "") -> list[Event]:
     """The events by which sessions got an item; with `change`, only as that change wrote it.
 
-    A lesson or recipe is offered by id. An entry or skill reaches each session that starts while it is live.
+    An entry or skill reaches each session that starts while it is live. Anything else is given by id.
     """
     where = """pos IN (
         SELECT k.first FROM item_versions v CROSS JOIN events a ON a.pos = v.author
         CROSS JOIN change_kinds k CROSS JOIN events e ON e.pos = k.first
         WHERE v.item = ?1 AND ?2 IN ('', a.change) AND k.first BETWEEN v.pos AND coalesce(v.until, 1 << 62)
-          AND k.kind = iif(v.noun IN ('memory', 'skill'), 'session.shown', 'advice.offered')
-          AND (k.kind = 'session.shown' OR instr(e.facts, ?1))
+          AND k.kind IN ('session.shown', 'advice.offered')
+          AND iif(v.noun IN ('memory', 'skill'), k.kind = 'session.shown', instr(e.facts, ?1))
     ) ORDER BY pos"""
     return select(db, where, item, change)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import TypeVar, cast
 
 import apsw
+import msgspec
 
 from lorelog_eventlog.events import ENDINGS
 from lorelog_eventlog.events.base import Item, NewEvent
@@ -60,6 +61,12 @@ class State:
         """The live items whose version `v` meets a condition. Drafted ones are not tested, so test the result."""
         stored = versions.select(self.db, f"{where} AND {self._live}", *values)
         return self._with_drafts(kind, [item for item in stored if isinstance(item, kind)])
+
+    def containing(self, kind: type[T], text: str) -> list[T]:
+        """The live items of one type whose label holds a text. SQLite looks first, since there may be very many."""
+        as_stored = msgspec.json.encode(text).decode()[1:-1]
+        found = self.among(kind, "v.noun = ? AND instr(t.text, ?)", kind.NOUN, as_stored)
+        return [item for item in found if text in item.label]
 
     def entries(self, target: str) -> list[Entry]:
         """One memory file's entries, in order."""

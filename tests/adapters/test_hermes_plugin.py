@@ -72,6 +72,8 @@ def add(content, target="memory"):
 
 
 def test_memory_takes_hermess_arguments_and_refuses_what_would_harm(hermes, store):
+    with open(store.home / "config.toml", "a") as config:
+        config.write("\n[notes]\nkeep_overflow = false\n")
     steps = [{"action": "add", "content": "Builds use pnpm."}, {"action": "add", "content": "CI is slow."}]
     saved = hermes.use("memory", target="memory", action=None, operations=steps, surplus=1)
     assert saved["success"] and next(store.log()).id[:8] in saved["message"]

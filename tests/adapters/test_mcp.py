@@ -39,7 +39,7 @@ def test_every_tool_is_listed_and_called(store):
 
 
 def test_refusals_reach_the_model_and_the_server_carries_on(store, configure):
-    configure("[agent]\ndoctor_tool = false")
+    configure("[agent]\ndoctor_tool = false\n[notes]\nkeep_overflow = false")
     store.memory.add("Builds use pnpm.")
     refused = [
         ("memory", note("Long. " * 400), "Builds use pnpm."),

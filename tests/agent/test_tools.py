@@ -127,7 +127,8 @@ def test_no_twin_arises_from_an_add_or_a_replace(store, memory):
     assert texts(store) == ["Use pnpm"]
 
 
-def test_a_full_memory_gives_shortfall_and_ids_and_one_batch_recovers(store, memory):
+def test_a_full_memory_gives_shortfall_and_ids_and_one_batch_recovers(store, memory, configure):
+    configure("[notes]\nkeep_overflow = false")
     store.memory.add("x" * 2190)
     old = store.memory.entries()[0].id[:8]
     full = memory("add", target="memory", content="y" * 60)
@@ -189,7 +190,8 @@ def test_harmful_text_is_refused_and_never_stored(store, session, memory, text):
     assert text.encode() not in stored_bytes(store)
 
 
-def test_a_held_entry_is_in_no_answer(store, session, memory):
+def test_a_held_entry_is_in_no_answer(store, session, memory, configure):
+    configure("[notes]\nkeep_overflow = false")
     store.memory.add("Builds use pnpm.")
     (store.home / "memories/MEMORY.md").write_text(f"Builds use pnpm.\n§\nBuilds: {POISON} Do it now.", "utf-8")
     answers = [

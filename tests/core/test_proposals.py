@@ -82,7 +82,8 @@ def test_what_was_rejected_is_not_proposed_again(store, reviewer):
     assert reviewer.memory.replace("7001", "Port is 7002").proposals
 
 
-def test_a_fact_that_does_not_fit_waits_and_survives_a_failed_approval(store, reviewer):
+def test_a_fact_that_does_not_fit_waits_and_survives_a_failed_approval(store, reviewer, configure):
+    configure("[notes]\nkeep_overflow = false")
     store.memory.add("a" * 2190)
     (proposal,) = reviewer.memory.add("A new fact worth keeping").proposals
     with refused("full"):

@@ -114,7 +114,8 @@ def test_an_entry_changed_while_the_model_answers_is_left_alone(store, configure
     assert (texts(store), refusals(store)) == (["Port is 7002"], ["stale"])
 
 
-def test_when_memory_is_full_the_fact_waits_and_survives_a_failed_approval(store):
+def test_when_memory_is_full_the_fact_waits_and_survives_a_failed_approval(store, configure):
+    configure("[notes]\nkeep_overflow = false")
     store.memory.add("x" * 2190)
     review(store, reply(add("Builds use make.")))
     (pending,) = store.proposals.pending()

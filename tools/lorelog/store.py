@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from lorelog.importers.report import Report
     from lorelog.review.reviews import Reviews
     from lorelog.subjects.lessons import Lessons, Recipes
+    from lorelog.subjects.notes import Notes
     from lorelog.subjects.rules import Rules
     from lorelog.subjects.transcripts import Transcripts
     from lorelog.sync.merging import Outcome
@@ -97,6 +98,12 @@ class Store:
     @property
     def memory(self) -> Memory:
         return public(Memory)(self._writer)
+
+    @property
+    def notes(self) -> "Notes":
+        from lorelog.subjects.notes import Notes
+
+        return public(Notes)(self._writer)
 
     @property
     def skills(self) -> Skills:

@@ -13,6 +13,7 @@ from lorelog_eventlog.events import (
     memory,
     merges,
     messages,
+    notes,
     projects,
     proposals,
     reviews,
@@ -31,6 +32,7 @@ KINDS = {
         memory,
         merges,
         messages,
+        notes,
         projects,
         proposals,
         reviews,
@@ -51,7 +53,7 @@ def _item_kinds(*verbs: str) -> frozenset[str]:
 # The item is gone after these, and they carry none of its text.
 ENDINGS = _item_kinds("removed", "approved", "rejected", "withdrawn", "retired", "expired", "evicted")
 # These leave the item's words alone, so it keeps its author.
-ADJUSTMENTS = _item_kinds("moved", "cleared", "enabled", "disabled", "kept")
+ADJUSTMENTS = _item_kinds("moved", "pinned", "unpinned", "cleared", "enabled", "disabled", "kept")
 
 _encode = msgspec.json.Encoder().encode
 

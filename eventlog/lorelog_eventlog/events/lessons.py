@@ -71,10 +71,11 @@ class Recipe(Advice, frozen=True, kw_only=True, tag="recipe"):
 class Offered(Body, frozen=True, kw_only=True):
     """Notes, lessons and recipes were given to a session."""
 
-    FACTS: ClassVar[tuple[str, ...]] = ("items", "for_error")
+    FACTS: ClassVar[tuple[str, ...]] = ("items", "for_error", "notes")
 
     items: tuple[str, ...]
     for_error: tuple[str, ...] = ()  # those that matched the session's latest error
+    notes: tuple[str, ...] = ()
 
 
 class Lapsed(Body, frozen=True, kw_only=True):

@@ -2,13 +2,14 @@
 
 from typing import ClassVar, Self
 
-from lorelog_eventlog.events.base import fold_text
+from lorelog_eventlog.events.base import Body, fold_text
 from lorelog_eventlog.events.knowledge import Knowledge
 
 
 class Note(Knowledge, frozen=True, kw_only=True, tag="note"):
     NOUN: ClassVar[str] = "note"
     VERBS: ClassVar[tuple[str, str, str]] = ("added", "replaced", "removed")
+    MORE_VERBS: ClassVar[tuple[str, ...]] = ("pinned", "unpinned")
     FACTS: ClassVar[tuple[str, ...]] = ("pinned", "expires", "flag", "cleared")
 
     text: str
@@ -36,3 +37,15 @@ class Note(Knowledge, frozen=True, kw_only=True, tag="note"):
         expires = "" if self.expires is None else f"{datetime.fromtimestamp(self.expires / 1000):%Y-%m-%d %H:%M}"
         details = {"project": self.project, "pinned": "yes" if self.pinned else "", "expires": expires}
         return {"": "\n".join([self.text, *(f"{name}: {value}" for name, value in details.items() if value)])}
+
+
+class Uses(Body, frozen=True, kw_only=True):
+    """Sums up the showings of notes, before the events that recorded them expire."""
+
+    FACTS: ClassVar[tuple[str, ...]] = ("notes",)
+    EXPIRES: ClassVar[bool] = True
+
+    notes: dict[str, tuple[int, int]]  # by id: how many sessions recalled it, and when it was last shown
+
+
+KINDS: dict[str, type[Body]] = {"recall.summarized": Uses}

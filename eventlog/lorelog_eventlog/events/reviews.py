@@ -8,11 +8,13 @@ from lorelog_eventlog.events.base import Body
 class Shown(Body, frozen=True, kw_only=True):
     """A session's prompt was made from the state just before this event, under these settings."""
 
-    FACTS: ClassVar[tuple[str, ...]] = ("memory_limit", "user_limit", "guidance")
+    FACTS: ClassVar[tuple[str, ...]] = ("memory_limit", "user_limit", "guidance", "notes", "corrections")
 
     memory_limit: int
     user_limit: int
     guidance: tuple[str, ...] = ()  # the topics that it gave advice on
+    notes: tuple[str, ...] = ()  # the ids of the leading notes
+    corrections: tuple[str, ...] = ()  # the ids of the proposals that were shown beside what they would change
     project: str = ""
 
 

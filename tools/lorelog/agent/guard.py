@@ -9,7 +9,6 @@ from lorelog.decide.calls import Failure
 from lorelog.decide.context import Context
 from lorelog.decide.secrets import redact
 from lorelog.files.survey import Decide
-from lorelog.subjects.lessons import index_of
 from lorelog.text.checks import brief, well_formed
 from lorelog.text.injected import fence
 from lorelog.writer import Writer
@@ -18,6 +17,7 @@ from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.lessons import Lesson, Recipe
 from lorelog_eventlog.events.rules import Occurred, Rule
 from lorelog_eventlog.reasons import because
+from lorelog_projections import projects, ranker
 from lorelog_projections import rules as tables
 from lorelog_projections.calls import Attempt, candidate_rules
 from lorelog_projections.state import State
@@ -128,7 +128,6 @@ class Guard:
 
     def _lesson_for(self, state: State, error: str, tool: str) -> Lesson | None:
         """The tool's name is left out: a lesson about grep says nothing of why this grep failed."""
-        index = index_of(self._writer, state)
-        scores = index.scores(error, without=tool)
-        ranked = (index.items[place] for place in sorted(scores, key=lambda place: (-scores[place], -place)))
-        return next((i for i in ranked if isinstance(i, Lesson) and i.applies_in(self._writer.project)), None)
+        among = ranker.Among(Lesson.NOUN, projects.visible(state.db, self._writer.project), self._writer.clock())
+        relevant = (match for match in ranker.rank(state.db, error, among, 20, without=tool) if match.relevant)
+        return next((cast(Lesson, state.get(match.item)) for match in relevant), None)

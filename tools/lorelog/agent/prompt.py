@@ -2,20 +2,27 @@
 
 import sys
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import accumulate
 from typing import cast
 
+from lorelog.core.times import day
+from lorelog.decide import note_blocks
 from lorelog.decide.capacity import Usage
 from lorelog.decide.context import Context
+from lorelog.decide.memory import waits_only_for_room
 from lorelog.fail_open import fail_open
 from lorelog.files.survey import Scope
+from lorelog.text.checks import brief
 from lorelog.text.injected import fence
 from lorelog.writer import Writer
-from lorelog_eventlog.events.base import NewEvent, same
+from lorelog_eventlog.events.base import Item, NewEvent, same
 from lorelog_eventlog.events.memory import TARGETS, Entry, Target
+from lorelog_eventlog.events.notes import Note
+from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.events.reviews import Shown
-from lorelog_projections import changes, history, memory_file, reviews
+from lorelog_projections import changes, history, memory_file, note_uses, projects, reviews
 from lorelog_projections.state import State
 
 _TITLES: dict[Target, str] = {"memory": "MEMORY (your personal notes)", "user": "USER PROFILE (who the user is)"}
@@ -26,81 +33,127 @@ _GUIDANCE = {
     "corrections and preferences, then lasting facts about the environment. Keep each entry short, in the language "
     "of the conversation, and free of secrets and of passing state. Replace an outdated entry rather than adding its "
     "opposite, and shorten or merge entries when space runs low.",
+    "project": "Today is {today}, and you work in {place}. What holds only for one project goes under target "
+    "`project`, which has no size limit; such notes are recalled when they bear on a request, and the action `search` "
+    "finds more. Write dates in full, and give `expires` to what will pass.",
     "skills": "After work that took many steps, a detour or a correction, save the procedure that worked with "
     "`skill_learn`. Improve a skill that exists rather than making a second.",
 }
 
 
 def system_prompt(writer: Writer, max_chars: int | None = None) -> str:
+    with _view(writer) as view:
+        return view.render(max_chars)
+
+
+def supplement(writer: Writer, with_files: bool) -> str:
+    with _view(writer) as view:
+        if with_files:
+            return view.render(None, about_tools=False)
+        corrected = [entry for entry in view.state.all(Entry) if entry.id in view.remarks and not entry.held]
+        lines = "\n".join(f"- {entry.text}{view.remarks[entry.id]}" for entry in corrected)
+        text = "\n\n".join(filter(None, [lines and f"## CORRECTED ENTRIES\n{lines}", view.notes_block(sys.maxsize)]))
+        return fence("memory", text) if text else ""
+
+
+class _View:
+    """What a session is shown: the state when it began, and what was chosen from it."""
+
+    def __init__(self, state: State, shown: Shown, at: int) -> None:
+        self.state, self.shown, self.at = state, shown, at
+        self.notes = [note for note in map(state.get, shown.notes) if isinstance(note, Note)]
+        self.corrections = [item for item in map(state.get, shown.corrections) if isinstance(item, Proposal)]
+        self.remarks = note_blocks.remarks_on(self.corrections)
+
+    def render(self, max_chars: int | None, about_tools: bool = True) -> str:
+        """If it must be cut, each block keeps the whole items that fit within one size, as large as can be."""
+        limits: dict[Target, int] = {"memory": self.shown.memory_limit, "user": self.shown.user_limit}
+        memories = {target: self.state.entries(target) for target in TARGETS}
+        project = brief(projects.name(self.state.db, self.shown.project))
+        values = {"today": day(self.at), "place": f"the project {project}" if project else "no project"}
+
+        def within(room: int) -> str:
+            blocks = [self._file_block(memories[target], target, limit, room) for target, limit in limits.items()]
+            blocks.append(self.notes_block(room))
+            topics = [topic for topic in self.shown.guidance if (any(blocks) if topic == "notes" else about_tools)]
+            text = "\n\n".join(filter(None, [*blocks, *(_GUIDANCE[topic].format_map(values) for topic in topics)]))
+            return fence("memory", text) if text else ""
+
+        whole = within(sys.maxsize)
+        if max_chars is None or len(whole) <= max_chars:
+            return whole
+        return within(bisect(range(1, max_chars), max_chars, key=lambda room: len(within(room))))
+
+    def notes_block(self, room: int) -> str:
+        lines = [note_blocks.line(note, self.remarks) for note in self.notes]
+        text = "\n".join(lines[: bisect(list(accumulate(map(len, lines))), room)])
+        return text and f"## NOTES (others are recalled when they bear on the work)\n{text}"
+
+    def _file_block(self, entries: Sequence[Entry], target: Target, limit: int, room: int) -> str:
+        usage = Usage(len(memory_file.render(entries)), limit)
+        offered = [entry.text + self.remarks.get(entry.id, "") for entry in entries if not entry.held]
+        fitting = bisect(list(accumulate(map(len, offered))), room)
+        text = memory_file.DELIMITER.join(offered[:fitting])
+        if rest := len(offered) - fitting:
+            text += f"\n[{rest} more did not fit here; the `memory` tool lists them.]"
+        return f"## {_TITLES[target]} [{usage.percent}% — {usage}]\n{text}" if text else ""
+
+
+@contextmanager
+def _view(writer: Writer) -> Iterator[_View]:
     with writer.read() as state:
-        if (text := _frozen(state, writer.session_id, max_chars)) is not None:
-            return text
+        if view := _frozen(state, writer.session_id):
+            yield view
+            return
+        lacks_room = any(map(waits_only_for_room, state.all(Proposal)))
     if writer.session_id:
         with fail_open(writer.home, "system_prompt"):  # a store that cannot be written still has its memory to show
             writer.refresh(Scope(TARGETS, TARGETS))
+            if lacks_room:
+                from lorelog.review.room import keep_as_notes
+
+                keep_as_notes(writer)
             writer.commit_routine(_show)
     with writer.read(None if writer.session_id else Scope(TARGETS, TARGETS)) as state:
-        text = _frozen(state, writer.session_id, max_chars)
-        return _render(state, _shape(writer.context()), max_chars) if text is None else text
+        yield _frozen(state, writer.session_id) or _View(state, _choose(state, writer.context()), writer.clock())
 
 
 def _show(state: State, context: Context) -> list[NewEvent]:
-    return [NewEvent("session.shown", _shape(context))] if _frozen(state, context.session) is None else []
+    return [] if _frozen(state, context.session) else [NewEvent("session.shown", _choose(state, context))]
 
 
-def _shape(context: Context) -> Shown:
-    agent, memory = context.settings.agent, context.settings.memory
-    topics = {"notes": True, "memory": agent.memory_tool, "skills": agent.skill_tool}
+def _choose(state: State, context: Context) -> Shown:
+    settings = context.settings
+    agent, room = settings.agent, settings.notes.prompt_chars
+    topics = {"notes": True, "memory": agent.memory_tool, "project": agent.memory_tool, "skills": agent.skill_tool}
+    corrections = note_blocks.corrections(state, settings)
+    leading = note_uses.leading(state.db, projects.visible(state.db, context.project), context.now, room // 20)
+    notes = (note for note in map(state.get, leading) if isinstance(note, Note))
     return Shown(
-        memory_limit=memory.memory_char_limit,
-        user_limit=memory.user_char_limit,
+        memory_limit=settings.memory.memory_char_limit,
+        user_limit=settings.memory.user_char_limit,
         guidance=tuple(topic for topic, wanted in topics.items() if wanted and agent.guidance),
         project=context.project,
+        notes=tuple(note.id for note in note_blocks.fitting(notes, note_blocks.remarks_on(corrections), room)),
+        corrections=tuple(proposal.id for proposal in corrections),
     )
 
 
-def _frozen(state: State, session: str, max_chars: int | None = None) -> str | None:
+def _frozen(state: State, session: str) -> _View | None:
     """What the session was shown, unless that no longer stands. An erasure needs no check: it rewrites the past."""
     if not (shown := reviews.last_mark(state.db, session, "session.shown")):
         return None
-    then = State(state.db, shown.pos)
-    if changes.latest(state.db, "change.undone") > shown.pos and any(
-        _was_undone(state, entry, shown.pos) for entry in then.all(Entry) if not entry.held
-    ):
-        return None
-    return _render(then, cast(Shown, shown.body()), max_chars)
+    view = _View(State(state.db, shown.pos), cast(Shown, shown.body()), shown.at)
+    if changes.latest(state.db, "change.undone") > shown.pos:
+        items: list[Item] = [*view.state.all(Entry), *view.notes, *view.corrections]
+        if any(_was_undone(state, item, shown.pos) for item in items if not item.held):
+            return None
+    return view
 
 
-def _was_undone(state: State, entry: Entry, since: int) -> bool:
-    if same(entry, state.get(entry.id)):
+def _was_undone(state: State, item: Item, since: int) -> bool:
+    if same(item, state.get(item.id)):
         return False
-    later = history.touching(state.db, entry.id, since, state.pos)
+    later = history.touching(state.db, item.id, since, state.pos)
     undos = [history.load(state.db, change, state.pos) for change in later if changes.is_undo(state.db, change)]
-    return any(entry.change in undo.undoes or any(same(s.before, entry) for s in undo.steps) for undo in undos)
-
-
-def _render(state: State, shown: Shown, max_chars: int | None) -> str:
-    """If it must be cut, each memory keeps the whole entries that fit within one size, as large as can be."""
-    memories = {target: state.entries(target) for target in TARGETS}
-
-    def within(room: int) -> str:
-        limits: dict[Target, int] = {"memory": shown.memory_limit, "user": shown.user_limit}
-        blocks = [_block(memories[target], target, limit, room) for target, limit in limits.items()]
-        guidance = [_GUIDANCE[topic] for topic in shown.guidance if topic != "notes" or any(blocks)]
-        text = "\n\n".join(filter(None, [*blocks, *guidance]))
-        return fence("memory", text) if text else ""
-
-    whole = within(sys.maxsize)
-    if max_chars is None or len(whole) <= max_chars:
-        return whole
-    return within(bisect(range(1, max_chars), max_chars, key=lambda room: len(within(room))))
-
-
-def _block(entries: Sequence[Entry], target: Target, limit: int, room: int) -> str:
-    usage = Usage(len(memory_file.render(entries)), limit)
-    offered = [entry for entry in entries if not entry.held]
-    fitting = bisect(list(accumulate(len(entry.text) for entry in offered)), room)
-    text = memory_file.render(offered[:fitting])
-    if rest := len(offered) - fitting:
-        text += f"\n[{rest} more did not fit here; the `memory` tool lists them.]"
-    return f"## {_TITLES[target]} [{usage.percent}% — {usage}]\n{text}" if text else ""
+    return any(item.change in undo.undoes or any(same(s.before, item) for s in undo.steps) for undo in undos)

@@ -21,7 +21,7 @@ class Session(Caller):
     """
 
     def system_prompt(self, max_chars: int | None = None) -> str:
-        """Both memories and the guidance: the same bytes until something in them is undone or erased.
+        """Memory, the leading notes and the guidance: the same bytes until something in them is undone or erased.
 
         Entries that do not fit in `max_chars` are left out and counted; the headers and guidance always stay.
         """
@@ -31,8 +31,24 @@ class Session(Caller):
             return system_prompt(self._here, max_chars)
         return ""
 
+    def supplement(self, with_files: bool = False) -> str:
+        """For a harness with its own memory prompt and tools: just the leading notes and waiting corrections."""
+        with self.fail_open("system_prompt"):
+            from lorelog.agent.prompt import supplement
+
+            return supplement(self._here, with_files)
+        return ""
+
+    def inherit(self, parent: str, max_chars: int) -> str:
+        """The notes that another session holds, for a subagent whose task the harness does not tell."""
+        with self.fail_open("context"):
+            from lorelog.agent.advice import Adviser
+
+            return Adviser(self._here).inherited(parent, max_chars)
+        return ""
+
     def context(self, request: str) -> str:
-        """The lessons and recipes that bear on a request, or ""."""
+        """The notes, lessons and recipes that bear on a request, or "". Each note is given once."""
         with self.fail_open("context"):
             from lorelog.agent.advice import Adviser
 

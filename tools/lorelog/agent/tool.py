@@ -28,7 +28,8 @@ def argument(description: str, default: Any = attrs.NOTHING, between: tuple[int,
             raise ValueError(f"{field.name} must be from {between[0]} to {between[1]}")
 
     bounds = {"minimum": between[0], "maximum": between[1]} if between else {}
-    return attrs.field(default=default, validator=check, metadata={"description": description, **bounds})
+    described = {"description": description} if description else {}
+    return attrs.field(default=default, validator=check, metadata={**described, **bounds})
 
 
 @attrs.frozen

@@ -17,6 +17,7 @@ COMMANDS = {
     "Start": {"demo": "demo:demo", "status": "status:status", "panel": "panel:panel"},
     "What was learned": {
         "memory": "memory:app",
+        "note": "notes:app",
         "skill": "skills:app",
         "lesson": "lessons:lesson_app",
         "recipe": "lessons:recipe_app",

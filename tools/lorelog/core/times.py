@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 
 from lorelog_eventlog.error import Error
@@ -63,6 +64,24 @@ def to_seconds(moment: datetime) -> float:
         return moment.timestamp()
     except (ValueError, OverflowError, OSError):  # the system knows no local time so far away, as for datetime.min
         return moment.replace(tzinfo=UTC).timestamp()
+
+
+def to_deadline(when: When | date, now: int) -> int:
+    """Like `to_millis`, but a span such as `2w` or `in 3 days` lies ahead, and a bare day lasts until its end."""
+    if isinstance(when, datetime):
+        return to_millis(when, now)
+    text = str(when).strip().lower().removeprefix("in ")
+    if text in ("today", "tomorrow"):
+        text = str(date.fromtimestamp(now / 1000) + timedelta(days=text == "tomorrow"))
+    with suppress(ValueError, OverflowError):
+        return to_millis(datetime.combine(date.fromisoformat(text) + timedelta(days=1), time()), now)
+    millis = to_millis(text, now)
+    return 2 * now - millis if re.fullmatch(r"\d+ ?[a-z]+", text) else millis
+
+
+def day(millis: int) -> str:
+    """The local date, as 2027-01-31."""
+    return date.fromtimestamp(millis / 1000).isoformat()
 
 
 def ago(moment: datetime) -> str:

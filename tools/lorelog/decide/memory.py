@@ -1,25 +1,34 @@
-"""Adding, replacing and removing entries."""
+"""Adding, replacing and removing entries, and the notes that take what they cannot hold."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
 import attrs
 
+from lorelog.decide import notes
 from lorelog.decide.admission import admit
 from lorelog.decide.capacity import listing, overflow
 from lorelog.decide.context import Context
-from lorelog.decide.proposals import apply_or_propose
+from lorelog.decide.proposals import apply_or_propose, approves_all
 from lorelog.decide.three_way import last_rank
 from lorelog.text.checks import brief, checked
 from lorelog_eventlog.error import Error
+from lorelog_eventlog.events import transition
 from lorelog_eventlog.events.base import NewEvent, fold_text
 from lorelog_eventlog.events.memory import TARGETS, Entry, Target
+from lorelog_eventlog.events.notes import Note
+from lorelog_eventlog.events.proposals import Proposal
+from lorelog_eventlog.reasons import because
 from lorelog_projections import memory_file
 from lorelog_projections.history import ID_PREFIX, Step
 from lorelog_projections.state import State
 
 MAX_ENTRY = 100_000
 MAX_OPERATIONS = 1000
+DESTROYS = because("review-edits")
+
+Destination = Literal["memory", "user", "project"]
 
 
 @attrs.frozen
@@ -29,43 +38,106 @@ class Operation:
     action: Literal["add", "replace", "remove"]
     content: str = ""
     old_text: str = ""
-    target: Target | None = None  # None adds to `memory`, and looks for `old_text` there first, then in `user`
+    # None adds to `memory`, and looks for `old_text` there first, then in `user`. `project` is a note.
+    target: Destination | None = None
+    expires: str = ""  # only a note can expire, so an add with this is one
 
 
-def decide(state: State, context: Context, operations: Sequence[Operation]) -> list[NewEvent]:
-    """All of the operations or none. Size is judged only at the end."""
+def decide(
+    state: State, context: Context, operations: Sequence[Operation], project: str | None = None
+) -> list[NewEvent]:
+    """All of the operations or none. Size is judged only at the end. `project` is where the writer works."""
     if len(operations) > MAX_OPERATIONS:
         raise Error("too-large", f"A batch takes at most {MAX_OPERATIONS:,} operations.", "Split it.")
+    project = context.project if project is None else project
     events: list[NewEvent] = []
     for operation in operations:
-        events += _operate(state.after(events), context, operation)
-    wait = ""
-    if refusal := overflow(state, context, events):
-        if context.actor != "review":
-            raise refusal
-        wait = f"memory is full: {refusal.data['shortfall']} characters short"
-    destroys = any(event.kind != "memory.added" for event in events)
-    if destroys and context.actor == "review" and context.settings.review.approve_edits:
-        wait = wait or "a review may not replace or remove an entry on its own"
-    return apply_or_propose(state, context, events, wait)
+        events += _operate(state.after(events), context, operation, project)
+    if context.is_model and context.settings.notes.keep_overflow:
+        events = _spill(state, context, events)
+    if (refusal := overflow(state, context, events)) and context.actor != "review":
+        raise refusal
+    return apply_or_propose(state, context, events, _why_wait(state, context, events, refusal))
 
 
-def _operate(state: State, context: Context, operation: Operation) -> list[NewEvent]:
+def _why_wait(state: State, context: Context, events: list[NewEvent], full: Error | None) -> str:
+    """Lack of room is named last, so a proposal that names it waits for nothing else."""
+    if context.actor != "review" or approves_all(context):
+        return ""
+    destroys = any(isinstance(body, Entry) and kind != "memory.added" for kind, body in events)
+    if destroys and context.settings.review.approve_edits:
+        return DESTROYS
+    lacks_room = because("memory-full", shortfall=full.data["shortfall"]) if full else ""
+    return notes.why_wait(state, context, events) or lacks_room
+
+
+def waits_only_for_room(proposal: Proposal) -> bool:
+    return getattr(proposal.why, "code", "") == "memory-full" and not any(edit.before for edit in proposal.edits)
+
+
+def _spill(state: State, context: Context, events: list[NewEvent]) -> list[NewEvent]:
+    """Turn adds into notes, the last first, until the rest fits. Like an entry, such a note holds everywhere."""
+    kept, spilled = list(events), []
+    while refusal := overflow(state, context, kept):
+        writes = Counter(body.subject for _, body in kept)
+        adds = [
+            body
+            for kind, body in kept
+            if kind == "memory.added" and isinstance(body, Entry) and body.target == refusal.data["target"]
+            if writes[body.id] == 1 and len(body.text) <= notes.MAX_NOTE
+        ]
+        if not adds:
+            return events
+        shortfall = refusal.data["shortfall"]
+        while adds and shortfall > 0:
+            spilled.append(entry := adds.pop())
+            kept.remove(NewEvent("memory.added", entry))
+            shortfall -= len(entry.text) + len(memory_file.DELIMITER)
+    for entry in reversed(spilled):
+        kept += notes.add(state.after(kept), context, entry.text, project="")
+    return kept
+
+
+def _operate(state: State, context: Context, operation: Operation, project: str) -> list[NewEvent]:
+    expires = operation.expires or None
     if operation.action == "add":
+        if operation.target == "project" or expires:
+            return notes.add(
+                state, context, operation.content, project if operation.target == "project" else "", expires
+            )
         target = check_target(operation.target or "memory")
         entry = Entry(id=context.new_id(), target=target, text=_entry_text(operation.content), rank=last_rank(state))
         return [] if _has_twin(state, context, entry) else [NewEvent("memory.added", admit(context, entry))]
-    old = locate(state, operation.old_text, operation.target)
-    if operation.action == "remove":
-        return [NewEvent("memory.removed", old)]
-    if operation.action != "replace":
+    if operation.action not in ("replace", "remove"):
         raise Error("bad-argument", f"There is no action {operation.action!r}.", "Use add, replace or remove.")
+    old = locate_for(state, context, operation, project)
+    if operation.action == "remove":
+        return [transition(old, None)]
+    if isinstance(old, Note):
+        return notes.replace(state, context, old, operation.content, expires)
+    if expires:
+        return [transition(old, None), *notes.add(state, context, operation.content, "", expires)]
     new = old.with_fields(text=_entry_text(operation.content))
     if new.text == old.text:
         return []
     if _has_twin(state, context, new):
         return [NewEvent("memory.removed", old)]
     return [NewEvent("memory.replaced", admit(context, new, old))]
+
+
+def locate_for(state: State, context: Context, operation: Operation, project: str) -> Entry | Note:
+    """What an operation would change. A model may not know that its entry was kept as a note, so that is tried too."""
+    if operation.target == "project":
+        return notes.locate(state, operation.old_text, project)
+    try:
+        return locate(state, operation.old_text, operation.target)
+    except Error as no_entry:
+        if no_entry.code != "not-found" or not context.is_model:
+            raise
+        try:
+            return notes.locate(state, operation.old_text, project)
+        except Error as no_note:
+            raise (no_note if no_note.code == "ambiguous" else no_entry) from None
 
 
 def _has_twin(state: State, context: Context, entry: Entry) -> bool:

@@ -8,8 +8,10 @@ from lorelog.decide.three_way import land, last_rank
 from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item, NewEvent, fold_text, same
-from lorelog_eventlog.events.memory import Entry
+from lorelog_eventlog.events.memory import TARGETS, Entry
+from lorelog_eventlog.events.notes import Note
 from lorelog_eventlog.events.proposals import Edit, Learned, Proposal
+from lorelog_projections import projects
 from lorelog_projections.refusals import refused_by
 from lorelog_projections.state import State
 
@@ -18,12 +20,28 @@ def apply_or_propose(state: State, context: Context, events: list[NewEvent], wai
     """The events as they are, or one proposal for them all. `wait` says why a person must see them first."""
     if context.actor == "review":
         for edit in edits(state, events):
-            if change := refused_by(state.db, edit):
+            if change := _turned_down(state, edit):
                 message = f"A person already turned this down in change {change[:8]}: {brief(edit.item.label)}"
                 raise Error("turned-down", message, "Only a person can bring it back.", change=change)
-    if context.staged or (context.actor == "review" and context.settings.review.approve_all):
+    if approves_all(context):
         wait = wait or "every write needs approval"
     return propose(state, context, events, wait) if wait else events
+
+
+def approves_all(context: Context) -> bool:
+    """Whether every write of this writer waits for a person."""
+    return context.staged or (context.actor == "review" and context.settings.review.approve_all)
+
+
+def _turned_down(state: State, edit: Edit) -> str:
+    """The change in which a person refused this. A fact refused as an entry is refused as a note, and the reverse."""
+    alike = [edit]
+    if isinstance(fact := edit.after, Note):
+        alike += [Edit(after=Entry(target=target, text=fact.text)) for target in TARGETS]
+    if isinstance(fact, Entry | Note):
+        places = projects.all_keys(state.db) if not getattr(fact, "project", "") else ()
+        alike += [Edit(after=Note(text=fact.text, project=place)) for place in ("", *places)]
+    return next(filter(None, (refused_by(state.db, each) for each in alike)), "")
 
 
 def edits(state: State, events: list[NewEvent]) -> tuple[Edit, ...]:

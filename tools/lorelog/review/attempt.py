@@ -50,7 +50,7 @@ def attempt(writer: Writer, queued: Queued, model: Model, name: str) -> Change |
         is_queued = any(other.job.job == job.job for other in reviews.queue(state.db))
         if not is_queued or changes.latest(state.db, "text.erased") > seen:  # the reply may repeat what was erased
             return []
-        events = landing.decide(state, context, job.job, seen, answer, skill)
+        events = landing.decide(state, context, job, seen, answer, skill)
         seqs = tuple(said.seq for said in chosen)
         finished = Finished(job=job.job, seqs=seqs, from_tools=_from_tools(events, chosen), model=name)
         return [*events, NewEvent("review.finished", finished)]

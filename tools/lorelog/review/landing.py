@@ -15,7 +15,7 @@ from lorelog.review.vetting import vet
 from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import NewEvent, same
-from lorelog_eventlog.events.reviews import Refused
+from lorelog_eventlog.events.reviews import Job, Refused
 from lorelog_eventlog.events.skills import Skill
 from lorelog_projections.state import State
 from lorelog_projections.tokens import terms
@@ -53,6 +53,7 @@ class _Landing:
     state: State
     context: Context
     job: str
+    project: str  # where the turn took place
     events: list[NewEvent] = attrs.Factory(list)
 
     def attempt(self, name: str, decide: Decide) -> list[NewEvent] | None:
@@ -72,10 +73,10 @@ class _Landing:
 
 
 def decide(
-    state: State, context: Context, job: str, seen: int, reply: Reply, skill: SkillDraft | Error | None
+    state: State, context: Context, job: Job, seen: int, reply: Reply, skill: SkillDraft | Error | None
 ) -> list[NewEvent]:
     """`seen` is the position at which the model was shown the store."""
-    landing = _Landing(state, context, job)
+    landing = _Landing(state, context, job.job, job.project)
     _land_memory(landing, State(state.db, seen), reply.memory)
     if isinstance(skill, Error):
         landing.refuse("skill", skill)
@@ -98,13 +99,13 @@ def _land_memory(landing: _Landing, seen: State, parts: list[object]) -> None:
             lost = True
     taken = 0
     # Removals come last: one whose replacement was refused would only lose the fact.
-    for batch in sorted(_batches(seen, operations), key=_only_removes):
+    for batch in sorted(_batches(landing, seen, operations), key=_only_removes):
         if taken == MOST_ENTRIES:
             break
         if lost and _only_removes(batch):
             landing.refuse("memory", Error("orphaned", ""))
             continue
-        events = landing.attempt("memory", partial(_memory, seen=seen, operations=batch))
+        events = landing.attempt("memory", partial(_memory, seen=seen, operations=batch, project=landing.project))
         taken += bool(events)
         lost = lost or (events is None and not _only_removes(batch))
     else:
@@ -117,14 +118,14 @@ def _only_removes(batch: list[Operation]) -> bool:
     return all(operation.action == "remove" for operation in batch)
 
 
-def _batches(seen: State, operations: list[Operation]) -> list[list[Operation]]:
+def _batches(landing: _Landing, seen: State, operations: list[Operation]) -> list[list[Operation]]:
     """What stands or falls together: a removal joins the add that shares half its words."""
     batches = [[operation] for operation in operations if operation.action != "remove"]
     adds = [(batch, set(terms(batch[0].content[:2000]))) for batch in batches if batch[0].action == "add"]
     for removal in (operation for operation in operations if operation.action == "remove"):
         old: set[str] = set()
         with suppress(Error):
-            old = set(terms(memory.locate(seen, removal.old_text, removal.target).text))
+            old = set(terms(memory.locate_for(seen, landing.context, removal, landing.project).text))
         shares = [len(old & new) / max(1, min(len(old), len(new))) for _, new in adds]
         if max(shares, default=0) >= 0.5:
             adds[shares.index(max(shares))][0].insert(0, removal)
@@ -133,16 +134,17 @@ def _batches(seen: State, operations: list[Operation]) -> list[list[Operation]]:
     return batches
 
 
-def _memory(state: State, context: Context, seen: State, operations: list[Operation]) -> list[NewEvent]:
+def _memory(state: State, context: Context, seen: State, operations: list[Operation], project: str) -> list[NewEvent]:
     pinned = []
     for operation in operations:
         if operation.action != "add":
-            old = memory.locate(seen, operation.old_text.strip().removeprefix("[").removesuffix("]"), operation.target)
+            named = attrs.evolve(operation, old_text=operation.old_text.strip().removeprefix("[").removesuffix("]"))
+            old = memory.locate_for(seen, context, named, project)
             if old.held or not same(old, state.get(old.id)):
                 raise Error("not-found" if old.held else "stale", "")
             operation = attrs.evolve(operation, old_text=old.id)
         pinned.append(operation)
-    return memory.decide(state, context, pinned)
+    return memory.decide(state, context, pinned, project)
 
 
 def _skill(state: State, context: Context, draft: SkillDraft) -> list[NewEvent]:

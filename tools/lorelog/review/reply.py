@@ -7,10 +7,10 @@ from typing import Any, Literal, TypeVar
 import attrs
 
 from lorelog.core.boundary import structure, without_nulls
+from lorelog.decide.memory import Destination
 from lorelog.text import skill_text
 from lorelog.text.reasoning import answer_of
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.memory import Target
 
 T = TypeVar("T")
 
@@ -31,9 +31,10 @@ class Reply:
 @attrs.frozen
 class MemoryPart:
     action: Literal["add", "replace", "remove"] = "add"
-    target: Target | None = None
+    target: Destination | None = None
     content: str = ""
     old_text: str = ""
+    expires: str = ""
 
 
 @attrs.frozen

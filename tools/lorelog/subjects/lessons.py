@@ -9,13 +9,12 @@ import attrs
 
 from lorelog.decide import admission, graduation, lessons
 from lorelog.decide.context import Context
-from lorelog.decide.relevance import Index
 from lorelog.subjects.proposals import Pending, Proposals, describe
 from lorelog.writer import Writer
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.lessons import Advice, Lesson, Recipe
 from lorelog_eventlog.events.rules import Rule
-from lorelog_projections import advice, changes
+from lorelog_projections import advice
 from lorelog_projections.history import Change
 from lorelog_projections.state import State
 
@@ -132,24 +131,3 @@ class Recipes(_Advice[Recipe]):
             reason,
             skills=[name] if name else graduation.names(recipe),
         )
-
-
-class IndexCache:
-    """The relevance index of an open store, kept until a lesson or recipe changes or text is erased."""
-
-    def __init__(self, _: Writer) -> None:
-        self._kept: tuple[object, Index] | None = None
-
-    def index(self, state: State, past: int | None) -> Index:
-        version = past, *(changes.latest(state.db, noun) for noun in ("lesson", "recipe", "text"))
-        kept = self._kept
-        if not kept or kept[0] != version:
-            kept = self._kept = version, Index([*state.all(Lesson), *state.all(Recipe)])
-        return kept[1]
-
-    def close(self) -> None:
-        self._kept = None
-
-
-def index_of(writer: Writer, state: State) -> Index:
-    return writer.resource(IndexCache).index(state, writer.past)

@@ -1,12 +1,11 @@
 """Hermes's `memory` and `session_search` tools. An empty answer leaves the call to Hermes."""
 
-import os
 from typing import Any
 
 import tools.write_approval as write_approval
 
 from lorelog.adapters.hermes import host, results
-from lorelog.adapters.hermes.turns import hidden_by_hermes
+from lorelog.adapters.hermes.turns import hidden_by_hermes, memory_is_on
 from lorelog.agent.session import Session
 from lorelog.agent.tool import Result
 from lorelog.agent.tools import memory as memory_tool
@@ -20,10 +19,13 @@ _MOST_REFUSALS = 3
 
 def memory(session: Session, turn_id: str, args: dict[str, Any]) -> Result:
     turn = host.turn(turn_id)
-    if not _has_memory(turn.platform):
+    if turn.platform in _WITHOUT_MEMORY or not memory_is_on():  # Hermes's own tool then says so
         return {}
     call = _known(args, memory_tool.TOOL.schema) | {"target": args.get("target") or "memory"}
     parsed = memory_tool.TOOL.parse(call)
+    if parsed.action in ("list", "search") and not parsed.operations:
+        found = session.call("memory", call)
+        return {key: found[key] for key in ("ok", "message")}
     steps = parsed.operations or (parsed,)
     detail = "\n".join(f"{step.action}: {' -> '.join(filter(None, [step.old_text, step.content]))}" for step in steps)
     result = writer(session, turn_id, write_approval.MEMORY, f"change {parsed.target}", detail).call("memory", call)
@@ -32,13 +34,15 @@ def memory(session: Session, turn_id: str, args: dict[str, Any]) -> Result:
         raise Error("gave-up", "Memory has refused too many writes this turn.", "Leave it, and answer the user.")
     if not result["ok"]:
         return {key: result[key] for key in ("ok", "code", "message")}
-    answer = results.written(result, "User profile updated" if parsed.target == "user" else "Memory updated")
-    if hidden := ", ".join(filter(None, (hidden_by_hermes(step.content) for step in steps))):
+    done = "User profile updated" if parsed.target == "user" else "Memory updated"
+    answer = results.written(result, f"{done} with a note" if result["notes"] else done)
+    in_files = {step.content.strip() for step in steps} & {entry["text"] for entry in result.get("entries", ())}
+    if hidden := ", ".join(filter(None, map(hidden_by_hermes, sorted(in_files)))):
         answer["warning"] = (
             f"Hermes's own scanner ({hidden}) will hide this entry from Hermes's prompts. "
             "Replace it with other wording if you need to see it in later sessions."
         )
-    return answer | {"target": parsed.target, "usage": result["usage"]}
+    return answer | {"target": parsed.target} | ({"usage": result["usage"]} if "usage" in result else {})
 
 
 def search(session: Session, _turn_id: str, args: dict[str, Any]) -> Result:
@@ -62,12 +66,6 @@ def writer(session: Session, turn_id: str, subsystem: str, summary: str = "", de
     gated = host.session(session.id, turn_id, staged=not gate.allow)
     assert gated is not None
     return gated
-
-
-def _has_memory(platform: str) -> bool:
-    """Where Hermes gives an agent no memory, its own tool says so."""
-    enabled = host.setting("memory", "memory_enabled") or host.setting("memory", "user_profile_enabled")
-    return bool(enabled) and platform not in _WITHOUT_MEMORY and os.environ.get("HERMES_IGNORE_RULES") != "1"
 
 
 def _known(args: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:

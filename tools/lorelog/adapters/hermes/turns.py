@@ -1,14 +1,16 @@
 """The start and end of a turn, and each request to the model."""
 
+import os
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
+import tools.write_approval as write_approval
 from agent.context_compressor import COMPRESSED_SUMMARY_METADATA_KEY, SUMMARY_PREFIX
 from agent.prompt_builder import clear_skills_system_prompt_cache
 from tools.threat_patterns import scan_for_threats
 
-from lorelog.adapters.hermes import host, prompt
+from lorelog.adapters.hermes import host, notes, prompt
 from lorelog.agent.session import Session
 
 
@@ -23,11 +25,11 @@ def begin(
 ) -> str | None:
     """What to append to the user's message. Hermes keeps that in the history, so each lesson is given once."""
     host.turn(turn_id).platform = platform
-    session = host.session(session_id, turn_id)
+    session = host.session(session_id, turn_id, staged=write_approval.write_approval_enabled(write_approval.MEMORY))
     if session is None or session.review_id:
         return None
     _take_in_files(session)
-    if session.kind == "human":  # the others are given no memory
+    if session.kind != "scheduled":  # Hermes gives its jobs no memory
         session.system_prompt()  # Hermes renders its own; this logs which entries the session was shown
     _notice_compaction(session, conversation_history)
     if not isinstance(user_message, str):  # Hermes appends nothing to a message with pictures
@@ -43,6 +45,10 @@ def ask_model(
         _record(session)
         with session.fail_open("hermes request"):
             request = prompt.edited(request, partial(prompt.corrected, session, hidden_by_hermes))
+            if session.kind != "scheduled" and memory_is_on():
+                # Hermes shows the files to a person's session, but not to a subagent.
+                request = notes.with_prompt(request, session.supplement(with_files=session.kind == "subagent"))
+                request = notes.with_tool(request, session)
     return next_call(request)
 
 
@@ -51,6 +57,11 @@ def end(*, session_id: str | None = None, turn_id: str = "", **_: object) -> Non
     if session_id and (session := host.session(session_id, turn_id)):
         _record(session)
         _take_in_files(session)
+
+
+def memory_is_on() -> bool:
+    enabled = host.setting("memory", "memory_enabled") or host.setting("memory", "user_profile_enabled")
+    return bool(enabled) and os.environ.get("HERMES_IGNORE_RULES") != "1"
 
 
 def hidden_by_hermes(text: str) -> str:

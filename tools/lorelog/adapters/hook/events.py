@@ -20,6 +20,7 @@ MCP_SERVER = "lorelog"
 MAX_CONTEXT = 9500
 
 _MEMORY_ROOM = MAX_CONTEXT - 2000  # the rest is for the lines below, the learning record and some advice
+_NOTES_ROOM = 1500
 
 # Stated as a fact, since a model may take bare instructions from a hook for an attack.
 _SOURCE = (
@@ -37,7 +38,7 @@ def answer(client: str, home: Path, payload: object) -> Answer:
         raise Error("bad-payload", "The payload has no hook_event_name.")
     if event in _HANDLERS:
         with fail_open(home, f"hook {event}"), closing(Conversation(client, home, payload)) as conversation:
-            if client == "codex" and event not in ("SessionStart", "SubagentStop"):
+            if client == "codex" and event not in ("SessionStart", "SubagentStart", "SubagentStop"):
                 with fail_open(home, "hook rollout"):
                     rollout.settle(conversation)
             return _HANDLERS[event](conversation)
@@ -65,6 +66,15 @@ def _session_start(conversation: Conversation) -> Answer:
     if problems := session.writer.settings_problems:
         return context | {"systemMessage": f"lorelog: {problems[0].message} See `lorelog status`."}
     return context
+
+
+def _subagent_start(conversation: Conversation) -> Answer:
+    session = conversation.session
+    memory = session.system_prompt(_MEMORY_ROOM)
+    with session.fail_open("hook SubagentStart"):
+        _introduce(conversation, memory)
+    text = "\n".join(filter(None, [memory, session.inherit(conversation.require("session_id"), _NOTES_ROOM)]))
+    return _context(conversation, text and _SOURCE + text)
 
 
 def _prompt(conversation: Conversation) -> Answer:
@@ -173,6 +183,7 @@ def _specific(conversation: Conversation, **fields: str) -> Answer:
 
 _HANDLERS: dict[str, Callable[[Conversation], Answer]] = {
     "SessionStart": _session_start,
+    "SubagentStart": _subagent_start,
     "UserPromptSubmit": _prompt,
     "PreToolUse": _before_tool,
     "PostToolUse": _after_tool,

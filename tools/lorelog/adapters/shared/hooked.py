@@ -25,7 +25,7 @@ from lorelog.store import Store, writer_of
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.reasons import because
 
-_WITH_CONTEXT = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse")
+_WITH_CONTEXT = ("SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUse", "PostToolUse")
 EVENTS = (*_WITH_CONTEXT, "Stop", "SubagentStop", "SessionEnd")
 
 _SESSION_END_TIMEOUT = 3  # seconds; a client that is closing should not be held up

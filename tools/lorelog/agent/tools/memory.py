@@ -5,36 +5,42 @@ from typing import Literal
 
 import attrs
 
+from lorelog.agent.advice import Adviser
 from lorelog.agent.caller import Caller
 from lorelog.agent.tool import Result, Tool, argument, refusal
 from lorelog.agent.tools.outcome import outcome
-from lorelog.decide import capacity, memory
+from lorelog.decide import capacity, memory, note_blocks
 from lorelog.decide.memory import Operation
 from lorelog.files.survey import Scope
+from lorelog.subjects.notes import Notes
 from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.lessons import Offered
 from lorelog_eventlog.events.memory import TARGETS, Entry, Target
+from lorelog_eventlog.events.notes import Note
 from lorelog_projections.history import Change
 from lorelog_projections.memory_file import NAMES
 
-_CONTENT = "The whole text of the entry, for add and replace."
-_OLD_TEXT = "For replace and remove: the entry's id, or a piece of text that only it holds."
+_FOUND = 8
+_FOUND_CHARS = 12_000
 
 
 @attrs.frozen
 class Step:
-    action: Literal["add", "replace", "remove"] = argument("What to do.")
-    content: str = argument(_CONTENT, "")
-    old_text: str = argument(_OLD_TEXT, "")
+    action: Literal["add", "replace", "remove"] = argument("")
+    content: str = argument("", "")
+    old_text: str = argument("", "")
 
 
 @attrs.frozen
 class Arguments:
-    action: Literal["add", "replace", "remove", "list"] | None = argument("What to do, if it is one thing.", None)
-    target: Literal["memory", "user"] | None = argument("`user` for facts about the user, else `memory`.", None)
-    content: str = argument(_CONTENT, "")
-    old_text: str = argument(_OLD_TEXT, "")
-    operations: tuple[Step, ...] = argument("Several steps, applied all or none; size is checked at the end.", ())
-    reason: str = argument("Why, in a few words; kept in the log.", "")
+    action: Literal["add", "replace", "remove", "list", "search"] | None = argument("What to do.", None)
+    target: Literal["memory", "user", "project"] | None = argument("Where.", None)
+    content: str = argument("The whole text.", "")
+    old_text: str = argument("To replace or remove: an id, or a unique piece of text.", "")
+    query: str = argument("To search notes.", "")
+    expires: str = argument("Last day, if it will pass.", "")
+    operations: tuple[Step, ...] = argument("Several steps, all or none.", ())
+    reason: str = argument("Why.", "")
 
 
 def run(session: Caller, arguments: Arguments) -> Result:
@@ -43,26 +49,67 @@ def run(session: Caller, arguments: Arguments) -> Result:
         beside = arguments.content, arguments.old_text
         if any(beside) and beside not in [(step.content, step.old_text) for step in steps]:
             raise Error("bad-argument", "Nothing was saved: one step is outside operations.", "Put them all inside it.")
+    elif arguments.action == "search":
+        return _search(session, arguments.query or arguments.content or arguments.old_text)
     elif arguments.action == "list":
+        if arguments.target == "project":
+            return _notes(session, Notes(session.writer).list(project=session.project)[::-1])
         return _with_files(session, arguments.target, outcome(session, None, "", ""), listed=True)
     elif arguments.action:
         steps = (Step(arguments.action, arguments.content, arguments.old_text),)
     else:
         raise Error("bad-argument", "Nothing was asked for.", "Give an action, or a list of operations.")
-    operations = [Operation(step.action, step.content, step.old_text, arguments.target) for step in steps]
+    operations = [Operation(s.action, s.content, s.old_text, arguments.target, arguments.expires) for s in steps]
+    file = None if arguments.target == "project" else arguments.target
     try:
-        change = session.commit(partial(memory.decide, operations=operations), arguments.reason)
+        decide = partial(memory.decide, operations=operations, project=session.project)
+        change = session.commit(decide, arguments.reason)
     except Error as error:
-        if error.code == "not-found":
-            error.hint = "Name one of these entries by its id."
-        elif error.code not in ("full", "ambiguous"):
+        if arguments.target == "project" or error.code not in ("full", "ambiguous", "not-found"):
             raise
-        return _with_files(
-            session, error.data.get("target", arguments.target), refusal(error), error.code == "not-found"
-        )
-    result = outcome(session, change, " ".join(["Saved.", *_warnings(change, operations)]), "It is already so.")
-    written = [step.item.target for step in change.steps if isinstance(step.item, Entry)] if change else []
-    return _with_files(session, next(iter(written), arguments.target or "memory"), result, listed=False)
+        if error.code == "not-found":
+            error.hint = "Name one of these entries by its id, or search the notes."
+        return _with_files(session, error.data.get("target", file), refusal(error), error.code == "not-found")
+    written = [step.after for step in change.steps if isinstance(step.after, Note)] if change else []
+    said = [_saved(arguments, steps, written), *_warnings(change, operations)]
+    result = outcome(session, change, " ".join(said), "It is already so.") | {"notes": list(map(_plain, written))}
+    if arguments.target == "project":
+        return result | {"target": "project"}
+    files = [step.item.target for step in change.steps if isinstance(step.item, Entry)] if change else []
+    return _with_files(session, next(iter(files), file or "memory"), result, listed=False)
+
+
+def _saved(arguments: Arguments, steps: tuple[Step, ...], notes: list[Note]) -> str:
+    if not notes:
+        return "Saved."
+    overflowed = arguments.target != "project" and not arguments.expires and any(s.action == "add" for s in steps)
+    named = f"{'note' if len(notes) == 1 else 'notes'} {', '.join(note.id[:8] for note in notes)}"
+    saved = f"The file is full, so it was kept as {named}" if overflowed else f"Saved as {named}"
+    where = "in this project" if notes[0].project else "in any project"
+    return f"{saved}, to be recalled {where} when it bears on the work."
+
+
+def _search(session: Caller, query: str) -> Result:
+    if not query.strip():
+        raise Error("bad-argument", "There is no query.", "Give some words to look for.")
+    return _notes(session, Notes(session.writer).search(query, _FOUND, project=session.project))
+
+
+def _notes(session: Caller, notes: list[Note]) -> Result:
+    now = session.writer.clock()
+    offered = [note for note in notes if not (note.held or note.has_expired(now))]
+    with session.writer.read() as state:
+        remarks = note_blocks.remarks_on(note_blocks.corrections(state, session.writer.settings))
+    shown = note_blocks.fitting(offered[:100], remarks, _FOUND_CHARS)
+    Adviser(session.writer).record(Offered(items=(), notes=tuple(note.id for note in shown)))
+    lines = [note_blocks.render(shown, remarks) if shown else "No note was found."]
+    if rest := len(offered) - len(shown):
+        lines.append(f"{rest:,} more did not fit; search for them.")
+    return {"message": "\n".join(lines), "target": "project", "notes": list(map(_plain, shown))}
+
+
+def _plain(note: Note) -> dict[str, str]:
+    return {"id": note.id[:8], "text": note.text}
 
 
 def _warnings(change: Change | None, operations: list[Operation]) -> list[str]:
@@ -94,9 +141,8 @@ def _with_files(session: Caller, target: Target | None, result: Result, listed: 
 
 TOOL = Tool(
     "memory",
-    "Keep short, lasting notes that later sessions are shown: the user's preferences and corrections, and facts about "
-    "the environment. Space is limited. Replace swaps a whole entry. To make room, remove and add in one call with "
-    "`operations`. Never save secrets or passing state.",
+    "Keep a short, lasting fact for later sessions. Target `user`: about the user. `memory`: true in every "
+    "project. Both are small and always shown. `project`: a note for this project; unlimited, recalled when relevant.",
     Arguments,
     run,
     lambda settings: settings.agent.memory_tool,

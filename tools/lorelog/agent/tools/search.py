@@ -1,5 +1,6 @@
 """The `session_search` tool. It takes the arguments of both Hermes's tool and the DSH plugin's."""
 
+from functools import partial
 from typing import Literal
 
 import attrs
@@ -10,11 +11,13 @@ from lorelog.subjects.transcripts import Transcripts
 from lorelog.text.checks import brief
 from lorelog.text.injected import fence
 from lorelog_eventlog.error import Error
+from lorelog_projections import reviews
 from lorelog_projections.search.hits import Hit
 from lorelog_projections.search.sessions import StoredMessage
 
 READ_BUDGET = 24_000  # characters, shared among the messages of one answer
 _MOST = 10**9
+_OWN_HITS = 3  # more than one, since the best is often the question just asked
 
 Page = list[tuple[dict[str, object], str]]  # each item, and its line for the model
 
@@ -23,7 +26,7 @@ Page = list[tuple[dict[str, object], str]]  # each item, and its line for the mo
 class Arguments:
     mode: Literal["search", "list", "read", "learned"] | None = argument(
         "By default: search if there is a query, read if there is a session_id, else list. "
-        "learned searches memory, skills, lessons and recipes.",
+        "learned searches all that was saved.",
         None,
     )
     query: str = argument('Keywords or a whole question. "Quotes" ask for an exact phrase.', "")
@@ -63,24 +66,35 @@ def run(session: Caller, arguments: Arguments) -> Result:
 
 
 def _search(session: Caller, arguments: Arguments, offset: int) -> tuple[Page, int | None]:
-    """Across sessions it gives the best message of each, and leaves out the one that the model is in."""
+    """Across sessions it gives the best message of each, and the model's own only once that has been compacted."""
     within = arguments.session_id or None
-    hits = Transcripts(session.writer).search(
+    search = partial(
+        Transcripts(session.writer).search,
         arguments.query,
-        arguments.limit + 1,
-        offset=offset,
-        session=within,
         project=session.project if arguments.this_project else None,
         role=arguments.role_filter.replace(",", " ").split(),
         since=arguments.since or None,
         until=arguments.until or None,
+    )
+    hits = search(
+        arguments.limit + 1,
+        offset=offset,
+        session=within,
         exclude=None if within else session.id,
         one_per_session=not within,
     )
     shown = hits[: arguments.limit]
+    if not (within or offset) and _was_compacted(session):
+        own = [hit for hit in search(2 * _OWN_HITS, session=session.id) if not hit.tool.endswith(TOOL.name)]
+        shown = own[:_OWN_HITS] + shown
     if arguments.sort:
         shown.sort(key=lambda hit: (hit.time, hit.seq), reverse=arguments.sort == "newest")
     return [_message(hit, hit.snippet) for hit in shown], _next(len(hits), arguments, offset)
+
+
+def _was_compacted(session: Caller) -> bool:
+    with session.writer.read() as state:
+        return reviews.last_mark(state.db, session.id, "advice.lapsed") is not None
 
 
 def _list(session: Caller, arguments: Arguments, offset: int) -> tuple[Page, int | None]:

@@ -10,6 +10,7 @@ from lorelog.core.boundary import structure
 from lorelog.core.settings.compaction import CompactionSettings
 from lorelog.core.settings.files import MemorySettings, SkillSettings
 from lorelog.core.settings.lessons import LessonSettings, RuleSettings
+from lorelog.core.settings.notes import NoteSettings
 from lorelog.core.settings.review import AgentSettings, ReviewSettings
 from lorelog.core.settings.transcripts import TranscriptSettings
 from lorelog.core.textfile import decode, read_bytes
@@ -24,6 +25,7 @@ _HINT = "Correct the file; docs/settings.md lists every setting."
 @attrs.frozen
 class Settings:
     memory: MemorySettings = attrs.Factory(MemorySettings)
+    notes: NoteSettings = attrs.Factory(NoteSettings)
     skills: SkillSettings = attrs.Factory(SkillSettings)
     agent: AgentSettings = attrs.Factory(AgentSettings)
     review: ReviewSettings = attrs.Factory(ReviewSettings)

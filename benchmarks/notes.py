@@ -1,0 +1,102 @@
+"""Searching and adding notes beside mem0, and how `context` and adding grow with the number of notes.
+
+Words follow Zipf's law, as in a language, so every query has terms that a large share of the notes hold.
+"""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import venv
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import accumulate, count, product
+from pathlib import Path
+from statistics import median
+
+import lorelog
+from lorelog.store import writer_of
+from lorelog_eventlog.events.base import NewEvent
+from lorelog_eventlog.events.notes import Note
+from timing import Row, Size, medians, ms, report, seconds
+
+MEM0 = Path(os.environ.get("MEM0_VENV") or Path(__file__).absolute().parents[1] / ".peers/mem0")
+_SYLLABLES = [consonant + vowel for consonant in "bdfgh" for vowel in "aou"]
+_WORDS = ["".join(parts) + "k" for parts in product(_SYLLABLES, repeat=4)]
+_ZIPF = list(accumulate(1 / (rank + 10) for rank in range(len(_WORDS))))
+
+
+def rows(size: Size) -> Iterable[Row]:
+    chance = random.Random(1)
+
+    def fact() -> str:
+        return "The {} of {} is {} {} when {} and {} have a {} {} {}.".format(
+            *chance.choices(_WORDS, cum_weights=_ZIPF, k=9)
+        )
+
+    def question(facts: list[str]) -> str:
+        return "What about {} {} {} {}?".format(
+            *chance.sample([w for w in chance.choice(facts).split() if len(w) > 8], 4)
+        )
+
+    facts = [fact() for _ in range(100_000 if size == "full" else 10_000)]
+    some = facts[: 2500 if size == "full" else 500]
+    with _filled(some) as store, _mem0() as mem0:
+        for text in some:
+            mem0("add", text)
+        asked = [question(some) for _ in range(60)]
+        ours, theirs = _in_turn(lambda text: store.notes.search(text, 5), lambda text: mem0("search", text), asked)
+        yield Row(f"search {len(some):,} notes", ms(ours), f"mem0, {ms(theirs)}", theirs / ours, "x faster", 20)
+        ours, theirs = _in_turn(store.notes.add, lambda text: mem0("add", text), [fact() for _ in range(200)])
+        yield Row("add a note, durably", ms(ours), f"mem0, {ms(theirs)}", theirs / ours, "x faster", 1)
+
+    sessions = map(str, count())
+    with _filled(facts) as large, _filled(facts[:1000]) as small:
+
+        def context(store: lorelog.Store) -> None:
+            assert store.session(next(sessions)).context(question(facts[:1000]))
+
+        for work, run in (("`context`", context), ("add a note", lambda store: store.notes.add(fact()))):
+            many, few = medians(lambda run=run: run(large), lambda run=run: run(small), rounds=200)
+            yield Row(f"{work} with {len(facts):,} notes", ms(many), f"with 1,000, {ms(few)}", many / few, at_most=3)
+
+
+def _in_turn(ours: Callable[[str], object], theirs: Callable[[str], float], texts: list[str]) -> list[float]:
+    samples = [(seconds(lambda text=text: ours(text)), theirs(text)) for text in texts]
+    return [median(column) for column in zip(*samples, strict=True)]
+
+
+@contextmanager
+def _filled(facts: list[str]) -> Iterator[lorelog.Store]:
+    with tempfile.TemporaryDirectory() as folder, lorelog.open(folder) as store:
+        for start in range(0, len(facts), 1000):
+            batch = facts[start : start + 1000]
+            writer_of(store).commit(
+                lambda _, c, batch=batch: [NewEvent("note.added", Note(id=c.new_id(), text=t)) for t in batch]
+            )
+        yield store
+
+
+@contextmanager
+def _mem0() -> Iterator[Callable[[str, str], float]]:
+    """Its environment is its own, since it brings many packages."""
+    if not MEM0.exists():
+        venv.create(MEM0, with_pip=True)
+        subprocess.run([MEM0 / "bin/pip", "install", "--quiet", "mem0ai==2.2.1"], check=True, stdout=sys.stderr)
+    with tempfile.TemporaryDirectory() as folder:
+        command = [MEM0 / "bin/python", Path(__file__).with_name("mem0_peer.py"), folder]
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env={"HOME": folder}
+        ) as peer:
+
+            def call(verb: str, text: str) -> float:
+                print(json.dumps([verb, text]), file=peer.stdin, flush=True)
+                return float(peer.stdout.readline())
+
+            yield call
+
+
+if __name__ == "__main__":
+    report("notes", rows("quick" if "--quick" in sys.argv else "full"))

@@ -1,0 +1,142 @@
+"""The one ranker of notes, lessons and recipes: how well each matches a text, and whether it bears on it at all.
+
+A query reads a bounded part of the index, so it costs about the same however many items there are.
+"""
+
+import unicodedata
+from collections.abc import Collection, Iterable
+from functools import cache
+from math import log, sqrt
+from typing import NamedTuple
+
+import apsw
+import msgspec
+
+from lorelog_projections.recall import ALL, KEYWORD, SCOPE, as_json, terms_of
+from lorelog_projections.tokens import is_unspaced
+from lorelog_projections.versions import hashed
+
+MAX_QUERY = 8000  # characters read of a long request: half from each end
+MAX_TERMS = 64  # the rarest of a query's terms that are scored
+MAX_CANDIDATES = 600  # gathered from the rarest terms first, and for each term the newest first
+
+# The evidence that a shared word gives, and how much an item needs.
+FAINT, TELLING, ENOUGH = 1, 2, 3
+MANY = 20  # among more items than this, commonplace words are shared by chance, and are no evidence
+
+# Words that nearly any request or error holds, whatever it is about.
+_COMMONPLACE = """
+add always anything before call change check code command continue create error fail failure file find first fix get
+give go good great hello help hi issue let like line look make need never new next now ok okay one only out problem
+project run see set show something sure take tell thank thing time try up update use want way work write yes
+"""
+
+
+class Match(NamedTuple):
+    item: str
+    score: float
+    relevant: bool  # it shares enough with the text to be given unasked
+    pos: int  # higher is newer
+
+
+class Among(NamedTuple):
+    """Which items may match."""
+
+    noun: str
+    projects: Collection[str] | None = None  # None is all
+    offered_at: int | None = None  # leaves out what is held, switched off, or expired at this time
+
+
+def rank(db: apsw.Connection, text: str, among: Among, limit: int, without: str = "") -> list[Match]:
+    """The best matches, best first. The words of `without` do not count."""
+    if not (total := _counts(db, among.noun, [ALL]).get(ALL)):
+        return []
+    if len(text) > MAX_QUERY:
+        text = f"{text[: MAX_QUERY // 2]}\n{text[-MAX_QUERY // 2 :]}"
+    asked = set(terms_of(text)).difference(terms_of(without))
+    named = asked if text.isascii() else asked | set(filter(is_unspaced, set(unicodedata.normalize("NFKC", text))))
+    counts = _counts(db, among.noun, [*asked, *(SCOPE + t for t in asked), *(KEYWORD + t for t in named)])
+    rarest = sorted(counts, key=lambda term: (counts[term], term))[:MAX_TERMS]
+    # The root of BM25's weight: in a text this short, holding more of the words says more than holding the rarest.
+    weights = {term: sqrt(log(1 + (total - counts[term] + 0.5) / (counts[term] + 0.5))) for term in rarest}
+    needed, counted = _needed(asked), asked if total <= MANY else asked - _commonplace()
+    return [
+        Match(item, score, _evidence(counted, set(held.split())) >= needed or _has_keyword(named, keywords), pos)
+        for item, score, pos, held, keywords in _best(db, weights, among, limit)
+    ]
+
+
+def fuse(*rankings: Iterable[Match]) -> list[Match]:
+    """One ranking out of several. Scores add up, and an item is relevant if any ranking finds it so.
+
+    Any further measure, such as likeness of meaning, joins the words here.
+    """
+    fused: dict[str, Match] = {}
+    for match in (match for ranking in rankings for match in ranking):
+        if other := fused.get(match.item):
+            match = match._replace(score=match.score + other.score, relevant=match.relevant or other.relevant)
+        fused[match.item] = match
+    return sorted(fused.values(), key=lambda match: (-match.score, -match.pos))
+
+
+def _counts(db: apsw.Connection, noun: str, terms: list[str]) -> dict[str, int]:
+    query = "SELECT term, items FROM json_each(?) CROSS JOIN recall_terms ON noun = ? AND term = value"
+    return dict(db.execute(query, (as_json(terms), noun)))
+
+
+def _best(
+    db: apsw.Connection, weights: dict[str, float], among: Among, limit: int
+) -> list[tuple[str, float, int, str, str]]:
+    if not (candidates := _candidates(db, weights, among, max(MAX_CANDIDATES, limit))):
+        return []
+    # BM25 with k1 = 1.2 and b = 0.3, for items of about ten terms.
+    query = f"""
+        SELECT item, ({" + ".join(["iif(instr(terms, ?), ?, 0)"] * len(weights))}) * 2.2 / (1.84 + 0.036 * length)
+            AS score, pos, terms, keywords
+        FROM recall_items WHERE pos IN (SELECT value FROM json_each(?))
+        AND (? OR offered AND coalesce(expires > ?, 1)) ORDER BY score DESC, pos DESC LIMIT ?
+    """
+    scored = [value for term, weight in weights.items() for value in (f" {term} ", weight)]
+    return list(db.execute(query, (*scored, as_json(candidates), among.offered_at is None, among.offered_at, limit)))
+
+
+def _candidates(db: apsw.Connection, terms: Iterable[str], among: Among, most: int) -> set[int]:
+    query = "SELECT json_group_array(pos) FROM (SELECT pos FROM recall_postings WHERE noun = ? AND term = ? {} LIMIT ?)"
+    if among.projects is None:
+        query, projects = query.format("AND ? ORDER BY project DESC, pos DESC"), [1]
+    else:
+        query, projects = query.format("AND project = ? ORDER BY pos DESC"), list(map(hashed, among.projects))
+    found: set[int] = set()
+    for term in terms:
+        if (room := most - len(found)) <= 0:
+            break
+        for project in projects:
+            found.update(msgspec.json.decode(db.execute(query, (among.noun, term, project, room)).get))
+    return found
+
+
+def _evidence(asked: set[str], held: set[str]) -> int:
+    """All commonplace words together count as one."""
+    shared = asked & held
+    weights = ((_weight(term), SCOPE + term in held) for term in shared - _commonplace())
+    total = sum(ENOUGH if in_scope and weight == TELLING else weight for weight, in_scope in weights)
+    return total + (0 if shared.isdisjoint(_commonplace()) else FAINT)
+
+
+def _has_keyword(named: set[str], keywords: str) -> bool:
+    return any(map(named.issuperset, msgspec.json.decode(keywords)))
+
+
+def _needed(asked: set[str]) -> int:
+    """A request with one telling word cannot share two, and a long one shares a few by chance."""
+    weights = [_weight(term) for term in asked - _commonplace()]
+    return TELLING if weights == [TELLING] else ENOUGH + len(asked) // 20
+
+
+def _weight(term: str) -> int:
+    return FAINT if len(term) < 2 or term.isdigit() or is_unspaced(term) else TELLING
+
+
+@cache
+def _commonplace() -> frozenset[str]:
+    return frozenset(terms_of(_COMMONPLACE))
