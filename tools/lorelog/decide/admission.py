@@ -8,7 +8,7 @@ from lorelog.decide.erased import refuse_erased
 from lorelog.decide.scanner import explain, scan
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item, NewEvent
-from lorelog_eventlog.events.skills import Skill
+from lorelog_eventlog.events.skills import SKILL_FILE, Skill
 
 T = TypeVar("T", bound=Item)
 
@@ -19,7 +19,7 @@ def admit(context: Context, item: T, before: Item | None = None) -> T:
     written_here = context.actor in ("user", *MODELS)
     if written_here and not context.settings.agent.scan_on_write:
         return item
-    flag = threat(item)
+    flag = threat(_without_passed_files(item, before))
     if flag and before and before.flag == flag and not scan(_new_lines(before, item)):
         return item.with_fields(flag=flag, cleared=before.cleared)
     if flag and written_here:
@@ -35,6 +35,14 @@ def clear(context: Context, item: Item) -> list[NewEvent]:
     """A person passes what the scanner flagged."""
     context.require_person("clear a flag")
     return [NewEvent(f"{item.NOUN}.cleared", item.with_fields(cleared=True))] if item.held else []
+
+
+def _without_passed_files(item: Item, before: Item | None) -> Item:
+    """Support files can be large, so an edit does not scan again those that were taken without a flag."""
+    if not (isinstance(item, Skill) and isinstance(before, Skill)) or before.flag:
+        return item
+    files = {path: file for path, file in item.files.items() if path == SKILL_FILE or file != before.files.get(path)}
+    return item.with_fields(files=files)
 
 
 def _readable(item: Item) -> Iterator[str]:
