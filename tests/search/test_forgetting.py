@@ -1,3 +1,5 @@
+import shutil
+import sys
 import threading
 import time
 from contextlib import suppress
@@ -136,3 +138,45 @@ def test_forgetting_and_exporting_in_two_threads_do_not_wait_for_each_other(stor
     for thread in threads:
         thread.join(60)
     assert not any(thread.is_alive() for thread in threads)
+
+
+def test_expiry_runs_apart_from_recording_and_is_tried_again_until_it_is_done(store, configure, now, monkeypatch):
+    configure("[transcripts]\nexpire_days = 7")
+    say(store, "idle", WORD)
+    now[0] += 8 * DAY
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "executable", shutil.which("false"))  # as if it were killed
+        say(store, "active", "hello")
+    assert places(store, WORD)
+    now[0] += 700
+    say(store, "active", "again")
+    wait_until_expired(store, now)
+    assert traces(WORD, store.home) == []
+
+
+@pytest.mark.parametrize("how", ["forget", "expire"])
+def test_a_restore_does_not_bring_a_session_back(store, tmp_path, now, how):
+    say(store, "gone", WORD)
+    store.session("gone").after_tool("bash", {"command": f"cat {WORD}"}, error="No such file")
+    now[0] += 31 * DAY
+    say(store, "kept", "hello")
+    store.backup(tmp_path / "monday")
+    store.transcripts.forget("gone") if how == "forget" else store.transcripts.expire(30)
+    store.restore(tmp_path / "monday", replace=True)
+    assert [each.id for each in store.transcripts.sessions()] == ["kept"] and traces(WORD, store.home) == []
+    assert_sound(store)
+
+
+def test_forgetting_reaches_what_a_restore_set_aside_or_names_it(store, tmp_path):
+    say(store, "old", WORD)
+    store.backup(tmp_path / "monday")
+    say(store, "new", WORD)
+    aside = store.restore(tmp_path / "monday", replace=True).set_aside
+    store.transcripts.forget("old", "new")
+    assert traces(WORD, store.home) == []
+
+    say(store, "later", "hello")
+    (aside / "transcripts.db").write_text("damaged")
+    with refused("forget-incomplete") as caught:
+        store.transcripts.forget("later")
+    assert aside.name in caught.value.message
