@@ -1,4 +1,4 @@
-"""Kills writers at random moments while files are edited by hand, then checks that nothing was lost or made up.
+"""Kills writers at random moments amid edits by hand, then checks that nothing was lost, made up or left unerased.
 
 python tests/support/crash_trial.py FOLDER KILLS [SEED]
 """
@@ -7,6 +7,7 @@ import itertools
 import os
 import random
 import re
+import shutil
 import signal
 import sys
 import time
@@ -17,8 +18,14 @@ from pathlib import Path
 from filelock import FileLock
 
 import lorelog
+import lorelog.erasure.job  # here, so that no writer spends its short life on imports
+import lorelog.subjects.lessons
+import lorelog.subjects.transcripts
+from lorelog.agent.session import Session  # noqa: F401
 
 WRITERS = 4
+ROUND = 100  # kills for each store; an erasure reads all of it, so one store for all would take ever longer
+SECRET = re.compile(rb"zq(\d+)x")
 WHOLE_ENTRY = re.compile(r"(hand \d+|writer \d+ step \d+) \.{200} end")
 WHOLE_SKILL = re.compile(r"---\nname: .*\ndescription: .*\n---\n\nstep \d+ \.{200} end\n")
 
@@ -33,26 +40,42 @@ def write_for_ever(home, number, seed, journal):
     with lorelog.open(home) as store:
         for step in itertools.count(seed * 100_000):
             text, name, roll = padded(f"writer {number} step {step}"), f"skill-{number}", chance.random()
-            if roll < 0.55:
+            if roll < 0.5:
                 mine = [entry.text for entry in store.memory.entries() if entry.text.startswith(f"writer {number} ")]
                 steps = [("add", text, "")] + [("remove", "", old) for old in mine[:-2]]
                 change = store.memory.batch(
                     [lorelog.Operation(*s, target) for s in steps for target in ("memory", "user")]
                 )
-            elif roll < 0.8:
+            elif roll < 0.74:
                 files = {"serial.txt": str(step)}
                 change = store.skills.learn(name, "", padded(f"step {step}"), "replace", files=files)
-            elif roll < 0.9:
+            elif roll < 0.84:
                 name = f"passing-{number}"
                 if any(skill.name == name for skill in store.skills.list()):
                     change = store.skills.remove(name)
                 else:
                     change = store.skills.learn(name, "Comes and goes", padded(f"step {step}"), files={"a/b.txt": "b"})
+            elif roll > 0.94:
+                os.write(journal, f"{remove_a_secret(store, step)} {step}\n".encode())
+                continue
             else:
                 store.transcripts.record(name, [lorelog.Message("user", str(step)), lorelog.Message("tool", str(step))])
                 os.write(journal, f"said {name} {step}\n".encode())
                 continue
             os.write(journal, f"change {change.id}\n".encode())
+
+
+def remove_a_secret(store, step):
+    """By erasing its text, by erasing its item, or by forgetting its session."""
+    secret, session = f"zq{step}x is what opens the seventh door on the left of the long hall", f"brief-{step}"
+    store.transcripts.record(session, [lorelog.Message("user", secret)] * 2)
+    if step % 3 == 0:
+        store.session(session).after_tool("bash", {"command": secret}, error="No such file")
+        store.transcripts.forget(session)
+        return "forgot"
+    change = store.acting("user", str(step)).lessons.add(f"Door {step}", prevention=secret)
+    store.erase(secret) if step % 3 == 1 else store.erase(change=change.id)
+    return "erased"
 
 
 class Trial:
@@ -143,7 +166,7 @@ class Trial:
             acknowledged = [line.split() for line in self.journal.read_text().splitlines()]
             said = {s.id: Counter(m.text for m in store.transcripts.read(s.id)) for s in store.transcripts.sessions()}
             assert all(count == 2 for counts in said.values() for count in counts.values()), "half a turn"
-            for what, *names in acknowledged:
+            for what, *names in (line for line in acknowledged if line[0] in ("change", "said")):
                 assert names[0] in changes if what == "change" else names[1] in said[names[0]], f"lost {names}"
             outside = [change for change in changes.values() if change.actor == "external"]
             self.check_outside_edits(outside)
@@ -157,7 +180,30 @@ class Trial:
             for name, skill in skills.items():
                 on_disk = {path: (self.home / "skills" / name / path).read_bytes() for path in skill.files}
                 assert on_disk == {path: file.data for path, file in skill.files.items()}
-            return f"{len(acknowledged)} acknowledged writes, {len(outside)} outside edits, {verdict.events} events"
+            erased = {
+                change.session
+                for change in changes.values()
+                if any(step.kind == "lesson.added" and step.item.prevention == "[erased]" for step in change.steps)
+            }
+        removed = self.check_secrets(acknowledged, erased)
+        return Counter({"acknowledged writes": len(acknowledged), "outside edits": len(outside), **removed})
+
+    def check_secrets(self, acknowledged, begun):
+        """An erasure that had rewritten anything when it was killed must have been finished too."""
+        left = {
+            step.decode()
+            for path in self.home.rglob("*")
+            if path.is_file()
+            for step in SECRET.findall(path.read_bytes())
+        }
+        done = {what: {step for each, step, *_ in acknowledged if each == what} for what in ("erased", "forgot")}
+        assert not left & (done["erased"] | done["forgot"] | begun), "a secret is still there"
+        cut_off = len(begun - done["erased"])
+        return {
+            "erasures": len(done["erased"]),
+            "erasures finished by another": cut_off,
+            "sessions forgotten": len(done["forgot"]),
+        }
 
     def check_outside_edits(self, changes):
         added = Counter()
@@ -178,4 +224,9 @@ class Trial:
 
 if __name__ == "__main__":
     folder, kills, seed = (*sys.argv[1:], "1")[:3]
-    print(Trial(Path(folder).absolute(), int(seed)).run(int(kills)))
+    totals = Counter()
+    for start in range(0, int(kills), ROUND):
+        place = Path(folder, str(start)).absolute()
+        totals.update(Trial(place, int(seed) + start).run(min(ROUND, int(kills) - start)))
+        shutil.rmtree(place)  # one that fails stays, to be looked at
+    print(", ".join(f"{count} {what}" for what, count in totals.items()))
