@@ -22,7 +22,7 @@ from lorelog.text.matcher import TextMatcher, patterns
 from refusals import refused
 from traces import assert_sound, traces
 
-PHRASE = "Quillhaven's gate & <café> code/is 7731 \"zebra\"\n- ask Ottoline for more"
+PHRASE = 'Quillhaven\'s gate & <café> code/is 7731 "zebra"\n- ask Ottoline for more'
 
 
 def prefixed(text, form):

@@ -39,7 +39,10 @@ def test_what_a_person_writes_afterwards_stays_on_every_machine(stores, has_hear
 
 
 def test_a_clock_that_is_behind_does_not_make_a_later_write_an_earlier_one(tmp_path):
-    with lorelog.open(tmp_path / "a") as a, lorelog.open(tmp_path / "b", clock=lambda: (time.time() - 3600) * 1000) as b:
+    with (
+        lorelog.open(tmp_path / "a") as a,
+        lorelog.open(tmp_path / "b", clock=lambda: (time.time() - 3600) * 1000) as b,
+    ):
         a.memory.add(f"{NAME} is secret.")
         a.erase(NAME)
         reapply(a, b)

@@ -35,7 +35,7 @@ class ErasedFingerprint(Body, frozen=True, kw_only=True):
     seal: str  # scrypt
     glued: bool = False  # it is looked for inside longer words too
     gaps: int = -1  # between its words
-    anchor: int | None = None  # sixteen bits of a checksum of its first letters
+    anchor: Annotated[int, Meta(ge=0, lt=1 << 15)] | None = None  # fifteen bits of a checksum of its first letters
     edges: tuple[int, int] = (0, 0)  # how much punctuation stands before and after the letters of a short text
     at: int = 0  # when it was erased
 

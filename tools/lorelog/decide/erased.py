@@ -5,19 +5,17 @@ begin. A second checksum leaves next to no false candidates, and a slow, salted 
 """
 
 import re
-import sys
 import unicodedata
-from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 from hashlib import scrypt
-from itertools import compress, count
 from zlib import crc32
 
 from lorelog.decide import erased_0_1
+from lorelog.text import anchors
 from lorelog.text.matcher import LONG, SHORT, Pattern, TextMatcher
-from lorelog.text.readings import Reading, letters, readings
+from lorelog.text.readings import Reading, Span, letters, readings
 from lorelog_eventlog.erase import reworded
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item, NewEvent
@@ -27,8 +25,6 @@ BARRED_ACTORS = ("review", "import")  # a sync is screened as it arrives, since 
 
 Fingerprints = Callable[[], Sequence[ErasedFingerprint]]
 
-_WINDOWS = {8: "Q", 4: "I", 2: "H", 1: "B"}  # by how many letters an anchor covers, the integer that holds them
-_checksum = (65521).__rmod__
 _UNGUESSABLE = 48  # letters
 _NOISE = re.compile(r"""\n[-+<>#|\s]*|[\s\\'"`^+]""")
 
@@ -41,7 +37,7 @@ def fingerprint(pattern: Pattern, salt: str, at: int) -> ErasedFingerprint:
     return ErasedFingerprint(
         length=size,
         salt=salt,
-        anchor=_checksum(int.from_bytes(data[: _width(size)], "little")),
+        anchor=anchors.checksum(data),
         sieve=_sieve(salt, data),
         seal=_seal(salt, _essence(core, size, trail), size >= _UNGUESSABLE),
         glued=pattern.inside_words,
@@ -55,15 +51,18 @@ class Screen:
 
     def __init__(self, fingerprints: Sequence[ErasedFingerprint]) -> None:
         self._old = [each for each in fingerprints if each.anchor is None]
-        self._by_width: dict[int, dict[int, list[ErasedFingerprint]]] = defaultdict(lambda: defaultdict(list))
+        self._by_anchor: dict[tuple[int, int], list[ErasedFingerprint]] = defaultdict(list)
+        checksums = defaultdict(set)
         for each in fingerprints:
             if each.anchor is not None:
-                self._by_width[_width(each.length)][each.anchor].append(each)
+                self._by_anchor[width := anchors.width_for(each.length), each.anchor].append(each)
+                checksums[width].add(each.anchor)
+        self._anchors = anchors.Anchors(checksums)
         self._seal = lru_cache(1000)(_seal)
 
     def found(self, text: str) -> set[tuple[ErasedFingerprint, str]]:
         """Each with the fingerprint that knew it."""
-        if not (self._old or self._by_width):
+        if not (self._old or self._by_anchor):
             return set()
         found = set(self._as_0_1_did(text, as_it_is=True))
         for reading in readings(text):
@@ -78,20 +77,20 @@ class Screen:
 
     def _anchored(self, reading: Reading) -> Iterator[tuple[ErasedFingerprint, str]]:
         data = _bytes(reading.letters)
-        for width, anchors in self._by_width.items():
-            for shift in range(min(width, len(data) - width + 1)):
-                windows = array(_WINDOWS[width], data[shift : len(data) - (len(data) - shift) % width])
-                if sys.byteorder == "big":
-                    windows.byteswap()
-                for index in compress(count(), map(anchors.__contains__, map(_checksum, windows))):
-                    start = shift + index * width
-                    for known in anchors[_checksum(windows[index])]:
-                        part = data[start : start + known.length]
-                        if len(part) == known.length and _sieve(known.salt, part) == known.sieve:
-                            yield from self._sealed(known, reading, start)
+        passed: dict[tuple[ErasedFingerprint, str], None] = {}
+        for anchor, start in self._anchors.find(data):
+            for known in self._by_anchor[anchor]:
+                part = data[start : start + known.length]
+                if len(part) == known.length and _sieve(known.salt, part) == known.sieve:
+                    passed[known, reading.letters[start : start + known.length]] = None
+        for known, candidate in passed:
+            for span in reading.spans_of(candidate):
+                yield from self._sealed(known, reading, span)
 
-    def _sealed(self, known: ErasedFingerprint, reading: Reading, at: int) -> Iterator[tuple[ErasedFingerprint, str]]:
-        (start, end), (lead, trail) = reading.span_of_letters(at, at + known.length), known.edges
+    def _sealed(
+        self, known: ErasedFingerprint, reading: Reading, span: Span
+    ) -> Iterator[tuple[ErasedFingerprint, str]]:
+        (start, end), (lead, trail) = span, known.edges
         span = max(start - lead, 0), end + trail
         if known.glued or reading.is_whole(*span):
             text = reading.text[span[0] : span[1]]
@@ -133,13 +132,9 @@ def withhold(actor: str, fingerprints: Fingerprints, events: list[NewEvent], rea
     return [f if isinstance(f.body, Item) else NewEvent(f.kind, reworded(f.body, clean)) for f in events], clean(reason)
 
 
-def _width(length: int) -> int:
-    return next(width for width in _WINDOWS if width <= length)
-
-
 def _bytes(text: str) -> bytes:
     """One for each letter."""
-    return text.encode() if text.isascii() else text.encode("utf-32-le")[::4]
+    return text.encode() if text.isascii() else text.encode("utf-32-le", "surrogatepass")[::4]
 
 
 def _essence(text: str, length: int, trail: int) -> str:

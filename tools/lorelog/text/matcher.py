@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from lorelog.text.readings import Reading, Span, gaps, letters, readings
+from lorelog.text.readings import Reading, Span, find, gaps, letters, readings
 from lorelog_eventlog.events.base import ERASED
 
 SHORT = 12  # letters; a text with fewer needs all of its punctuation, and is not looked for across a cut word
@@ -49,7 +49,7 @@ class TextMatcher:
         """Where it occurs, in order, with overlapping matches joined."""
         if not self.texts:
             return []
-        found = [(start, start + len(wide)) for wide in self._wide for start in _find(text, wide)]
+        found = [(start, start + len(wide)) for wide in self._wide for start in find(text, wide)]
         for reading in readings(text):
             found += (reading.original(*span) for pattern in self._patterns for span in _matches(pattern, reading))
         return [span for span in joined(found) if not (self._spared and _line(text, span[0]) in self._spared)]
@@ -77,10 +77,9 @@ def _matches(pattern: Pattern, reading: Reading) -> Iterator[Span]:
     """The letters find it, and what stands between them must then be the same but for quoting and wrapping."""
     text, size = reading.text, len(pattern.letters)
     if not size:
-        yield from ((start, start + len(pattern.text)) for start in _find(text, pattern.text))
+        yield from ((start, start + len(pattern.text)) for start in find(text, pattern.text))
         return
-    for index in _find(reading.letters, pattern.letters):
-        start, end = reading.span_of_letters(index, index + size)
+    for start, end in reading.spans_of(pattern.letters):
         pairs = zip(pattern.gaps[1:-1], gaps(text[start:end])[1:-1], strict=True)
         if not all(wanted == found or _same_gap(wanted, found, size >= SHORT) for wanted, found in pairs):
             continue
@@ -117,7 +116,7 @@ def _edge(marks: str, text: str, at: int, step: int) -> int | None:
 
 def _stumps(pattern: Pattern, reading: Reading) -> Iterator[Span]:
     least = _SHORTEST_STUMP if pattern.inside_words else LONG
-    for start in _find(reading.letters, pattern.letters[:least]) if len(pattern.letters) > least else ():
+    for start in find(reading.letters, pattern.letters[:least]) if len(pattern.letters) > least else ():
         end = reading.letters.find("…", start + least, start + len(pattern.letters))
         if end > 0 and pattern.letters.startswith(reading.letters[start:end]):
             yield reading.span_of_letters(start, end)
@@ -126,10 +125,3 @@ def _stumps(pattern: Pattern, reading: Reading) -> Iterator[Span]:
 def _line(text: str, at: int) -> str:
     end = text.find("\n", at)
     return text[text.rfind("\n", 0, at) + 1 : end if end >= 0 else None].strip()
-
-
-def _find(text: str, part: str) -> Iterator[int]:
-    start = text.find(part)
-    while start >= 0:
-        yield start
-        start = text.find(part, start + 1)

@@ -14,24 +14,27 @@ from urllib.parse import unquote
 
 Span = tuple[int, int]
 
+_BLOCK = 512  # characters
 _DEEPEST = 5  # layers of escaping
 _NOT_LETTERS = string.punctuation.encode() + bytes(range(33))
 _WORDS = re.compile(f"[^{re.escape(_NOT_LETTERS.decode())}]+")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 # Scripts that put no space between words: Thai to Myanmar, Hangul's leading letters and vowels, Khmer, kana, Han.
 _UNSPACED = re.compile(r"[\u0e00-\u11a7\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]")
-_BYTE = r"(?:%|\\x)"
+_H = "[0-9a-fA-F]"
+# It begins with one set of characters, which makes the search several times quicker.
 _ESCAPES = re.compile(
-    rf"""(?=[%\\&\x1b\xc2-\xf4])(?:
-      (?P<bytes> {_BYTE}[c-fC-F][0-9a-fA-F](?:{_BYTE}[89abAB][0-9a-fA-F])+ | {_BYTE}[0-7][0-9a-fA-F] )
-    | (?P<json> \\u[dD][89abAB][0-9a-fA-F]{{2}}\\u[dD][c-fC-F][0-9a-fA-F]{{2}}
-              | \\u(?![dD][89a-fA-F])[0-9a-fA-F]{{4}} | \\[nrt] )
-    | (?P<python> \\x[89a-fA-F][0-9a-fA-F] | \\U000[1-9a-fA-F][0-9a-fA-F]{{4}} | \\[01][0-7]{{2}} )
-    | (?P<octal> \\3[0-7]{{2}}(?:\\2[0-7]{{2}})+ )
-    | \\(?P<itself> [^\w\r\n] )
-    | (?P<html> &(?:[a-zA-Z]{{2,31}}|\#\d{{1,7}}|\#[xX][0-9a-fA-F]{{1,6}}); )
-    | (?P<colour> \x1b\[[\d;]*[mK] )
-    | (?P<latin> [\xc2-\xf4][\x80-\xbf]+ )
+    rf"""[%\\&\x1b\xc2-\xf4](?:
+      (?P<bytes> (?:(?<=%)|(?<=\\)x) (?: [c-fC-F]{_H}(?:(?:%|\\x)[89abAB]{_H})+ | [0-7]{_H} ) )
+    | (?<=\\) (?:
+          (?P<json> u[dD][89abAB]{_H}{{2}}\\u[dD][c-fC-F]{_H}{{2}} | u(?![dD][89a-fA-F]){_H}{{4}} | [nrt] )
+        | (?P<python> x[89a-fA-F]{_H} | U000[1-9a-fA-F]{_H}{{4}} | [01][0-7]{{2}} )
+        | (?P<octal> 3[0-7]{{2}}(?:\\2[0-7]{{2}})+ )
+        | (?P<itself> [^\w\r\n] )
+    )
+    | (?<=&) (?P<html> (?:[a-zA-Z]{{2,31}}|\#[0-9]{{1,7}}|\#[xX]{_H}{{1,6}}); )
+    | (?<=\x1b) (?P<colour> \[[\d;]*[mK] )
+    | (?<=[\xc2-\xf4]) (?P<latin> [\x80-\xbf]+ )
     )""",
     re.VERBOSE,
 )
@@ -47,7 +50,7 @@ _DECODERS: dict[str | None, Callable[[str], str]] = {
 }
 _UTF_16 = re.compile(r"([^\0])\0")
 # What cat -n, grep -n, editors and tools for reading files put before a line. Diff marks are not letters anyway.
-_MARGINS = re.compile(r"(?<=\n)[ \t+<>|-]*(?:(?:[\w./-]+[:-])?\d+(?: +\d+(?=[ \t]*[|│]))?(?: ?[|│→:]|[\t\r\n -])|│)")
+_MARGINS = re.compile(r"\n[ \t+<>|-]*+(?:(?:[\w./-]+[:-])??\d++(?: +\d+(?= *[|│]))?(?: ?[|│→:]|[\t -]|(?=[\r\n]))|│)")
 
 
 class Reading:
@@ -70,11 +73,13 @@ class Reading:
     def letters(self) -> str:
         return letters(self.text)
 
+    def spans_of(self, wanted: str) -> Iterator[Span]:
+        """Where some letters occur, whatever stands between them."""
+        return (self.span_of_letters(start, start + len(wanted)) for start in find(self.letters, wanted))
+
     def span_of_letters(self, start: int, end: int) -> Span:
         """Where a stretch of `letters` lies in the text."""
-        counts, places = self._words
-        first, last = (bisect_right(counts, index) - 1 for index in (start, end - 1))
-        return places[first] + start - counts[first], places[last] + end - counts[last]
+        return self._place(start), self._place(end - 1) + 1
 
     def is_whole(self, start: int, end: int) -> bool:
         """Whether a span neither begins nor ends inside a word."""
@@ -100,10 +105,19 @@ class Reading:
             edits.append((start, start + len(by(match)), *match.span()))
         return edits
 
+    def _place(self, index: int) -> int:
+        """Of one of the `letters`."""
+        block = bisect_right(self._letters_before, index) - 1
+        start, skipped = block * _BLOCK, index - self._letters_before[block]
+        return start + bisect_right(
+            range(_BLOCK), skipped, key=lambda n: len(letters(self.text[start : start + n + 1]))
+        )
+
     @cached_property
-    def _words(self) -> tuple[list[int], list[int]]:
-        spans = [match.span() for match in _WORDS.finditer(self.text)]
-        return [0, *accumulate(end - start for start, end in spans)], [start for start, _ in spans]
+    def _letters_before(self) -> list[int]:
+        """Each block of the text."""
+        sizes = (len(letters(self.text[start : start + _BLOCK])) for start in range(0, len(self.text), _BLOCK))
+        return [0, *accumulate(sizes)]
 
 
 def readings(text: str) -> Iterator[Reading]:
@@ -112,12 +126,12 @@ def readings(text: str) -> Iterator[Reading]:
     yield reading.folded()
     for _ in range(_DEEPEST):
         decoded = reading.replaced(_UTF_16, lambda match: match[1]) if "\0" in reading.text else reading
-        if not decoded.text.isascii() or any(sign in decoded.text for sign in "%\\&\x1b"):
-            decoded = decoded.replaced(_ESCAPES, lambda match: _DECODERS[match.lastgroup](match[0]))
+        decoded = decoded.replaced(_ESCAPES, lambda match: _DECODERS[match.lastgroup](match[0]))
         if decoded is reading:
             break
         yield (reading := decoded).folded()
-    if "\n" in reading.text and (bare := reading.replaced(_MARGINS, lambda _: "")) is not reading:
+    bare = reading.replaced(_MARGINS, lambda _: "\n", _MARGINS.sub("\n", reading.text))
+    if bare is not reading:
         yield bare.folded()
 
 
@@ -128,7 +142,7 @@ def fold(text: str) -> str:
 
 def letters(text: str) -> str:
     """Without spacing and ASCII punctuation, which are what wrapping and quoting alter."""
-    return text.encode(errors="replace").translate(None, _NOT_LETTERS).decode()
+    return text.encode(errors="surrogatepass").translate(None, _NOT_LETTERS).decode(errors="surrogatepass")
 
 
 def gaps(text: str) -> list[str]:
@@ -140,6 +154,13 @@ def gaps(text: str) -> list[str]:
         else:
             found[-1] += character
     return found
+
+
+def find(text: str, part: str) -> Iterator[int]:
+    start = text.find(part)
+    while start >= 0:
+        yield start
+        start = text.find(part, start + 1)
 
 
 def _joins(left: str, right: str) -> bool:
