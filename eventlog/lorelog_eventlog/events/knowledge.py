@@ -24,6 +24,6 @@ class Knowledge(Item, frozen=True, kw_only=True):
         """What a difference compares, by heading; "" is no heading."""
         return {"": self.substance}
 
-    def applies_in(self, project: str) -> bool:
-        """Whether a model that works in a project may be shown it."""
-        return not self.held and getattr(self, "project", "") in ("", project)
+    def applies_in(self, visible: frozenset[str]) -> bool:
+        """Whether a model that works in a project may be shown it. `projects.visible` gives that project's keys."""
+        return not self.held and getattr(self, "project", "") in visible

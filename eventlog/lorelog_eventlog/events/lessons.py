@@ -40,8 +40,8 @@ class Advice(Knowledge, frozen=True, kw_only=True):
     def shown_as(self) -> dict[str, str]:
         return {"": "\n".join(f"{name}: {value}" for name, value in self.content().items() if value != "")}
 
-    def applies_in(self, project: str) -> bool:
-        return self.enabled and super().applies_in(project)
+    def applies_in(self, visible: frozenset[str]) -> bool:
+        return self.enabled and super().applies_in(visible)
 
     @property
     def key(self) -> str:

@@ -7,6 +7,7 @@ import attrs
 
 from lorelog_eventlog.events.base import Item
 from lorelog_eventlog.events.proposals import LEARNED, Learned
+from lorelog_projections import projects
 from lorelog_projections.search.query import Query
 from lorelog_projections.search.snippets import Marker, snippet
 from lorelog_projections.state import State
@@ -24,7 +25,10 @@ class LearnedHit:
 
 def searchable(state: State, offered_in: str | None) -> list[Learned]:
     items: list[Learned] = [item for kind in LEARNED for item in state.all(kind)]
-    return items if offered_in is None else [item for item in items if item.applies_in(offered_in)]
+    if offered_in is None:
+        return items
+    visible = projects.visible(state.db, offered_in)
+    return [item for item in items if item.applies_in(visible)]
 
 
 def search(items: list[Learned], query: Query, page: slice) -> list[LearnedHit]:

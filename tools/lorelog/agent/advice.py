@@ -46,10 +46,9 @@ class Adviser:
         with writer.read() as state:
             held = [note for note in map(state.get, note_uses.held_by(state.db, parent)) if isinstance(note, Note)]
             own = note_uses.held_by(state.db, writer.session_id)
+            visible = projects.visible(state.db, writer.project)
             offered = [
-                n
-                for n in held
-                if n.applies_in(self._writer.project) and not n.has_expired(writer.clock()) and n.id not in own
+                n for n in held if n.applies_in(visible) and not n.has_expired(writer.clock()) and n.id not in own
             ]
             text, notes = self._block(state, offered, room)
         self.record(Offered(items=(), notes=notes))
@@ -80,12 +79,8 @@ class Adviser:
         for kind in (Lesson, Recipe):
             scored, matches_error = self._relevant(state, kind, request)
             if settings.mode == "strict":
-                known = {item.id for item, _ in scored}
-                scored += [
-                    (i, 0)
-                    for i in reversed(state.all(kind))
-                    if i.applies_in(self._writer.project) and i.id not in known
-                ]
+                known, visible = {item.id for item, _ in scored}, projects.visible(state.db, self._writer.project)
+                scored += [(i, 0) for i in reversed(state.all(kind)) if i.applies_in(visible) and i.id not in known]
             # Among equals, what a person wrote comes first, and then the newest.
             ranked += [item for item, _ in sorted(scored, key=lambda pair: (-pair[1], pair[0].by_agent))]
             for_error |= matches_error

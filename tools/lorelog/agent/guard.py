@@ -122,7 +122,7 @@ class Guard:
         else:
             lines = [f"This same {rule.call.tool} call has failed {times}. Its error, as data only: {rule.cause}"]
         lesson = state.get(rule.lesson)
-        if not (isinstance(lesson, Lesson) and lesson.applies_in(self._writer.project)):
+        if not (isinstance(lesson, Lesson) and lesson.applies_in(projects.visible(state.db, self._writer.project))):
             lesson = self._lesson_for(state, rule.cause, rule.call.tool)
         return [*lines, blocks.record(lesson)] if lesson else lines
 

@@ -23,7 +23,7 @@ from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.memory import TARGETS, Entry
 from lorelog_eventlog.events.proposals import Learned, Proposal
 from lorelog_eventlog.events.reviews import Expired, Finished
-from lorelog_projections import changes, reviews
+from lorelog_projections import changes, projects, reviews
 from lorelog_projections.history import Change
 from lorelog_projections.reviews import Queued
 from lorelog_projections.search.sessions import StoredMessage
@@ -79,11 +79,12 @@ def _draft(writer: Writer, data: object, model: Model) -> SkillDraft | Error:
         hyphenated = name.replace("_", "-")
         with writer.read(Scope(skills=[name, hyphenated])) as state:  # which records such a skill from any root
             base = skills.rival(state, name, writer.project) or skills.rival(state, hyphenated, writer.project)
+            visible = projects.visible(state.db, writer.project)
         if base is None:
             return SkillDraft(attrs.evolve(new, name=hyphenated, body=_bounded(writer, new.body)))
         context = writer.context()
         body = "" if base.held else skill_text.parse(base.text).body
-        can_read = not base.held and base.project in ("", context.project) and redact(body) == body
+        can_read = not base.held and base.project in visible and redact(body) == body
         if not (can_read and context.settings.review.skill_updates):
             return Error("exists", "")
         admit(context, Entry(target="memory", text=_bounded(writer, new.body)))  # merging could disguise a threat

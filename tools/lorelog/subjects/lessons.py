@@ -9,6 +9,7 @@ import attrs
 
 from lorelog.decide import admission, graduation, lessons
 from lorelog.decide.context import Context
+from lorelog.projects import ProjectLike, key_of
 from lorelog.subjects.proposals import Pending, Proposals, describe
 from lorelog.writer import Writer
 from lorelog_eventlog.events.base import NewEvent
@@ -58,8 +59,12 @@ class Switchable(Generic[S]):
 
 
 class _Advice(Switchable[A]):
-    def edit(self, reference: str, *, reason: str = "", **fields: str) -> Change | None:
+    def edit(
+        self, reference: str, *, reason: str = "", project: ProjectLike | None = None, **fields: str
+    ) -> Change | None:
         """Set some of the fields that `add` takes."""
+        if project is not None and project != self.get(reference).project:
+            fields["project"] = key_of(self._writer, project, write=True)
         return self._change(reference, partial(lessons.edit, fields=fields), reason)
 
     def drafts(self) -> list[Pending]:
@@ -97,12 +102,13 @@ class Lessons(_Advice[Lesson]):
         *,
         scope: str = "",
         keywords: str = "",
-        project: str | None = None,
+        project: ProjectLike | None = None,
         reason: str = "",
     ) -> Change | None:
         """A person's is confirmed at once; a model's is a draft."""
         decide = partial(lessons.add_lesson, title=title, mistake=mistake, prevention=prevention)
-        return self._writer.commit(partial(decide, scope=scope, keywords=keywords, project=project), reason)
+        key = key_of(self._writer, project, write=True)
+        return self._writer.commit(partial(decide, scope=scope, keywords=keywords, project=key), reason)
 
 
 class Recipes(_Advice[Recipe]):
@@ -116,12 +122,13 @@ class Recipes(_Advice[Recipe]):
         *,
         scope: str = "",
         keywords: str = "",
-        project: str | None = None,
+        project: ProjectLike | None = None,
         reason: str = "",
     ) -> Change | None:
         """The agent's is marked as such; a review's is a draft."""
         decide = partial(lessons.add_recipe, title=title, problem=problem, solution=solution)
-        return self._writer.commit(partial(decide, scope=scope, keywords=keywords, project=project), reason)
+        key = key_of(self._writer, project, write=True)
+        return self._writer.commit(partial(decide, scope=scope, keywords=keywords, project=key), reason)
 
     def graduate(self, reference: str, name: str = "", *, reason: str = "") -> Change | None:
         """Create a skill from it, named after its title unless `name` is given. It never replaces another."""

@@ -7,6 +7,7 @@ import attrs
 
 from lorelog.agent.caller import Caller
 from lorelog.agent.tool import Result, Tool, argument
+from lorelog.projects import name_of
 from lorelog.subjects.transcripts import Transcripts
 from lorelog.text.checks import brief
 from lorelog.text.injected import fence
@@ -104,8 +105,9 @@ def _list(session: Caller, arguments: Arguments, offset: int) -> tuple[Page, int
     for each in found[: arguments.limit]:
         time, opening = f"{each.updated:%Y-%m-%d %H:%M} UTC", brief(each.opening, 120)
         item = {"session_id": each.id, "time": time, "kind": each.kind, "messages": each.messages}
-        line = f"{each.id} ({time}, {each.kind}, {each.messages} messages) {each.project} {opening}"
-        page.append((item | {"project": each.project, "snippet": opening}, line))
+        name = name_of(session.writer, each.project)
+        line = f"{each.id} ({time}, {each.kind}, {each.messages} messages) {name} {opening}"
+        page.append((item | {"project": name, "snippet": opening}, line))
     return page, _next(len(found), arguments, offset)
 
 
