@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from operator import attrgetter
 from pathlib import Path
 
@@ -82,14 +83,14 @@ class Log(Database):
                 event.id = event.hash()
                 tips[stream] = event.n, event.id
                 events.append(event)
-            _insert(db, events)
+            insert_rows(db, events)
         return events
 
     def insert(self, events: Sequence[Event]) -> None:
         """Store sealed events as they are, each at its `pos`."""
         with self.writing() as db:
             migrations.migrate(db, self.path.stem)
-            _insert(db, events)
+            insert_rows(db, events)
             db.executemany("INSERT INTO arrivals VALUES (?)", [(event.pos,) for event in events if event.received])
 
     def drop(self, stream: str) -> None:
@@ -110,6 +111,12 @@ class Log(Database):
             yield page
             after = page[-1].pos
 
+    def _open(self) -> apsw.Connection:
+        db = super()._open()
+        with suppress(apsw.Error, UnicodeError):  # damage is for whoever meets it to report
+            migrations.require_readable(db)
+        return db
+
     def close(self) -> None:
         super().close()
         self._origin = ""
@@ -129,7 +136,7 @@ class Log(Database):
         return origin
 
 
-def _insert(db: apsw.Connection, events: Sequence[Event]) -> None:
+def insert_rows(db: apsw.Connection, events: Sequence[Event]) -> None:
     db.executemany(_INSERT, map(_envelope, events))
     db.executemany("INSERT INTO texts VALUES (?, unhex(?), ?, ?)", [_text(e) for e in events if e.salt])
 

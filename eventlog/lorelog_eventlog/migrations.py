@@ -68,7 +68,10 @@ def migrate(db: apsw.Connection, log: str) -> None:
         raise refusal
     for number in range(max(format_of(db), 1) + 1, FORMAT + 1):
         for step in _steps(number, log):
-            db.execute(step.sql)
+            try:
+                db.execute(step.sql)
+            except apsw.SQLError as failure:
+                raise Error("damaged", f"{db.filename} is not in the format it names: {failure}.", RESCUE) from None
             if step.carry:
                 step.carry(db)
         db.execute(f"PRAGMA user_version = {number}")

@@ -74,7 +74,7 @@ class Auditor:
             self._faults.append(_fault(event, f"does not follow event {n} of its chain: one is missing or misplaced"))
         if not why and (digest := text_digest(event.salt, event.reason, event.text)) != event.text_digest:
             self._altered.append((_fault(event, "has a text that does not match its digest"), digest))
-        if not why and event.kind == "text.erased" and is_known(event):
+        if not why and event.kind == "text.erased" and _is_decodable(event):
             self.vouch(cast(Erasure, event.body()).digests)
         return not why
 
@@ -108,7 +108,7 @@ def flaw(event: Event) -> str:
         or not _SALT.fullmatch(event.text_digest)
     ):
         return "has a malformed envelope"
-    if is_known(event):
+    if _is_decodable(event):
         try:
             event.body()
         except (ValueError, RecursionError) as failure:
@@ -117,7 +117,11 @@ def flaw(event: Event) -> str:
 
 
 def is_known(event: Event) -> bool:
-    """Whether this version can read its body."""
+    """Whether this release can read all of its body. A store takes no writes while one of its own events is not."""
+    return _is_decodable(event) and not (event.received and event.novelty())
+
+
+def _is_decodable(event: Event) -> bool:
     return event.v <= VERSIONS.get(event.kind, 0)
 
 

@@ -25,18 +25,18 @@ _VERBS = {
 }
 _KINDS = ", ".join(f"'{noun}.{verb}'" for noun, verbs in _VERBS.items() for verb in verbs.split())
 
-VIEWS = f"""
-CREATE VIEW IF NOT EXISTS later_events AS SELECT pos FROM events
-    WHERE NOT received AND (v > 1 OR kind NOT IN ({_KINDS}));
-CREATE VIEW IF NOT EXISTS versions AS SELECT * FROM item_versions v
-    WHERE NOT EXISTS (SELECT 1 FROM later_events e WHERE e.pos = v.pos);
-CREATE VIEW IF NOT EXISTS changes AS SELECT * FROM change_spans c
-    WHERE NOT EXISTS (SELECT 1 FROM later_events e WHERE e.pos BETWEEN c.first AND c.last);
-"""
+VIEWS = {
+    "later_events": f"SELECT pos FROM events WHERE NOT received AND (v > 1 OR kind NOT IN ({_KINDS}))",
+    "versions": "SELECT * FROM item_versions v WHERE NOT EXISTS (SELECT 1 FROM later_events e WHERE e.pos = v.pos)",
+    "changes": """
+        SELECT * FROM change_spans c WHERE NOT EXISTS (SELECT 1 FROM later_events WHERE pos BETWEEN c.first AND c.last)
+    """,
+}
+SCHEMA = "".join(f"CREATE VIEW {name} AS {query};" for name, query in VIEWS.items())
 
 
-def drop_tables(db: apsw.Connection) -> None:
-    """Those that the views replace."""
-    query = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name IN ('versions', 'changes')"
-    for (name,) in db.execute(query).fetchall():
-        db.execute(f"DROP TABLE {name!s}")
+def drop(db: apsw.Connection) -> None:
+    """The views, or the tables that had their names."""
+    for kind, name in db.execute("SELECT type, name FROM sqlite_schema").fetchall():
+        if name in VIEWS:
+            db.execute(f"DROP {kind!s} {name}")

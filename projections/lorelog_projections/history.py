@@ -94,6 +94,8 @@ def assemble(db: apsw.Connection, events: list[Event], undone: str = "") -> Chan
             notes.append(NewEvent(event.kind, body))
     e = events[-1]
     reason = reasons.read(e.reason)
+    if e.actor not in ("user", "agent", "review"):  # the words are lorelog's own, which format 1 stored as such
+        reason = reasons.recognised(reason)
     return Change(
         e.change, moment(e.at), e.actor, e.session, reason, e.cause, tuple(steps), tuple(notes), undone, e.pos
     )
@@ -103,6 +105,8 @@ def load(db: apsw.Connection, change: str, pos: int) -> Change:
     """A change by its whole id, as seen from a position."""
     first, last = db.execute("SELECT first, last FROM change_spans WHERE id = ?", (change,)).get
     events = select(db, "pos BETWEEN ? AND ? AND change = ? AND NOT received ORDER BY pos", first, last, change)
+    if not events:
+        raise apsw.CorruptError(f"change {change[:8]} has no events")
     return assemble(db, events, undone_by(db, change, pos))
 
 

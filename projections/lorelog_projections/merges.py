@@ -24,6 +24,9 @@ VERSION_KINDS = frozenset(
 )
 WAITING = ""
 _SHOWN_AS = "SELECT item FROM heads WHERE shown = ? AND shown != item"
+_STILL_WAITING = f"""
+UPDATE heads SET shown = '{WAITING}' WHERE item = ? AND (SELECT change FROM events WHERE pos = heads.pos) = ?
+"""
 
 TABLES = {
     "heads": """
@@ -32,6 +35,10 @@ TABLES = {
             settled INTEGER NOT NULL, PRIMARY KEY (item, origin)
         ) WITHOUT ROWID;
         CREATE INDEX heads_shown_otherwise ON heads (shown) WHERE shown != item;
+    """,
+    "unread": """
+        CREATE TABLE unread (subject TEXT, change TEXT, novelty TEXT NOT NULL, PRIMARY KEY (subject, change))
+        WITHOUT ROWID;
     """,
     "sources": """
         CREATE TABLE sources (item TEXT, change TEXT, pos INTEGER NOT NULL, PRIMARY KEY (item, change)) WITHOUT ROWID;
@@ -49,7 +56,8 @@ class Head(NamedTuple):
 def evolve(db: apsw.Connection, event: Event) -> None:
     if event.kind in VERSION_KINDS and event.stream == SHARED:
         _write(db, event)
-    elif event.kind in VERSION_KINDS:  # a copy made here, which is in doubt until a merge says what it stands for
+    elif event.kind in VERSION_KINDS and event.actor == "sync":
+        # A copy made here, which is in doubt until a merge says what it stands for.
         db.execute("UPDATE heads SET shown = ? WHERE item = ?", (WAITING, event.subject))
     elif event.kind == "merge.followed":
         _follow(db, event, cast(Followed, event.body()))
@@ -57,10 +65,24 @@ def evolve(db: apsw.Connection, event: Event) -> None:
         merged = cast(Merged, event.body())
         rows = [(shown, item, origin) for item, heads in merged.shown.items() for origin, shown in heads.items()]
         db.executemany("UPDATE heads SET shown = ? WHERE item = ? AND origin = ?", rows)
+        db.executemany(_STILL_WAITING, [(item, change) for change in merged.unread for item in merged.shown])
         db.executemany(
             "REPLACE INTO sources SELECT item, ?, pos FROM heads WHERE item = ? AND origin = ?",
             [(event.change, *source) for source in merged.sources.items()],
         )
+
+
+def note_unread(db: apsw.Connection, change: list[Event], novelty: str) -> None:
+    db.executemany("INSERT OR IGNORE INTO unread VALUES (?, ?, ?)", [(e.subject, e.change, novelty) for e in change])
+
+
+def unread_changes(db: apsw.Connection, item: str) -> list[str]:
+    """The received changes to an item that this release cannot read."""
+    return [change for (change,) in db.execute("SELECT change FROM unread WHERE subject = ?", (item,))]
+
+
+def unread_novelties(db: apsw.Connection) -> list[str]:
+    return [novelty for (novelty,) in db.execute("SELECT DISTINCT novelty FROM unread ORDER BY 1 LIMIT 10")]
 
 
 def heads_of(db: apsw.Connection, item: str) -> list[Head]:

@@ -1,7 +1,10 @@
 """Keeps the derived tables of learning.db up to date with its events."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
+from types import ModuleType
 
 import apsw
 
@@ -28,12 +31,13 @@ from lorelog_projections import (
 VERSION = 3  # raise it in a release that changes any `evolve`
 # Later ones may read earlier ones.
 PROJECTIONS = (changes, contents, versions, projects, folder_keys, refusals, rules, advice, reviews, merges)
+_SEE_RECEIVED = (contents, folder_keys, merges)
 TABLES: dict[str, str] = {name: sql for projection in PROJECTIONS for name, sql in projection.TABLES.items()}
 # Tables with another stamp were made by code with other kinds, fields or tables, and are made again.
-STAMP = zlib.crc32(f"{VERSION} {TABLES} {vocabulary()}".encode())
+STAMP = zlib.crc32(f"{VERSION} {TABLES} {format_1.SCHEMA} {vocabulary()}".encode())
 SCHEMA = f"""
 {"".join(TABLES.values())}
-{format_1.VIEWS}
+{format_1.SCHEMA}
 REPLACE INTO meta VALUES ('tables', {VERSION}), ('stamp', {STAMP}), ('projected', 0);
 """
 
@@ -52,10 +56,17 @@ WHERE pos > ? AND NOT received ORDER BY pos DESC
 def evolve(db: apsw.Connection, events: Iterable[Event]) -> None:
     """Fold in the events that follow those already folded."""
     pos = None
-    for event in events:
-        pos = event.pos
-        for projection in (contents, folder_keys, merges) if event.received else PROJECTIONS:
-            projection.evolve(db, event)
+    for (_, received), run in groupby(events, attrgetter("change", "received")):
+        change = list(run)
+        pos = change[-1].pos
+        projections: Sequence[ModuleType] = _SEE_RECEIVED if received else PROJECTIONS
+        # A change from a later release waits whole for an upgrade, though others may use the files that it stored.
+        if received and (found := next(filter(None, map(Event.novelty, change)), "")):
+            merges.note_unread(db, change, found)
+            change, projections = [event for event in change if not event.novelty()], (contents,)
+        for event in change:
+            for projection in projections:
+                projection.evolve(db, event)
     if pos:
         db.execute("UPDATE meta SET value = ? WHERE name = 'projected'", (pos,))
 
@@ -106,10 +117,15 @@ def catch_up(db: apsw.Connection, *, afresh: bool = False) -> None:
     migrations.migrate(db, "learning")
     stamp, projected, last = db.execute(_PROGRESS).get
     if afresh or projected is None or stamp != STAMP or not intact(db):
-        format_1.drop_tables(db)
+        migrations.require_undisputed(db)
+        format_1.drop(db)
         db.execute("".join(f"DROP TABLE IF EXISTS {name};" for name in TABLES) + SCHEMA)
         projected = 0
-    while page := select(db, "pos > ? ORDER BY pos LIMIT 2000", projected):
-        evolve(db, page)
-        projected = page[-1].pos
-        progress.report(projected, last, "Replaying events")
+    evolve(db, _events_after(db, projected, last))
+
+
+def _events_after(db: apsw.Connection, pos: int, last: int) -> Iterator[Event]:
+    while page := select(db, "pos > ? ORDER BY pos LIMIT 2000", pos):
+        yield from page
+        pos = page[-1].pos
+        progress.report(pos, last, "Replaying events")

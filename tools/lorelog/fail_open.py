@@ -32,6 +32,8 @@ def record_failure(home: Path, where: str, failure: BaseException) -> None:
     from lorelog.decide.secrets import redact
 
     code, message = _describe(failure)
+    if code == "upgrading":  # it passes by itself
+        return
     message = redact(message)[:400]
     line = json.dumps([time.time_ns() // 1_000_000, where[:80], code, message]) + "\n"
     try:

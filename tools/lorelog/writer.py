@@ -11,6 +11,7 @@ from typing import Any, Protocol, Self, TypeVar, cast, get_args
 
 import apsw
 import attrs
+from msgspec import DecodeError
 
 from lorelog.core import settings
 from lorelog.core.home import LEARNING_DB, TRANSCRIPTS_DB
@@ -25,7 +26,7 @@ from lorelog.files.disk import locked
 from lorelog.files.survey import Decide, Scope
 from lorelog.files.working_copy import EVERYTHING, WorkingCopy, touched
 from lorelog.text.checks import checked, well_formed
-from lorelog_eventlog import fork, reasons
+from lorelog_eventlog import fork, migrations, reasons
 from lorelog_eventlog.envelope import Actor, Event, Stamp, new_id
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import ENDINGS
@@ -33,7 +34,7 @@ from lorelog_eventlog.events.base import EXPIRING, LOCAL, Item, NewEvent
 from lorelog_eventlog.events.erasures import ErasedFingerprint
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.log import Log
-from lorelog_projections import contents, history, tables
+from lorelog_projections import contents, history, stand_in, tables
 from lorelog_projections.erased import all_fingerprints
 from lorelog_projections.history import Change
 from lorelog_projections.search import sessions
@@ -65,6 +66,7 @@ class _Shared:
     resources: dict[Callable[[Any], Closable], Closable] = attrs.Factory(dict)
     config: tuple[object, Settings, list[Error]] | None = None
     tables_checked: bool = False
+    stand_in: tuple[apsw.Connection, Error] | None = None  # what is read in place of learning.db, and why
     deferred: dict[object, Callable[[], object]] = attrs.Factory(dict)
 
 
@@ -97,6 +99,9 @@ class Writer:
     def close(self) -> None:
         while self._shared.resources:
             self._shared.resources.popitem()[1].close()
+        if self._shared.stand_in:
+            self._shared.stand_in[0].close()
+            self._shared.stand_in = None
         self.transcripts.close()
         self.events.close()
 
@@ -169,11 +174,45 @@ class Writer:
             with suppress(Error):  # a store that cannot be written can still be read
                 self.refresh(scope)
         with self.events.reading() as db:
-            if self._is_current(db) or tables.read_only(db):
-                yield State(db, self.past)
+            if self._shared.stand_in or self._is_current(db):
+                yield State(self._shared.stand_in[0] if self._shared.stand_in else db, self.past)
+                return
+            if refusal := tables.read_only(db):
+                try:
+                    yield State(db, self.past)
+                except (apsw.SQLError, DecodeError) as failure:  # what a newer release wrote is not damage
+                    raise refusal from failure
                 return
         with self._writing() as db:
             yield State(db, self.past)
+
+    def is_behind(self) -> bool:
+        """Whether the next use may have to replay the whole log."""
+        with self.events.reading() as db:
+            return not (self._is_current(db) or migrations.too_new(db))
+
+    def upgrade(self) -> None:
+        """Migrate each log of an earlier format, and make outdated tables again."""
+        try:
+            if self.is_behind():
+                with self.transcripts.reading() as db:
+                    outdated = migrations.format_of(db) < migrations.FORMAT
+                if outdated:  # first, so that a job that is cut off is still seen to be owed
+                    with self.transcripts.writing() as db:
+                        migrations.migrate(db, "transcripts")
+                with self._writing():
+                    pass
+        except Error as error:
+            if error.code != "read-only":
+                raise
+            with self.events.reading() as db:
+                self._shared.stand_in = stand_in.whole(db), error
+
+    def read_essentials_only(self) -> None:
+        """While another process upgrades the store: show its entries and rules, and write nothing."""
+        refusal = Error("upgrading", "The store is being brought up to date.", "Try again in a moment.")
+        with self.events.reading() as db:
+            self._shared.stand_in = stand_in.essential(db, self.events.schema), refusal
 
     def commit(self, decide: Decide, reason: str = "", cause: str = "", skills: Collection[str] = ()) -> Change | None:
         """Make one change, or none if `decide` returns no events. `skills` names those that it will look at."""
@@ -219,6 +258,8 @@ class Writer:
 
     def refresh(self, scope: Scope = EVERYTHING) -> dict[str, Error]:
         """Record outside edits and rewrite files that are out of date. Returns what could not be read or written."""
+        if self._shared.stand_in:
+            return {}
         with self.read() as state:
             survey = self.files.quick_survey(state, self.context(), scope)
             if not (survey.outside or survey.writes or self.files.bases.unpublished(state.db)):
@@ -245,6 +286,8 @@ class Writer:
 
     @contextmanager
     def _writing(self) -> Iterator[apsw.Connection]:
+        if self._shared.stand_in:
+            raise self._shared.stand_in[1]
         with self.events.writing() as db:
             if not self._is_current(db):
                 tables.catch_up(db)
@@ -283,6 +326,8 @@ class Writer:
             raise Error("file-pending", message, f"{problem.hint} Then run `lorelog rebuild`.", change=change.id)
 
     def _check_present(self) -> None:
+        if self._shared.stand_in:
+            raise self._shared.stand_in[1]
         if self.past is not None:
             raise Error("read-only", "A view of the past cannot be written to.", "Write to the store itself.")
 
@@ -298,7 +343,7 @@ def _stays_here(stamp: Stamp, new: NewEvent) -> bool:
     """What a merge copies must not travel back, and what is held for a credential must not travel at all."""
     if not isinstance(item := new.body, Item):
         return False
-    return stamp.actor == "sync" or (item.held and item.flag == "credential" and new.kind not in ENDINGS)
+    return stamp.actor == "sync" or (item.withheld and new.kind not in ENDINGS)
 
 
 def _raise_any(problems: dict[str, Error], subjects: list[str]) -> None:

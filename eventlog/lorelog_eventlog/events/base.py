@@ -99,6 +99,11 @@ class Item(Body, frozen=True, kw_only=True):
         """Whether it is kept out of prompts until a person clears it."""
         return bool(self.flag) and not self.cleared
 
+    @property
+    def withheld(self) -> bool:
+        """Whether it must stay on this machine until a person clears it."""
+        return self.held and self.flag == "credential"
+
     def fields(self) -> dict[str, Any]:
         """Its value, without id or provenance."""
         return {name: getattr(self, name) for name in self.__struct_fields__ if name not in PROVENANCE}

@@ -25,10 +25,11 @@ class Followed(Body, frozen=True, kw_only=True):
 class Merged(Body, frozen=True, kw_only=True):
     """Closes a merge."""
 
-    FACTS: ClassVar[tuple[str, ...]] = ("shown", "sources")
+    FACTS: ClassVar[tuple[str, ...]] = ("shown", "sources", "unread")
 
     shown: dict[str, dict[str, str]]  # by item and origin: the item that now stands for that head; "" if it waits
     sources: dict[str, str]  # the origin whose version each item took
+    unread: tuple[str, ...] = ()  # changes to those items that only a later release can read, so they still wait
 
 
 KINDS: dict[str, type[Body]] = {"merge.followed": Followed, "merge.made": Merged}

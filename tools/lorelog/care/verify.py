@@ -1,27 +1,27 @@
 """Checks that the logs are whole and that every projection follows from them. Repairs nothing."""
 
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from itertools import groupby
 from operator import attrgetter
 
 import apsw
 import attrs
 
-from lorelog.core.home import ERASING
+from lorelog.core.home import ERASING, LEARNING_DB
 from lorelog.decide.skill_edits import awaits_removal
 from lorelog.files.working_copy import EVERYTHING
 from lorelog.subjects.audit import live_items
 from lorelog.subjects.transcripts import Transcripts
 from lorelog.writer import Writer
-from lorelog_eventlog import progress
+from lorelog_eventlog import migrations, progress
 from lorelog_eventlog.database import RESCUE
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.skills import Skill
 from lorelog_eventlog.log import Log
 from lorelog_eventlog.log import head as last_position
 from lorelog_eventlog.verify import Auditor, Fault, is_known, rows
-from lorelog_projections import history, tables, versions
+from lorelog_projections import format_1, history, stand_in, tables, versions
 from lorelog_projections.history import Change, Filter
 from lorelog_projections.search import sessions
 from lorelog_projections.state import State
@@ -82,7 +82,7 @@ def verify(writer: Writer, head: str | None = None) -> Verdict:
 
 
 def _check_learning(writer: Writer, verdict: Verdict, known: str | None) -> None:
-    with _scratch() as copy:
+    with ExitStack() as stack:
         with writer.events.reading() as db:
             verdict.head, found = _check_log(writer.events, db, verdict, known and known.strip().lower())
             if known is not None and not found:
@@ -92,12 +92,10 @@ def _check_learning(writer: Writer, verdict: Verdict, known: str | None) -> None
                 return
             if refusal := tables.write_refusal(db):
                 raise refusal
-            _check_schema(writer.events, db, verdict, tables.TABLES)
+            _check_schema(writer.events, db, verdict, [*tables.TABLES, *format_1.VIEWS])
             if not verdict.ok:
                 return
-            copy.pragma("page_size", db.pragma("page_size"))
-            with copy.backup("main", db, "main") as backup:
-                backup.step()
+            copy = stack.enter_context(closing(stand_in.copy_of(db)))
         for message, hint in _table_problems(copy):
             verdict.add(writer.events.path, message, hint)
 
@@ -105,6 +103,8 @@ def _check_learning(writer: Writer, verdict: Verdict, known: str | None) -> None
 def _check_transcripts(writer: Writer, verdict: Verdict) -> None:
     log = Transcripts(writer).log
     with log.reading() as db, _scratch() as fresh:
+        if refusal := migrations.too_new(db):
+            raise refusal
         _check_log(log, db, verdict)
         fresh.execute(sessions.SCHEMA)
         derived = [table for _, table, _ in _definitions(fresh)]
@@ -147,7 +147,14 @@ def _check_log(log: Log, db: apsw.Connection, verdict: Verdict, known: str | Non
 
 
 def _check_schema(log: Log, db: apsw.Connection, verdict: Verdict, derived: Collection[str]) -> None:
-    outdated = db.execute("SELECT value FROM meta WHERE name = 'stamp'").get not in (None, tables.STAMP)
+    if migrations.format_of(db) < migrations.FORMAT:  # it could not be migrated, so a copy is tried instead
+        with closing(stand_in.copy_of(db)) as copy:
+            migrations.migrate(copy, log.path.stem)
+            _check_schema(log, copy, verdict, derived)
+        return
+    outdated = (
+        log.path.name == LEARNING_DB and db.execute("SELECT value FROM meta WHERE name = 'stamp'").get != tables.STAMP
+    )
     with _scratch() as fresh:
         fresh.execute(log.schema)
         for name, table, _ in sorted(_definitions(fresh) - _definitions(db)):

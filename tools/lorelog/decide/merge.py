@@ -25,7 +25,7 @@ from lorelog_eventlog.events.proposals import Edit, Learned, Proposal
 from lorelog_eventlog.events.skills import Skill
 from lorelog_eventlog.reasons import because
 from lorelog_projections import memory_file
-from lorelog_projections.merges import WAITING, Head, heads_of, unmerged
+from lorelog_projections.merges import WAITING, Head, heads_of, unmerged, unread_changes, unread_novelties
 from lorelog_projections.refusals import refused_by
 from lorelog_projections.state import State
 
@@ -86,6 +86,8 @@ class _Draft:
     def why_blocked(self, version: Version) -> str:
         """Why a person must see it first, or ""."""
         value, now = version.value, self.get(version.item)
+        if now and now.withheld and now.actor != "sync":  # no other machine has seen what this would replace
+            return _because("merge-collides", version)
         if value is None:
             return ""
         if not (now and now.dedupe_key == value.dedupe_key) and refused_by(self._state.db, Edit(after=value)):
@@ -106,7 +108,10 @@ class _Draft:
 
 def plan(state: State, context: Context) -> MergePlan:
     heads = {item: heads_of(state.db, item) for item in unmerged(state.db)}
-    skipped: list[str] = []
+    skipped = [
+        f"what a newer lorelog wrote, with {novelty}: it is kept and passed on, and merged once you upgrade"
+        for novelty in unread_novelties(state.db)
+    ]
     choices = {item: _versions(state, context, item, found, skipped) for item, found in heads.items()}
     draft = _Draft(state, context)
     sources = _apply(draft, [versions[0] for versions in choices.values() if versions])
@@ -126,7 +131,8 @@ def plan(state: State, context: Context) -> MergePlan:
 
     facts = [*draft.facts, *_queue(state, wanted)]
     if shown:
-        facts.append(NewEvent("merge.made", Merged(shown=dict(shown), sources=sources)))
+        unread = tuple(change for item in shown for change in unread_changes(state.db, item))
+        facts.append(NewEvent("merge.made", Merged(shown=dict(shown), sources=sources, unread=unread)))
     return MergePlan(facts, skipped)
 
 

@@ -16,7 +16,10 @@ from lorelog_projections.state import State
 
 Moment = Change | When  # a change, its id or a prefix of that, or a time
 
-ITEM_TYPES = [kind for kind in dict.fromkeys(KINDS.values()) if issubclass(kind, Item)]
+ITEM_TYPES = sorted(  # listed with skills and then rules last
+    (kind for kind in dict.fromkeys(KINDS.values()) if issubclass(kind, Item)),
+    key=lambda kind: (kind.NOUN == "rule", kind.NOUN == "skill"),
+)
 
 
 def changes(writer: Writer, wanted: Filter, text: str | None, start: int | None) -> Iterator[Change]:

@@ -4,6 +4,7 @@ import re
 
 import attrs
 
+from lorelog.decide.admission import threat
 from lorelog.sync import chains
 from lorelog.sync.hub import Hub, turn
 from lorelog.sync.merging import Outcome, merge
@@ -12,7 +13,9 @@ from lorelog.text.checks import brief
 from lorelog.writer import Writer
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.base import Item
 from lorelog_eventlog.verify import flaw, require_sound
+from lorelog_projections.state import State
 
 _NAME = re.compile(r"[\w.-]{1,64}")
 
@@ -27,13 +30,33 @@ def sync(writer: Writer, url: str, name: str = "default") -> Outcome:
         outcome = merge(writer, _pull(writer, hub, theirs), str(hub))
         with writer.read() as state:
             pos, new = state.pos, chains.beyond(state.db, theirs)
+            new, withheld = _short_of_credentials(state, new)
             rewritten = chains.with_ids(state.db, _erased_ids(new))
         # A damaged event on the hub would stop every other machine's sync.
         require_sound(new, "This store", chains.auditor(theirs))
         hub.overwrite(rewritten)
         hub.add(new)
     note_sync(writer, hub.address, name, pos)
-    return attrs.evolve(outcome, sent=len(new))
+    return attrs.evolve(outcome, sent=len(new), skipped=(*outcome.skipped, *withheld))
+
+
+def _short_of_credentials(state: State, events: list[Event]) -> tuple[list[Event], list[str]]:
+    """Format 1 put what was held for a credential on the shared chain, and a chain cannot be sent with a gap."""
+    for event in events:
+        if (
+            event.received
+            or '"credential"' not in event.facts + event.text
+            or not isinstance(item := event.body(), Item)
+        ):
+            continue
+        now = state.get(event.subject)
+        if item.withheld and not (now and now.cleared) and threat(item) == "credential":
+            start = next(index for index, other in enumerate(events) if other.change == event.change)
+            return events[:start], [
+                f"change {event.change[:8]} and all after it were not sent: it gave the {item.NOUN} "
+                f"{event.subject[:8]} a credential. Erase that with `lorelog erase`, or clear the {item.NOUN}"
+            ]
+    return events, []
 
 
 def _pull(writer: Writer, hub: Hub, theirs: chains.Tips) -> list[Event]:

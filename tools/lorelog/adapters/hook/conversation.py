@@ -1,6 +1,7 @@
 """The conversation that a payload comes from. The store is opened only once something needs it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,12 +11,14 @@ import apsw
 from lorelog.core.home import LEARNING_DB, find_project
 from lorelog_eventlog.database import Database
 from lorelog_eventlog.error import Error
+from lorelog_eventlog.migrations import FORMAT, format_of
 from lorelog_projections.calls import may_stop, success_matters
 
 if TYPE_CHECKING:
     from lorelog.agent.session import Session
 
 LOCK_TIMEOUT = 1.5  # seconds
+UPGRADE_PATIENCE = 2  # seconds, in which most stores are done
 
 
 class Conversation:
@@ -44,9 +47,17 @@ class Conversation:
 
     @cached_property
     def session(self) -> "Session":
-        import lorelog
+        from lorelog.store import Store
+        from lorelog.writer import Writer
 
-        store = lorelog.open(self.home, timeout=LOCK_TIMEOUT)
+        writer = Writer(self.home, timeout=LOCK_TIMEOUT)
+        if writer.is_behind():
+            from lorelog.adapters.hook import detached
+
+            detached.start("upgrade", self.home, wait=UPGRADE_PATIENCE)
+            if writer.is_behind():
+                writer.read_essentials_only()
+        store = Store(writer)
         return store.session(self.id, self.cwd, source=self.client, kind="subagent" if self.subagent else "human")
 
     def before_tool(self, tool: str, arguments: object) -> str | None:
@@ -75,8 +86,8 @@ class Conversation:
             return False
         try:
             with database.reading() as db:
-                return check(db)
-        except apsw.SQLError:  # a table is missing, and the store will rebuild it
-            return True
+                with suppress(apsw.SQLError):  # the tables are another release's, and the store will see to them
+                    return format_of(db) != FORMAT or check(db)
+                return True
         finally:
             database.close()

@@ -1,7 +1,5 @@
 """Recording a client's transcript, and having its turns reviewed."""
 
-import os
-import sys
 from importlib import import_module
 
 from lorelog.adapters.hook.conversation import Conversation
@@ -29,16 +27,7 @@ def end_turn(conversation: Conversation) -> None:
 
 
 def start_review(session: Session) -> None:
-    """In a process that outlives the hook and the client, and holds none of their pipes."""
     if session.writer.settings.review.model and session.review_due():
-        import subprocess
+        from lorelog.adapters.hook import detached
 
-        subprocess.Popen(
-            [sys.executable, "-P", "-m", "lorelog.adapters.hook.review", os.fspath(session.writer.home)],
-            cwd=session.writer.home,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
+        detached.start("review", session.writer.home)
