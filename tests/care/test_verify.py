@@ -71,6 +71,13 @@ def test_a_flipped_received_flag_is_caught_and_costs_nothing(filled, tmp_path, f
         assert saved.verify(head).problems == []
 
 
+def test_a_flipped_received_flag_in_an_export_is_refused(filled, tmp_path):
+    filled.export_events(export := tmp_path / "log.jsonl")
+    export.write_bytes(export.read_bytes().replace(b'"received":0', b'"received":1', 1))
+    with lorelog.open(tmp_path / "new") as new, refused("bad-export"):
+        new.import_events(export)
+
+
 @pytest.mark.parametrize("byte", [b"X", b"\xff", b"\0"])
 def test_a_byte_changed_in_the_file_itself_is_caught(filled, cli, byte):
     event = events_of(writer_of(filled).events)[1]

@@ -301,8 +301,6 @@ def resealed(event, **fields):
         ("bad-events", lambda one, two, three: [one, three]),
         ("bad-events", lambda one, two, three: [one, structs.replace(two, text='{"text":"Forged."}')]),
         ("bad-events", lambda one, two, three: [one, two, two]),
-        ("newer-format", lambda one, two, three: [one, two, resealed(three, v=99)]),
-        ("newer-format", lambda one, two, three: [one, two, resealed(three, kind="dream.had")]),
         ("fork", lambda one, two, three: [resealed(one, at=1)]),
     ],
 )

@@ -25,6 +25,7 @@ from lorelog_eventlog.database import disk_error
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.log import head
+from lorelog_projections import tables
 from lorelog_projections.history import moment
 
 WHOLE_CONFIG = "config.whole.toml"
@@ -62,6 +63,9 @@ def restore(writer: Writer, path: str | os.PathLike[str], *, replace: bool = Fal
     if not replace and verdict.ok and verdict.events:
         hint = "Add --replace to set it aside, or restore to another folder with --store."
         raise Error("exists", f"{writer.home} is sound, and holds {verdict.events:,} events.", hint)
+    if not replace and _is_newer(writer):
+        hint = "Upgrade lorelog to use it, or add --replace to set it aside."
+        raise Error("newer-format", f"A newer lorelog wrote {writer.home}, which is not damage.", hint)
     erasures = following.made(writer)
     shared: list[FileState] = []
     with suppress(Error, apsw.Error, ValueError), writer.events.reading() as db:
@@ -137,6 +141,14 @@ def _draft(writer: Writer, parent: Path) -> Iterator[Writer]:
     finally:
         if folder:
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def _is_newer(writer: Writer) -> bool:
+    try:
+        with writer.events.reading() as db:
+            return bool(tables.read_only(db))
+    except (Error, apsw.Error) as failure:
+        return isinstance(failure, Error) and failure.code == "newer-format"
 
 
 def _opened(writer: Writer, home: Path) -> Writer:

@@ -35,7 +35,7 @@ from lorelog_eventlog.events.messages import MessageRecorded, SessionDescribed
 from lorelog_eventlog.events.proposals import Learned, Proposal
 from lorelog_eventlog.events.skills import Skill
 from lorelog_eventlog.log import Log, head
-from lorelog_eventlog.migrations import newer_error
+from lorelog_eventlog.migrations import DISPUTED, newer_error
 from lorelog_eventlog.reasons import because
 from lorelog_eventlog.verify import Auditor, audited, require_sound
 from lorelog_projections import memory_file, tables
@@ -52,10 +52,11 @@ _BATCH = 1000
 class Line(Event):
     log: LogName
     total: int  # of lines in the file, so that one cut short is never taken for whole
+    arrivals: int | None = None  # how many of them were received, since that flag is not hashed
 
     @property
     def event(self) -> Event:
-        return Event(*structs.astuple(self)[:-2])
+        return Event(*structs.astuple(self)[: len(Event.__struct_fields__)])
 
 
 @attrs.frozen
@@ -75,11 +76,13 @@ def export_events(writer: Writer, path: str | os.PathLike[str]) -> Transferred:
     with _explained(target), writer.events.reading() as learning, writer.transcripts.reading() as transcripts:
         _require_replaceable(writer, target)
         counts = [db.execute("SELECT count(*) FROM events").get for db in (learning, transcripts)]
+        arrivals = learning.execute("SELECT count(*) FROM events WHERE received").get
         try:
             with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
                 for name, db in zip(get_args(LogName), (learning, transcripts), strict=True):
                     for event in audited(db, writer.home / f"{name}.db"):
-                        file.write(jsonl.encode([Line(**structs.asdict(event), log=name, total=sum(counts))]))
+                        line = Line(**structs.asdict(event), log=name, total=sum(counts), arrivals=arrivals)
+                        file.write(jsonl.encode([line]))
                 file.flush()
                 portable.sync(file.fileno())
             portable.replace(draft, target)
@@ -147,7 +150,7 @@ def _check(file: IO[bytes], name: str) -> Counter[str]:
     """Refuse the file unless all of it is there, sound and safe to write out. Returns the size of each log."""
     auditors = {log: Auditor() for log in get_args(LogName)}
     positions: Counter[str] = Counter()
-    totals = set()
+    totals, arrivals, received = set(), set(), 0
     hint = "Nothing was imported. Export it again."
     for line in jsonl.read_as(Line, file, name):
         if not positions[line.log] < line.pos < _LAST_POSITION:
@@ -156,6 +159,8 @@ def _check(file: IO[bytes], name: str) -> Counter[str]:
             progress.report(positions.total(), line.total, "Checking the export")
         positions[line.log] = line.pos
         totals.add(line.total)
+        arrivals.add(line.arrivals)
+        received += line.received
         if auditors[line.log].add(line) and not line.received:
             if novelty := line.novelty():
                 raise newer_error(novelty)
@@ -169,6 +174,8 @@ def _check(file: IO[bytes], name: str) -> Counter[str]:
         raise Error("bad-export", f"{name} has {counts.total():,} events, but was written with {max(totals):,}.", hint)
     for auditor in auditors.values():
         require_sound([], name, auditor)
+    if arrivals - {None, received}:
+        raise Error("bad-export", f"In {name}, an event {DISPUTED}.", hint)
     return counts
 
 

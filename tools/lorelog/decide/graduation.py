@@ -8,6 +8,7 @@ from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.lessons import Mention, Recipe
+from lorelog_eventlog.reasons import because
 from lorelog_projections import advice
 from lorelog_projections.state import State
 from lorelog_projections.tokens import is_unspaced, words
@@ -50,6 +51,6 @@ def nominate(state: State, context: Context, recipe: Recipe) -> list[NewEvent]:
         return []
     if recipe.by_agent and skill_text.powers(skill_text.compose("recipe", "A recipe", recipe.solution)):
         return []
-    why = f"the recipe {recipe.id[:8]} keeps being used, so it could be a skill"
+    why = because("recipe-in-use", recipe=recipe.id[:8])
     proposal = propose(state, context, graduate(state, context, recipe), why)
     return [*proposal, NewEvent("advice.nominated", Mention(item=recipe.id))]

@@ -13,6 +13,7 @@ from lorelog_eventlog.events.base import Item, NewEvent, fold_text, same
 from lorelog_eventlog.events.lessons import Advice, Lesson, Recipe
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.events.rules import Rule
+from lorelog_eventlog.reasons import because
 from lorelog_projections import advice, history, projects
 from lorelog_projections.state import State
 
@@ -100,7 +101,7 @@ def edit(state: State, context: Context, before: Advice, fields: Mapping[str, st
 def _write(state: State, context: Context, before: Advice | None, after: Advice) -> list[NewEvent]:
     is_draft = context.is_model and not after.by_agent
     events = [transition(before, admit(context, after, before))]
-    return apply_or_propose(state, context, events, f"a person must confirm a drafted {after.NOUN}" if is_draft else "")
+    return apply_or_propose(state, context, events, because("draft", noun=after.NOUN) if is_draft else "")
 
 
 def switch(context: Context, item: Advice | Rule, enabled: bool) -> list[NewEvent]:

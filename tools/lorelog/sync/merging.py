@@ -13,12 +13,11 @@ from lorelog.erasure.job import turn
 from lorelog.sync import chains
 from lorelog.writer import Writer
 from lorelog_eventlog.envelope import Event, text_digest
-from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import SHARED, NewEvent
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.log import head
 from lorelog_eventlog.reasons import because
-from lorelog_eventlog.verify import is_known, require_sound
+from lorelog_eventlog.verify import require_sound
 from lorelog_projections import tables
 from lorelog_projections.history import Change
 from lorelog_projections.state import State
@@ -57,9 +56,6 @@ def _sort_out(db: apsw.Connection, events: list[Event], name: str) -> tuple[list
     for last in {event.origin: event for event in known}.values():  # its id vouches for all before it
         chains.held(db, last.origin, last.n, last.id)
     require_sound(new, name, chains.auditor(tips))
-    if strange := next((event for event in new if not is_known(event)), None):
-        message = f"A newer lorelog wrote to {name} (events of kind {strange.kind!r}, version {strange.v})."
-        raise Error("newer-format", message, "Nothing was merged. Upgrade lorelog, then try again.")
     erased = chains.erased(new)
     revised = [
         structs.replace(ours, salt=e.salt, reason=e.reason, text=e.text)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import apsw
 
-from lorelog.core.home import LEARNING_DB, find_project
+from lorelog.core.home import ERASING, LEARNING_DB, find_project
 from lorelog_eventlog.database import Database
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.migrations import FORMAT, format_of
@@ -57,6 +57,10 @@ class Conversation:
             detached.start("upgrade", self.home, wait=UPGRADE_PATIENCE)
             if writer.is_behind():
                 writer.read_essentials_only()
+        elif (self.home / ERASING).exists():
+            from lorelog.erasure.job import resume
+
+            resume(writer)
         store = Store(writer)
         return store.session(self.id, self.cwd, source=self.client, kind="subagent" if self.subagent else "human")
 
