@@ -8,7 +8,7 @@ SKILL = ".claude/skills/ship/SKILL.md"
 def git(folder, *words, code=0):
     command = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "-C", folder, *words]
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
-    assert done.returncode == code, done.stdout + done.stderr
+    assert code in (None, done.returncode), done.stdout + done.stderr
     return done.stdout
 
 
@@ -45,4 +45,4 @@ def add_line(path, line):
 
 
 def roots(scratch):
-    return f"[[skills.roots]]\npath = '{scratch}/claude'\nproject_path = '.claude/skills'\nadopt = true\n"
+    return f"[[skills.roots]]\npath = '{scratch}/claude'\nproject_path = '.claude/skills'\nhost = 'claude-code'\n"

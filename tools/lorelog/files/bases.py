@@ -38,6 +38,7 @@ WHERE next_digest IS NOT NULL;
 """
 _DELETION = b"to be deleted"
 _ANY_SIZE = 1 << 31
+_MANY = 20
 
 
 @attrs.frozen
@@ -144,6 +145,9 @@ class Bases:
             for path in withdrawn:  # only now: while the row was pending, a missing witness meant "renamed"
                 with suppress(OSError):
                     temp_for(real(path)).unlink()
+        if len(staged) > _MANY:  # until they are settled, every look would check them for witnesses
+            with self._log.writing() as db:
+                self.settle(db)
         postponed, self._postponed = self._postponed, []
         return dict.fromkeys(postponed) | withdrawn
 

@@ -47,10 +47,13 @@ def answer(client: str, home: Path, payload: object) -> Answer:
 
 def _session_start(conversation: Conversation) -> Answer:
     from lorelog.adapters.hook import turns
+    from lorelog.files.skills import for_new_checkout
+    from lorelog.files.survey import Scope
 
     session, source = conversation.session, conversation.text("source")
     if source in ("compact", "clear"):
         session.compacted()
+    brings_skills = False
     with session.fail_open("hook SessionStart"):
         handoff.sweep(conversation.home)
         if conversation.client == "codex" and source != "compact":
@@ -58,11 +61,16 @@ def _session_start(conversation: Conversation) -> Answer:
         if source in ("resume", "fork"):  # what came before is not to be reviewed as if it were new
             turns.record(conversation)
         turns.start_review(session)
+        with session.writer.read() as state:
+            brings_skills = bool(for_new_checkout(state, session.writer.context(), Scope()).skills)
         session.writer.refresh()  # a skill may have been edited by hand, or in another harness's root
     memory = session.system_prompt(_MEMORY_ROOM)
     with session.fail_open("hook SessionStart"):
         _introduce(conversation, memory)
     context = _context(conversation, memory and _SOURCE + memory)
+    if brings_skills and conversation.client == "claude-code":  # it listed its skills before this hook ran
+        context = context or _specific(conversation)
+        context["hookSpecificOutput"]["reloadSkills"] = True
     if problems := session.writer.settings_problems:
         return context | {"systemMessage": f"lorelog: {problems[0].message} See `lorelog status`."}
     return context

@@ -41,21 +41,28 @@ def run(session: Caller, arguments: Arguments) -> Result:
     skill = change.steps[-1].after if change else None
     if not isinstance(skill, Skill):
         return outcome(session, change, "", "The skill already says that.") | {"name": name, "mode": mode}
-    path = skill_path(session, skill)
-    result = outcome(session, change, f"Saved the skill {skill.name} as {path}.", "")
+    path, outdated = _paths(session, skill)
+    note = f" {outdated} is not lorelog's to change, and was left as it is." if outdated else ""
+    result = outcome(session, change, f"Saved the skill {skill.name} as {path}.{note}", "")
     return result | {"name": skill.name, "mode": mode, "path": path, "chars": len(skill.text)}
 
 
 def skill_path(session: Caller, skill: Skill) -> str:
     """The copy that this session's host loads, or else the store's own."""
+    return _paths(session, skill)[0]
+
+
+def _paths(session: Caller, skill: Skill) -> tuple[str, str]:
+    """A file that holds the skill, and the host's if that does not: git may have taken it away or changed it."""
     writer = session.writer
     roots = tuple(root for root in writer.settings.skills.roots if root.host == session.source)
     with writer.read() as state:
         here = own_checkout(state, writer.context())
         alone = len(skills.named(state, skill.name)) == 1
     own, *hosts = (c.folder / SKILL_FILE for c in copies(skill, writer.home, roots, [here], alone))
-    # Git may have taken the checkout's copy away, or hold another version there.
-    return str(next((path for path in hosts if read_bytes(path, skills.MAX_BYTES) == skill.text.encode()), own))
+    if current := [path for path in hosts if read_bytes(path, skills.MAX_BYTES) == skill.text.encode()]:
+        return str(current[0]), ""
+    return str(own), str(hosts[0]) if hosts else ""
 
 
 TOOL = Tool(
