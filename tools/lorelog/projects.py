@@ -57,7 +57,8 @@ def key_of(writer: Writer, project: ProjectLike | None, *, write: bool = False, 
 
 def require_project(writer: Writer, typed: str) -> str:
     """What a person typed, refused unless it is "" or a project. A slip would otherwise match no session, unnoticed."""
-    return key_of(writer, typed, strict=True)
+    key_of(writer, typed, strict=True)
+    return typed
 
 
 def keys_of(writer: Writer, project: ProjectLike | None) -> frozenset[str] | None:
@@ -110,8 +111,6 @@ def transcript_keys(writer: Writer) -> set[str]:
 
 def _place(writer: Writer, checkout: Checkout | None, *, record: bool, used: bool = True) -> str:
     """A mere read records nothing, unless projects must be merged for its answer to be whole."""
-    if checkout:  # until every caller resolves its folder here, a project is still its folder
-        return well_formed(checkout.folder)
     with writer.read() as state:
         if checkout and (key := recorded_key(state.db, checkout)):
             return key

@@ -7,13 +7,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from lorelog.core.home import ERASING, find_home
+from lorelog.core.repository import find_checkout
 from lorelog.core.settings import Settings
 from lorelog.core.times import When, to_millis
 from lorelog.decide.undo import UndoPlan
 from lorelog.files.working_copy import EVERYTHING
+from lorelog.projects import enter, key_of
 from lorelog.subjects import audit
 from lorelog.subjects.audit import Moment
 from lorelog.subjects.memory import Memory
+from lorelog.subjects.projects import Projects
 from lorelog.subjects.proposals import Proposals
 from lorelog.subjects.skills import Skills
 from lorelog.subjects.undo import Undo
@@ -78,9 +81,11 @@ class Store:
     def close(self) -> None:
         self._writer.close()
 
-    def acting(self, actor: Actor, session: str = "", project: str = "", staged: bool = False) -> "Store":
+    def acting(self, actor: Actor, session: str = "", project: PathLike = "", staged: bool = False) -> "Store":
         """The same store, writing as someone else. `staged` turns all that they write into proposals."""
-        return Store(self._writer.acting(actor, session, project, staged))
+        checkout = find_checkout(project)
+        key = enter(self._writer, checkout) or key_of(self._writer, project)
+        return Store(self._writer.acting(actor, session, key, staged, checkout.folder if checkout else ""))
 
     def refresh(self) -> dict[str, Error]:
         """Record outside edits and rewrite files that are out of date. Returns what could not be read or written."""
@@ -130,6 +135,10 @@ class Store:
         from lorelog.subjects.rules import Rules
 
         return public(Rules)(self._writer)
+
+    @property
+    def projects(self) -> Projects:
+        return public(Projects)(self._writer)
 
     @property
     def transcripts(self) -> "Transcripts":

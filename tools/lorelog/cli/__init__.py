@@ -22,6 +22,7 @@ COMMANDS = {
         "lesson": "lessons:lesson_app",
         "recipe": "lessons:recipe_app",
         "rule": "rules:app",
+        "project": "projects:app",
     },
     "Audit and undo": {
         "log": "audit:log",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import apsw
 
-from lorelog.core.home import ERASING, LEARNING_DB, find_project
+from lorelog.core.home import ERASING, LEARNING_DB
 from lorelog_eventlog.database import Database
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.migrations import FORMAT, format_of
@@ -65,14 +65,14 @@ class Conversation:
         return store.session(self.id, self.cwd, source=self.client, kind="subagent" if self.subagent else "human")
 
     def before_tool(self, tool: str, arguments: object) -> str | None:
-        if self._concerns_the_log(lambda db: may_stop(db, tool, arguments, self._project)):
+        if self._concerns_the_log(lambda db, project: may_stop(db, tool, arguments, project)):
             return self.session.before_tool(tool, arguments)
         return None
 
     def after_tool(self, tool: str, arguments: object, error: str | None, call_id: str) -> None:
         self.saw_failure |= error is not None
         if error is not None or self._concerns_the_log(
-            lambda db: success_matters(db, tool, arguments, self._project, self.id)
+            lambda db, project: success_matters(db, tool, arguments, project, self.id)
         ):
             self.session.after_tool(tool, arguments, error, call_id)
 
@@ -80,18 +80,21 @@ class Conversation:
         if "session" in vars(self):
             self.session.writer.close()
 
-    @cached_property
-    def _project(self) -> str:
-        return find_project(self.cwd)
+    def _project(self, db: apsw.Connection) -> str | None:
+        """None, which matches any, for a checkout that no session has recorded yet."""
+        from lorelog.core.repository import find_checkout, recorded_key
 
-    def _concerns_the_log(self, check: Callable[[apsw.Connection], bool]) -> bool:
+        return recorded_key(db, checkout) if (checkout := find_checkout(self.cwd)) else ""
+
+    def _concerns_the_log(self, check: Callable[[apsw.Connection, str | None], bool]) -> bool:
         database = Database(self.home / LEARNING_DB, "", timeout=LOCK_TIMEOUT)
         if not database.exists:
             return False
         try:
             with database.reading() as db:
                 with suppress(apsw.SQLError):  # the tables are another release's, and the store will see to them
-                    return format_of(db) != FORMAT or check(db)
+                    # Most calls concern no project at all, so the folder is looked at last.
+                    return format_of(db) != FORMAT or (check(db, None) and check(db, self._project(db)))
                 return True
         finally:
             database.close()
