@@ -39,7 +39,7 @@ class Attempt:
         self.timing: dict[str, object] = {}
         self.remarks: dict[str, object] = {}
         try:
-            plain = _plain(_parsed(arguments))
+            plain = as_data(arguments)
             self.arguments = canonical(self._essential(plain) if isinstance(plain, dict) else plain)
         except (RecursionError, ValueError):
             raise Error("too-large", "The call's arguments are too deep or too large.", "Simplify them.") from None
@@ -158,6 +158,11 @@ def advice_followed(db: apsw.Connection, attempt: Attempt, session: str) -> list
     command = attempt.command.encode(errors="replace").decode() if " " in attempt.command else None
     query = "SELECT item FROM offers WHERE session = ? AND NOT used AND (failed IN (?, ?) OR instr(remedy, ?))"
     return [item for (item,) in db.execute(query, (session, *attempt.keys, command))]
+
+
+def as_data(arguments: object) -> object:
+    """A call's arguments as JSON could hold them."""
+    return _plain(_parsed(arguments))
 
 
 def _parsed(arguments: object) -> object:

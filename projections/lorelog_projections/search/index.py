@@ -183,7 +183,7 @@ def _fold_page(db: apsw.Connection, log: Log) -> None:
 
     def add(pos: int, at: int, body: MessageRecorded, session_kind: str) -> int:
         tier = UNATTENDED if session_kind != "human" else TOOL_OUTPUT if body.role == "tool" else CONVERSATION
-        said = indexable(f"{body.tool} {body.text}" if body.tool else body.text)
+        said = indexable(f"{body.tool} {body.whole}" if body.tool else body.whole)
         time = at if body.time is None else body.time
         words.append((tier * TIER + pos, said))
         messages.append((pos, tier, body.number, body.seq, ROLES[body.role], time, len(said)))

@@ -1,11 +1,12 @@
 """The derived tables of transcripts.db, and reading messages back from it."""
 
+import json
 from collections.abc import Iterable
 from datetime import datetime
 from hashlib import blake2b
 from itertools import groupby
 from operator import attrgetter
-from typing import cast
+from typing import Any, cast
 
 import apsw
 import attrs
@@ -68,7 +69,10 @@ class StoredMessage:
     role: Role
     time: datetime
     tool: str
-    text: str
+    text: str  # of a step, its arguments and then its output
+    output: str = ""  # the text without the arguments
+    arguments: dict[str, Any] | None = attrs.field(default=None, hash=False)
+    failed: bool | None = False
 
 
 @attrs.frozen
@@ -189,8 +193,12 @@ def at_positions(db: apsw.Connection, positions: list[int]) -> dict[int, StoredM
 
 def holding(db: apsw.Connection, text: str, positions: list[int]) -> set[int]:
     """Those of the messages in which a text occurs just as it is written, but for the case of ASCII letters."""
-    query = "SELECT pos FROM json_each(?) CROSS JOIN texts ON pos = value WHERE instr(lower(text ->> 'text'), lower(?))"
-    return {pos for (pos,) in db.execute(query, (str(positions), text))}
+    query = """
+    SELECT pos FROM json_each(?) CROSS JOIN texts ON pos = value
+    WHERE instr(lower(text ->> 'text'), lower(?)) OR instr(lower(text ->> 'arguments'), lower(?))
+    """
+    in_json = json.dumps(text, ensure_ascii=False)[1:-1]
+    return {pos for (pos,) in db.execute(query, (str(positions), text, in_json))}
 
 
 def _messages(db: apsw.Connection, where: str, *values: str | int) -> dict[int, StoredMessage]:
@@ -198,7 +206,9 @@ def _messages(db: apsw.Connection, where: str, *values: str | int) -> dict[int, 
     for pos, session, at, v, facts, text in db.execute(f"{_MESSAGES} {where}", values):
         body = cast(MessageRecorded, join(RECORDED, v, facts, text))
         time = moment(at if body.time is None else body.time)
-        found[pos] = StoredMessage(session, body.seq, body.role, time, body.tool, body.text)
+        found[pos] = StoredMessage(
+            session, body.seq, body.role, time, body.tool, body.whole, body.text, body.call, body.failed
+        )
     return found
 
 

@@ -227,7 +227,8 @@ def _record_missing(writer: Writer, events: Iterator[Event]) -> int:
                 described[stream] = body
             elif isinstance(body, MessageRecorded) and not held & {event.id, body.id}:
                 time = moment(event.at if body.time is None else body.time)
-                messages.append(Message(body.role, body.text, time=time, tool=body.tool, id=body.id or event.id))
+                identity = body.id or event.id
+                messages.append(Message(body.role, body.text, time, body.tool, identity, body.call, body.failed))
         if about := described.get(stream):
             count += len(
                 transcripts.record(about.id, messages, project=about.project, source=about.source, kind=about.kind)

@@ -1,5 +1,6 @@
 """What is kept of a conversation's messages."""
 
+import json
 from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import NamedTuple, TypeVar, get_args
@@ -11,7 +12,16 @@ from lorelog.text.checks import checked, well_formed
 from lorelog.text.injected import without_injected
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import NewEvent
-from lorelog_eventlog.events.messages import DESCRIBED, RECORDED, MessageRecorded, Role, SessionDescribed, SessionKind
+from lorelog_eventlog.events.messages import (
+    DESCRIBED,
+    RECORDED,
+    MessageRecorded,
+    Role,
+    SessionDescribed,
+    SessionKind,
+    as_text,
+)
+from lorelog_projections.calls import as_data
 from lorelog_projections.search.sessions import SessionStatus
 
 MAX_TEXT = 1_000_000
@@ -32,6 +42,8 @@ class Cleaned(NamedTuple):
     id: str
     tool: str
     text: str
+    arguments: str
+    failed: bool | None
 
 
 def cleaned(message: Message, tool_output_limit: int) -> Cleaned:
@@ -44,9 +56,12 @@ def cleaned(message: Message, tool_output_limit: int) -> Cleaned:
     tool = checked(message.tool, "tool name", MAX_NAME) if message.tool else ""
     limit = tool_output_limit if role == "tool" else MAX_TEXT
     # A copy of other sessions would be found in their place, and outlive their forgetting.
-    text = "" if role == "tool" and tool.endswith(SEARCH_TOOL) else _kept(message.text, limit)
+    is_copy = role == "tool" and tool.endswith(SEARCH_TOOL)
+    text = "" if is_copy else _kept(message.text, limit)
+    arguments = "" if is_copy or role != "tool" or message.arguments is None else _arguments(message.arguments, limit)
+    failed = None if message.failed is None else role == "tool" and bool(message.failed)
     identity = "" if message.id is None else checked(message.id, "message id", MAX_NAME)
-    return Cleaned(role, _millis(message.time), identity, tool, text)
+    return Cleaned(role, _millis(message.time), identity, tool, text, arguments, failed)
 
 
 def record(
@@ -55,14 +70,14 @@ def record(
     """`known` are the ids that the session already holds."""
     number, until, seen = status.number, status.forgotten_until, set(known)
     events: list[NewEvent] = []
-    for role, time, identity, tool, text in messages:
+    for message in messages:
+        identity, time = message.id, message.time
         if identity in seen or (until is not None and (now if time is None else time) <= until):
             continue
         if identity:
             seen.add(identity)
         seq = status.messages + len(events)
-        body = MessageRecorded(number=number, seq=seq, role=role, time=time, id=identity, tool=tool, text=text)
-        events.append(NewEvent(RECORDED, body))
+        events.append(NewEvent(RECORDED, MessageRecorded(number=number, seq=seq, **message._asdict())))
     if old := status.described:
         project, source = old.project or about.project, old.source or about.source
         about = SessionDescribed(number=number, id=old.id, kind=old.kind, project=project, source=source)
@@ -73,6 +88,25 @@ def one_of(value: T, choices: tuple[str, ...], what: str) -> T:
     if value not in choices:
         raise Error("bad-argument", f"{value!r:.80} is not a {what}.", f"Use one of {', '.join(choices)}.")
     return value
+
+
+def _arguments(given: object, limit: int) -> str:
+    """As a JSON object. An argument that holds a secret or is too long is kept as text, like an output."""
+    try:
+        data = as_data(given)
+        named = data if isinstance(data, dict) else {"input": data}
+        if _kept(text := as_text(named), limit) != text:
+            named = {name: _argument(name, value, limit // 2) for name, value in named.items()}
+            if (kept := _kept(text := as_text(named), limit)) != text:  # too many, or a secret that spans two
+                named = {"input": kept}
+        return well_formed(json.dumps(named, ensure_ascii=False, separators=(",", ":")))
+    except (RecursionError, ValueError):
+        return '{"input":"[… cut …]"}'
+
+
+def _argument(name: str, value: object, limit: int) -> object:
+    kept = _kept(text := as_text({name: value}), limit)
+    return value if kept == text else kept.removeprefix(f"{name}: ")
 
 
 def _kept(text: str, limit: int) -> str:

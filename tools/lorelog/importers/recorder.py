@@ -12,7 +12,9 @@ from lorelog.importers.translation import Conversation
 from lorelog.projects import key_of_transcript
 from lorelog.subjects.transcripts import Transcripts
 from lorelog.writer import Writer
+from lorelog_eventlog.erase import reworded
 from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.messages import as_text
 from lorelog_projections.erased import all_fingerprints
 from lorelog_projections.search import sessions
 from lorelog_projections.search.sessions import StoredMessage
@@ -50,7 +52,7 @@ class Recorder:
             self.flush()
             self._conversation = conversation
         self._batch += map(self._without_erased, messages)
-        self._characters += sum(len(message.text) for message in messages)
+        self._characters += sum(len(message.text) + len(as_text(message.arguments)) for message in messages)
 
     def flush(self) -> None:
         batch, self._batch, self._characters = self._batch, [], 0
@@ -94,4 +96,7 @@ class Recorder:
         """What the user said after an erasure stays."""
         time = message.time.timestamp() if isinstance(message.time, datetime) else message.time
         text = self._screen.without(message.text, round(time * 1000) if time and message.role == "user" else 0)
-        return message if text == message.text else attrs.evolve(message, text=text)
+        arguments = reworded(message.arguments, lambda part: self._screen.without(part, 0))
+        if (kept := self._screen.without(whole := as_text(arguments), 0)) != whole:  # it was a name or a number
+            arguments = {"input": kept}
+        return attrs.evolve(message, text=text, arguments=arguments)

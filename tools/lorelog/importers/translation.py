@@ -8,7 +8,8 @@ from typing import Any, ClassVar, NamedTuple
 
 from lorelog.decide.message import Message
 from lorelog.decide.transcripts import LAST_SECOND
-from lorelog_eventlog.events.messages import SessionKind
+from lorelog_eventlog.events.messages import SessionKind, as_text
+from lorelog_projections.calls import as_data
 
 Record = dict[str, Any]
 
@@ -30,7 +31,7 @@ class Translator:
         self.conversation: Conversation | None = None  # that the last record belongs to
         self.position = 0  # how many records have been read, this one included
         self.unknown: Counter[str] = Counter()  # types of record
-        self._calls: dict[str, tuple[str, str]] = {}
+        self._calls: dict[str, tuple[str, object]] = {}
 
     def feed(self, record: Record) -> list[Message]:
         raise NotImplementedError
@@ -41,11 +42,17 @@ class Translator:
         return not self._calls
 
     def _call(self, call_id: object, name: object, arguments: object) -> None:
-        self._calls[str(call_id)] = _label(name or ""), as_text(unpacked(arguments))
+        self._calls[str(call_id)] = _label(name or ""), as_data(arguments)
 
-    def _step(self, call_id: object, output: object, time: object, key: object, name: object = "") -> list[Message]:
-        tool, arguments = self._calls.pop(str(call_id), (_label(name or ""), ""))
-        return [Message("tool", f"{arguments}\n{text_of(output)}".strip(), seconds(time), tool or None, _label(key))]
+    def _called(self, call_id: object) -> tuple[str, object]:
+        """The tool and the arguments of a call that awaits its result."""
+        return self._calls.get(str(call_id), ("", None))
+
+    def _step(
+        self, call_id: object, output: object, failed: bool | None, time: object, key: object, name: object = ""
+    ) -> list[Message]:
+        tool, arguments = self._calls.pop(str(call_id), (_label(name or ""), None))
+        return [Message("tool", text_of(output).strip(), seconds(time), tool or None, _label(key), arguments, failed)]
 
     def _user(self, text: str, time: object, key: object) -> list[Message]:
         if not text.strip():
@@ -69,13 +76,6 @@ def text_of(content: object) -> str:
 
 def blocks(content: object, kind: str) -> list[Record]:
     return [b for b in content if isinstance(b, dict) and b.get("type") == kind] if isinstance(content, list) else []
-
-
-def as_text(value: object) -> str:
-    """JSON as lines of `name: value`, since escapes would glue words together and hide Chinese."""
-    if isinstance(value, dict):
-        return "\n".join(f"{name}: {as_text(part)}" for name, part in value.items() if part not in (None, ""))
-    return " ".join(map(as_text, value)) if isinstance(value, list) else "" if value is None else str(value)
 
 
 def unpacked(value: object) -> object:

@@ -20,6 +20,10 @@ _BOOKKEEPING = (
 )  # fmt: skip
 # Claude Code writes these on the user's lines.
 _NOT_THE_USER = ("<local-command-", "<bash-std", "<task-notification>", "[Request interrupted by user")
+_UNFINISHED = re.compile(
+    r"^(?:<tool_use_error>)?(?:The user doesn't want to|Permission to use .* denied|Command running in background"
+    r"|Sibling tool call errored|Cancelled: )|\[Request interrupted by user"
+)
 _COMMAND_TAG = re.compile(r"<command-message>[^<]*</command-message>|</?command-(?:name|args)>")
 _REMINDER = re.compile(r"<system-reminder>(?:[^<]++|<(?!/?system-reminder>))*+</system-reminder>\n*")
 
@@ -58,15 +62,16 @@ class Translator(translation.Translator):
             for call in blocks(content, "tool_use"):
                 self._call(call["id"], call["name"], call.get("input"))
             return self._assistant(text_of(content), time, key)
-        steps = [
-            step
-            for result in blocks(content, "tool_result")
-            for step in self._step(result["tool_use_id"], _plain(result.get("content")), time, result["tool_use_id"])
-        ]
+        steps = [step for result in blocks(content, "tool_result") for step in self._result(result, time)]
         text = _plain(content)
         if text.startswith(("<command-name>", "<command-message>")):  # as it was typed: /review 12
             text = " ".join(_COMMAND_TAG.sub(" ", text).split())
         return steps + ([] if text.startswith(_NOT_THE_USER) else self._user(text, time, key))
+
+    def _result(self, result: Record, time: object) -> list[Message]:
+        call_id, output = result["tool_use_id"], _plain(result.get("content"))
+        failed = None if _UNFINISHED.search(output[:300]) else bool(result.get("is_error"))
+        return self._step(call_id, output, failed, time, call_id)
 
     def _locate(self, record: Record) -> None:
         session, cwd = str(record["sessionId"]), str(record.get("cwd") or "")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from lorelog.adapters.codex.rollout import ending_of, error_of
 from lorelog.decide.message import Message
 from lorelog.importers import translation
 from lorelog.importers.lines import follow_file, import_files
@@ -10,6 +11,7 @@ from lorelog.importers.recorder import Progress, no_progress
 from lorelog.importers.report import Report
 from lorelog.importers.translation import Conversation, Record, text_of, unpacked
 from lorelog.writer import Writer
+from lorelog_projections.calls import as_data
 from lorelog_projections.search.sessions import StoredMessage
 
 _BOOKKEEPING = (
@@ -60,7 +62,9 @@ class Translator(translation.Translator):
                 arguments = item.get("arguments") or item.get("input") or item.get("action")
                 self._call(item["call_id"], item.get("name", "shell"), arguments)
             case "function_call_output" | "custom_tool_call_output":
-                return self._step(item["call_id"], unpacked(item.get("output")), time, self.position)
+                ending = ending_of(as_data(item.get("output"))) or ending_of(item.get("output"))
+                output, failed = error_of(ending) if ending else None, bool(ending[0]) if ending else None
+                return self._step(item["call_id"], output or unpacked(item.get("output")), failed, time, self.position)
             case kind if kind not in (*_BOOKKEEPING, "message", "session_meta"):
                 self.unknown[str(kind)] += 1
         return []

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from lorelog.adapters.dsh.outcome import logged_failure
 from lorelog.decide.message import Message
 from lorelog.importers import translation
 from lorelog.importers.lines import import_files
@@ -56,7 +57,9 @@ class Translator(translation.Translator):
                 result = next(
                     iter(blocks(data["message"]["content"], "tool-result")), data["message"]
                 )  # as in version 0
-                return self._step(result.get("toolCallId"), result["content"], time, record["seq"])
+                call_id = result.get("toolCallId")
+                failed = logged_failure(self._called(call_id)[0], result, data.get("error") or {})
+                return self._step(call_id, result["content"], failed, time, record["seq"])
             case other if not _BOOKKEEPING.fullmatch(other):
                 self.unknown[other] += 1
         return []

@@ -10,6 +10,7 @@ _SHELLS = ("bash", "pwsh")
 # A persistent shell reports its status only in its text.
 _FINISHED = re.compile(r"^\[Command finished with exit code (-?\d+)\]\Z", re.MULTILINE)
 _DIED = re.compile(r"^\[(?:Command timed out|shell killed|shell exited: code (?!0\]))", re.MULTILINE)
+_LOGGED_FAILURE = re.compile(r"^\[(?:exit code: (?!0\])-?\d+\]|timed out|killed by)", re.MULTILINE)
 
 
 class Outcome(NamedTuple):
@@ -33,3 +34,10 @@ def outcome(tool: str, result: Json) -> Outcome | None:
     if finished := _FINISHED.search(text):
         return Outcome(text if int(finished[1]) else None)
     return Outcome(text) if _DIED.search(text) else None
+
+
+def logged_failure(tool: str, result: Json, error: Json) -> bool | None:
+    """Whether a call in a session's log failed. The log keeps a command's status only in its last lines."""
+    if ended := outcome(tool, {**result, "error": {"info": error}}):
+        return ended.error is not None
+    return None if result.get("isError") else bool(_LOGGED_FAILURE.search(text_of(result.get("content"))[-200:]))

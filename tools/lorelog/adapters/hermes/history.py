@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+from lorelog.adapters.hermes import results
 from lorelog.decide.message import Message
 from lorelog.decide.transcripts import cleaned
 from lorelog.importers import translation
@@ -62,7 +63,9 @@ class Translator(translation.Translator):
         if isinstance(content, str) and content.startswith(_STRUCTURED):
             content = json.loads(content.removeprefix(_STRUCTURED))
         if record["role"] == "tool":
-            return self._step(record.get("tool_call_id"), unpacked(content), time, key, record.get("tool_name"))
+            error = results.error_of(content)
+            output, failed = error or unpacked(content), None if results.never_ran(content) else error is not None
+            return self._step(record.get("tool_call_id"), output, failed, time, key, record.get("tool_name"))
         for call in json.loads(record.get("tool_calls") or "[]"):
             function = call.get("function", call)
             self._call(call.get("id"), function.get("name"), function.get("arguments"))
@@ -97,7 +100,7 @@ def _read(writer: Writer, recorder: Recorder, file: Path, session: str) -> None:
                 recorder.skip(f"{file}: message {row['id']} is not a valid record")
                 continue
             if row["id"] in rewritten:
-                known = {(said.role, said.text) for said in recorder.recorded(session)} if known is None else known
+                known = {(said.role, said.output) for said in recorder.recorded(session)} if known is None else known
                 messages = [
                     message for message in messages if (message.role, cleaned(message, limit).text) not in known
                 ]

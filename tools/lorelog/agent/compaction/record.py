@@ -42,7 +42,7 @@ def keep_originals(session: Caller, originals: Iterable[Message], recorded: bool
         status = sessions.status(db, session.id)
     if status.described and recorded:
         return
-    held = Counter((said.role, said.text) for said in transcripts.read(session.id)) if status.described else Counter()
+    held = Counter((said.role, said.output) for said in transcripts.read(session.id)) if status.described else Counter()
     missing, unerased = [], _without_erased(session.writer)
     for original in originals:
         message = attrs.evolve(original, text=unerased(original.text))
