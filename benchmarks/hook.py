@@ -42,7 +42,8 @@ def rows(size: Size) -> Iterable[Row]:
 
 
 def _as_installed(home: Path) -> Path:
-    """With a config.toml to read, and rules and lessons to look through."""
+    """With a config.toml to read, and rules and lessons to look through. Its sessions work in a repository."""
+    subprocess.run(["git", "init", "-q", home.parent / "shop"], check=True)
     (home / "config.toml").write_text("[review]\nmin_steps = 2\n")
     with lorelog.open(home) as store:
         for number in range(20):
@@ -96,7 +97,7 @@ class _Session:
         self._send("Stop")
 
     def _send(self, event: str, client: str = "claude-code", **fields: object) -> bytes:
-        where = {"session_id": self._id, "transcript_path": str(self._transcript), "cwd": str(self._home.parent)}
+        where = {"session_id": self._id, "transcript_path": str(self._transcript), "cwd": f"{self._home.parent}/shop"}
         payload = json.dumps(where | {"hook_event_name": event} | fields).encode()
         done = subprocess.run([HOOK, client, "--store", self._home], input=payload, stdout=subprocess.PIPE, check=True)
         assert not (self._home / "failures.log").exists()

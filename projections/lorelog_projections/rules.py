@@ -101,7 +101,7 @@ def evolve(db: apsw.Connection, event: Event) -> None:
 
 
 def _count(db: apsw.Connection, event: Event, error: Occurred) -> None:
-    call, tally_id, at = error.call, _tally_id(error.call, error.project, error.cause), error.when or event.at
+    call, tally_id, at = error.call, _tally_id(db, error.call, error.project, error.cause), error.when or event.at
     _reset(db, "at < ?", event.at - MAX_DAYS * DAY)
     if not error.retest:
         earlier = db.execute("SELECT evidence FROM tallies WHERE id = ?", (tally_id,)).get or ""
@@ -144,8 +144,11 @@ def _of_call(call: Call, project: str | None) -> tuple[str, str, str, str | None
     return key_of(call), call.tool, call.arguments, project
 
 
-def _tally_id(call: Call, project: str, cause: str) -> int:
-    return hashed("\n".join((call.tool, call.arguments, call.check, project, cause)))
+def _tally_id(db: apsw.Connection, call: Call, project: str, cause: str) -> int:
+    """A count that began under another of the project's keys goes on."""
+    query = f"SELECT id FROM tallies WHERE {_OF_CALL} AND cause = ? ORDER BY count DESC, id LIMIT 1"
+    begun = db.execute(query, (*_of_call(call, project), cause)).get
+    return begun or hashed("\n".join((call.tool, call.arguments, call.check, project, cause)))
 
 
 def key_of(call: Call) -> str:
@@ -158,7 +161,7 @@ def _tallies(db: apsw.Connection, where: str, *values: str | int | None) -> list
 
 
 def tally(db: apsw.Connection, call: Call, project: str, cause: str) -> Tally | None:
-    return next(iter(_tallies(db, "id = ?", _tally_id(call, project, cause))), None)
+    return next(iter(_tallies(db, "id = ?", _tally_id(db, call, project, cause))), None)
 
 
 def recent(db: apsw.Connection, since: int, limit: int) -> list[Tally]:
@@ -173,7 +176,7 @@ def latest_error(db: apsw.Connection, session: str) -> Tally | None:
 def progress_since(db: apsw.Connection, session: str, call: Call, project: str, cause: str) -> int:
     """How much has succeeded in a session since it last met this error."""
     query = "SELECT progress FROM session_failures WHERE tally = ? AND session = ?"
-    return db.execute(query, (_tally_id(call, project, cause), session)).get or 0
+    return db.execute(query, (_tally_id(db, call, project, cause), session)).get or 0
 
 
 def is_counted(db: apsw.Connection, session: str, call_id: str) -> bool:

@@ -162,6 +162,14 @@ def test_errors_in_different_checkouts_count_together(store, shop, tmp_path):
     assert store.session("later", shop).before_tool("bash", MAKE)
 
 
+def test_an_error_goes_on_counting_after_the_remote_has_changed(store, shop):
+    fail(store.session("before", shop), times=2)
+    git(shop, "config", "remote.origin.url", BLOG)
+    fail(store.session("after", shop), times=1)
+    assert store.session("later", shop).before_tool("bash", MAKE)
+    assert [tally.count for tally in store.rules.errors()] == [3]
+
+
 def test_another_machine_finds_the_project_by_its_remote_and_follows_merges(store, tmp_path):
     shop = repository(tmp_path / "shop")
     teach(store, shop)

@@ -1,11 +1,13 @@
 """`lorelog project`."""
 
+from itertools import zip_longest
 from typing import Annotated
 
 from cyclopts import App, Parameter
 
 from lorelog.cli.common import COMMON, Common, Reason
 from lorelog.cli.output import say, table
+from lorelog.subjects.projects import Project
 
 app = App(help="The repositories in which something was learned or said.")
 
@@ -20,14 +22,7 @@ def list_projects(*, common: Common = COMMON) -> None:
     """
     with common.open() as store:
         found = store.projects.list()
-    rows = [
-        [
-            each.name,
-            "\n".join(each.checkouts) or "none here",
-            "\n".join(k for k in each.keys if k not in each.checkouts),
-        ]
-        for each in found
-    ]
+    rows = [row for project in found for row in _rows(project)]
     common.emit(found, lambda _: table(rows, ("name", "checkouts", "known as")) if rows else say("No projects yet."))
 
 
@@ -39,3 +34,8 @@ def merge(project: Name, into: Name, *, reason: Reason = "", common: Common = CO
     """
     with common.open() as store:
         common.emit_change(store.projects.merge(project, into, reason=reason), "They are one project already.")
+
+
+def _rows(project: Project) -> list[tuple[str, ...]]:
+    other_keys = [key for key in project.keys if key not in project.checkouts]
+    return list(zip_longest([project.name], project.checkouts or ["none here"], other_keys, fillvalue=""))

@@ -87,7 +87,7 @@ def print_change(change: Change) -> None:
 
 def _notes(change: Change) -> list[NewEvent]:
     """Without those that the heading, the steps or `show` put better."""
-    told = ("change.undone", "review.finished", "merge.followed") if change.steps else ()
+    told = ("change.undone", "review.finished", "merge.followed", "checkout.seen") if change.steps else ()
     return [note for note in change.notes if note.kind not in told]
 
 
