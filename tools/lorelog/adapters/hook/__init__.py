@@ -31,6 +31,11 @@ def _run(words: list[str]) -> None:
     from lorelog.fail_open import fail_open, record_failure
     from lorelog_eventlog.error import Error
 
+    def give(reply: dict[str, object]) -> None:
+        if reply:
+            with open(1, "w", encoding="ascii", closefd=False) as stdout:  # sys.stdout could still fail at exit
+                stdout.write(json.dumps(reply) + "\n")
+
     def give_up() -> None:
         try:
             record_failure(
@@ -56,9 +61,7 @@ def _run(words: list[str]) -> None:
             raise Error("too-large", f"The payload is over {MAX_PAYLOAD:,} bytes.")
         from lorelog.adapters.hook.events import answer
 
-        if reply := answer(clients[0], home, json.loads(data.decode("utf-8-sig", "replace"))):
-            with open(1, "w", encoding="ascii", closefd=False) as stdout:  # sys.stdout could still fail at exit
-                stdout.write(json.dumps(reply) + "\n")
+        answer(clients[0], home, json.loads(data.decode("utf-8-sig", "replace")), give)
     watchdog.cancel()
 
 

@@ -51,16 +51,12 @@ class Conversation:
         from lorelog.writer import Writer
 
         writer = Writer(self.home, timeout=LOCK_TIMEOUT)
-        if writer.is_behind():
+        if writer.is_behind() or (self.home / ERASING).exists():
             from lorelog.adapters.hook import detached
 
             detached.start("upgrade", self.home, wait=UPGRADE_PATIENCE)
             if writer.is_behind():
                 writer.read_essentials_only()
-        elif (self.home / ERASING).exists():
-            from lorelog.erasure.job import resume
-
-            resume(writer)
         store = Store(writer)
         return store.session(self.id, self.cwd, source=self.client, kind="subagent" if self.subagent else "human")
 

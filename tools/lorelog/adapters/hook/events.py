@@ -33,7 +33,8 @@ _REVISED = (
 )
 
 
-def answer(client: str, home: Path, payload: object) -> Answer:
+def answer(client: str, home: Path, payload: object, ready: Callable[[Answer], None] = lambda _: None) -> Answer:
+    """`ready` is given the answer as soon as there is one, since the work that follows may outlast the hook."""
     if not isinstance(payload, dict) or not isinstance(event := payload.get("hook_event_name"), str):
         raise Error("bad-payload", "The payload has no hook_event_name.")
     if event in _HANDLERS:
@@ -41,12 +42,23 @@ def answer(client: str, home: Path, payload: object) -> Answer:
             if client == "codex" and event not in ("SessionStart", "SubagentStart", "SubagentStop"):
                 with fail_open(home, "hook rollout"):
                     rollout.settle(conversation)
-            return _HANDLERS[event](conversation)
+            ready(reply := _HANDLERS[event](conversation))
+            if event == "SessionStart":
+                _catch_up(conversation)
+            return reply
     return {}
 
 
-def _session_start(conversation: Conversation) -> Answer:
+def _catch_up(conversation: Conversation) -> None:
     from lorelog.adapters.hook import turns
+
+    with conversation.session.fail_open("hook SessionStart"):
+        if conversation.text("source") in ("resume", "fork"):  # what came before is not to be reviewed as new
+            turns.record(conversation)
+        turns.start_review(conversation.session)
+
+
+def _session_start(conversation: Conversation) -> Answer:
     from lorelog.files.skills import for_new_checkout
     from lorelog.files.survey import Scope
 
@@ -58,9 +70,6 @@ def _session_start(conversation: Conversation) -> Answer:
         handoff.sweep(conversation.home)
         if conversation.client == "codex" and source != "compact":
             rollout.skip(conversation)
-        if source in ("resume", "fork"):  # what came before is not to be reviewed as if it were new
-            turns.record(conversation)
-        turns.start_review(session)
         with session.writer.read() as state:
             brings_skills = bool(for_new_checkout(state, session.writer.context(), Scope()).skills)
         session.writer.refresh()  # a skill may have been edited by hand, or in another harness's root
