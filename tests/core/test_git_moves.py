@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from checkouts import SKILL, add_line, commit, git, learn, noticed, repository, roots, start_session
+from checkouts import SKILL, add_line, commit, learn, noticed, roots, start_session
+from repositories import git, repository
 
 
 @pytest.fixture

@@ -10,12 +10,13 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import lorelog
-from checkouts import SKILL, add_line, commit, git, learn, noticed, repository, roots, start_session
+from checkouts import SKILL, add_line, commit, learn, noticed, roots, start_session
 from hooked_clients import ClaudeCode
 from lorelog.adapters.hook.events import answer
 from lorelog.panel.items import revision
 from panels import serving
 from refusals import refused
+from repositories import git, repository
 from turns import reply, review, skill
 
 

@@ -121,6 +121,19 @@ def test_edits_that_agree_or_touch_different_files_need_no_proposal(store, host)
     assert store.skills.get("ship").text.endswith("Tag it.\nBoth say so.\n")
 
 
+def test_a_root_that_is_a_link_to_another_causes_no_problem(store, configure, tmp_path):
+    store.skills.learn("ship", "Ship it", "Tag it.")
+    (tmp_path / "claude").mkdir()
+    (tmp_path / "agents").symlink_to(tmp_path / "claude")
+    configure("".join(f"[[skills.roots]]\npath = '{tmp_path / name}'\n" for name in ("claude", "agents")))
+    assert store.refresh() == {}
+    add_line(tmp_path / "agents", "By hand.")
+    store.skills.append("ship", "More.")
+    assert (tmp_path / "claude/ship/SKILL.md").read_text().endswith("By hand.\n\nMore.\n")
+    store.skills.remove("ship")
+    assert store.proposals.pending() == [] and not list((tmp_path / "claude").iterdir())
+
+
 def test_a_file_becomes_a_folder_in_one_write_and_undo_turns_it_back(store, host):
     change = store.skills.write("ship", {"notes": None, "notes/a/b.md": "Two"})
     assert [path.read_text() for path in host.glob("*/ship/notes/a/b.md")] == ["Two", "Two"]

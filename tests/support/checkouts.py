@@ -1,27 +1,13 @@
 """Real git checkouts, and sessions that learn skills in them."""
 
-import subprocess
+from repositories import git
 
 SKILL = ".claude/skills/ship/SKILL.md"
-
-
-def git(folder, *words, code=0):
-    command = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "-C", folder, *words]
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
-    assert code in (None, done.returncode), done.stdout + done.stderr
-    return done.stdout
 
 
 def commit(folder):
     git(folder, "add", "-A")
     git(folder, "commit", "-qm", "Work", "--allow-empty")
-
-
-def repository(folder):
-    folder.mkdir()
-    git(folder, "init", "-qb", "main")
-    commit(folder)
-    return folder
 
 
 def learn(store, folder, body="Tag it.", mode="create", name="ship"):

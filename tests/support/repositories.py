@@ -5,9 +5,12 @@ import subprocess
 _SETTINGS = ["user.name=Test", "user.email=test@example.com", "protocol.file.allow=always", "init.defaultBranch=main"]
 
 
-def git(folder, *words):
+def git(folder, *words, code=0):
+    """What it prints. With `code=None` it may fail."""
     options = [word for setting in _SETTINGS for word in ("-c", setting)]
-    subprocess.run(["git", *options, "-C", folder, *words], check=True, capture_output=True)
+    done = subprocess.run(["git", *options, "-C", folder, *words], capture_output=True, text=True)
+    assert code in (None, done.returncode), done.stdout + done.stderr
+    return done.stdout
 
 
 def repository(folder, remote="", commit=True):

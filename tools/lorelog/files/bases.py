@@ -153,6 +153,8 @@ class Bases:
 
     def _move(self, pending: _Pending) -> bool:
         path, target = pending.path, pending.target
+        if not temp_for(target).exists():  # one root is a link to another, and the file was moved by that name
+            return True
         with ExitStack() as locks:
             for name in sorted({path, target}) if pending.owner in TARGETS else ():
                 locks.enter_context(hermes_lock(name))
