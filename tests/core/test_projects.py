@@ -277,6 +277,11 @@ def test_a_transcript_from_elsewhere_is_not_filed_where_the_import_ran(store, tm
     assert [each.project for each in store.transcripts.sessions()] == [""]
 
 
+def test_a_transcript_whose_folder_is_gone_is_not_filed_under_a_repository_of_dot_files(store, scratch_home):
+    imported(store, str(repository(scratch_home, commit=False) / "code/gone"))
+    assert [each.project for each in store.transcripts.sessions()] == [""]
+
+
 def test_a_transcript_from_a_removed_worktree_joins_its_project(store, shop, tmp_path):
     store.session("s", fix := worktree(shop, tmp_path / "fix"))
     git(shop, "worktree", "remove", fix)

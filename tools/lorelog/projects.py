@@ -4,7 +4,7 @@ These may record a checkout, so never call them inside a read or a commit.
 """
 
 import os
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import overload
 
@@ -36,7 +36,9 @@ def key_of(writer: Writer, project: ProjectLike | None, *, write: bool = False, 
         return None
     if isinstance(project, str) and project in ("", writer.project):
         return project
-    given = checked(os.path.abspath(project) if isinstance(project, os.PathLike) else project, "project", MAX_PATH)
+    if isinstance(project, os.PathLike):
+        project = os.path.abspath(os.path.expanduser(project))
+    given = checked(project, "project", MAX_PATH)
     path = os.path.expanduser(given)
     checkout = find_checkout(path) if os.path.exists(path) else None
     is_path = os.path.isabs(path) or path.partition("/")[0] in (".", "..")
@@ -91,11 +93,15 @@ def key_of_transcript(writer: Writer, cwd: str) -> str:
     """The key for the folder that a transcript names, which may be gone or another machine's; "" if there is none."""
     if not os.path.isabs(cwd):
         return ""
+    checkout = find_checkout(cwd)
     if not os.path.exists(cwd):
         with writer.read() as state:
             if key := _once_held(state.db, cwd):
                 return key
-    return _place(writer, checkout, record=True, used=False) if (checkout := find_checkout(cwd)) else ""
+        # A repository of dot files lies above every folder, so it says nothing about one that is gone.
+        if checkout and Path(os.path.realpath(os.path.expanduser("~"))).is_relative_to(checkout.folder):
+            return ""
+    return _place(writer, checkout, record=True, used=False) if checkout else ""
 
 
 def carry_over(writer: Writer) -> None:
@@ -133,7 +139,7 @@ def _place(writer: Writer, checkout: Checkout | None, *, record: bool, used: boo
         placement = decide(state, outsider.context())
     if placement.events and (record or placement.merges) and writer.past is None:
         reason = "they are one repository" if placement.merges else ""
-        with suppress(*(() if record else (Error,))):
+        with nullcontext() if record else suppress(Error):  # a store that cannot be written can still be read
             outsider.commit(lambda s, context: decide(s, context).events, reason)
     return key
 

@@ -216,7 +216,6 @@ def _record_missing(writer: Writer, events: Iterator[Event]) -> int:
     """Sessions are numbered by each store for itself, so messages are recorded anew. Returns how many were."""
     with writer.transcripts.reading() as db:
         held = {event_id for (event_id,) in db.execute("SELECT lower(hex(id)) FROM events")}
-    transcripts = Transcripts(writer.acting("import"))
     described: dict[str, SessionDescribed] = {}
     count = 0
     for stream, run in groupby(events, lambda event: event.stream):
@@ -230,6 +229,7 @@ def _record_missing(writer: Writer, events: Iterator[Event]) -> int:
                 identity = body.id or event.id
                 messages.append(Message(body.role, body.text, time, body.tool, identity, body.call, body.failed))
         if about := described.get(stream):
+            transcripts = Transcripts(writer.acting("import", project=about.project))  # so it is taken as a key
             count += len(
                 transcripts.record(about.id, messages, project=about.project, source=about.source, kind=about.kind)
             )
