@@ -3,8 +3,11 @@
 import copy
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
+
+import apsw
 
 from lorelog.core.home import ERASING, find_home
 from lorelog.core.repository import find_checkout
@@ -52,17 +55,21 @@ PathLike = str | os.PathLike[str]
 
 @checked_call
 def open(path: PathLike | None = None, *, clock: Callable[[], float] = wall_clock, timeout: float = 60) -> "Store":
-    """Open a store as its user; nothing is created until the first write.
+    """Open a store as its user; nothing is created until the first write. An earlier format is migrated.
 
     `clock` gives milliseconds since 1970. `timeout` is how many seconds to wait for another writer.
     """
     home = find_home(path)
+    writer = Writer(home, clock, timeout)
+    if writer.events.exists:
+        with suppress(Error, apsw.Error):  # a store that is damaged or newer must open too, for `verify` to say so
+            writer.upgrade()
     if os.path.exists(home / ERASING):
         from lorelog.erasure.job import resume
 
         with Writer(home, clock, timeout=1) as impatient:
             resume(impatient)
-    return Store(Writer(home, clock, timeout))
+    return Store(writer)
 
 
 @public

@@ -6,6 +6,7 @@ from typing import TypeVar
 from lorelog.decide.context import MODELS, Context
 from lorelog.decide.erased import refuse_erased
 from lorelog.decide.scanner import explain, scan
+from lorelog.decide.scanner.credentials import has_credential
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item, NewEvent
 from lorelog_eventlog.events.skills import SKILL_FILE, Skill
@@ -28,7 +29,9 @@ def admit(context: Context, item: T, before: Item | None = None) -> T:
 
 
 def threat(item: Item) -> str:
-    return next(filter(None, map(scan, _readable(item))), "")
+    """A credential comes before any other threat, since only that flag keeps an item off other machines."""
+    flag = next(filter(None, map(scan, _readable(item))), "")
+    return "credential" if flag and any(map(has_credential, _readable(item))) else flag
 
 
 def clear(context: Context, item: Item) -> list[NewEvent]:

@@ -11,6 +11,7 @@ from lorelog_eventlog.events.base import Item, NewEvent, fold_text, same
 from lorelog_eventlog.events.memory import TARGETS, Entry
 from lorelog_eventlog.events.notes import Note
 from lorelog_eventlog.events.proposals import Edit, Learned, Proposal
+from lorelog_eventlog.reasons import because
 from lorelog_projections import projects
 from lorelog_projections.refusals import refused_by
 from lorelog_projections.state import State
@@ -24,7 +25,7 @@ def apply_or_propose(state: State, context: Context, events: list[NewEvent], wai
                 message = f"A person already turned this down in change {change[:8]}: {brief(edit.item.label)}"
                 raise Error("turned-down", message, "Only a person can bring it back.", change=change)
     if approves_all(context):
-        wait = wait or "every write needs approval"
+        wait = wait or because("approve-all")
     return propose(state, context, events, wait) if wait else events
 
 
