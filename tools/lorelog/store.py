@@ -30,7 +30,7 @@ from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.events.proposals import Proposal
-from lorelog_projections import history
+from lorelog_projections import history, tables
 from lorelog_projections.history import Change, Filter, Step
 from lorelog_projections.state import State
 
@@ -63,7 +63,10 @@ def open(path: PathLike | None = None, *, clock: Callable[[], float] = wall_cloc
     writer = Writer(home, clock, timeout)
     if writer.events.exists:
         with suppress(Error, apsw.Error):  # a store that is damaged or newer must open too, for `verify` to say so
-            writer.upgrade()
+            with writer.events.reading() as db:
+                outdated = not tables.is_current(db)
+            if outdated:
+                writer.upgrade()
     if os.path.exists(home / ERASING):
         from lorelog.erasure.job import resume
 

@@ -76,7 +76,10 @@ def waits_only_for_room(proposal: Proposal) -> bool:
 
 
 def _spill(state: State, context: Context, events: list[NewEvent]) -> list[NewEvent]:
-    """Turn adds into notes, the last first, until the rest fits. Like an entry, such a note holds everywhere."""
+    """Turn adds into notes, the last first, until the rest fits. Like an entry, such a note holds everywhere.
+
+    A text that would not fit even in an empty file is no entry, and is still refused.
+    """
     kept, spilled = list(events), []
     while refusal := overflow(state, context, kept):
         writes = Counter(body.subject for _, body in kept)
@@ -84,7 +87,8 @@ def _spill(state: State, context: Context, events: list[NewEvent]) -> list[NewEv
             body
             for kind, body in kept
             if kind == "memory.added" and isinstance(body, Entry) and body.target == refusal.data["target"]
-            if writes[body.id] == 1 and len(body.text) <= notes.MAX_NOTE
+            if writes[body.id] == 1
+            and len(body.text) <= min(notes.MAX_NOTE, context.settings.memory.limit(body.target))
         ]
         if not adds:
             return events
