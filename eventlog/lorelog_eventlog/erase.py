@@ -16,6 +16,7 @@ from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import split
 from lorelog_eventlog.events.base import ERASED, PROVENANCE, SHARED, Body, Item, NewEvent
 from lorelog_eventlog.events.erasures import Erasure
+from lorelog_eventlog.events.skills import File
 
 T = TypeVar("T")
 
@@ -27,6 +28,9 @@ def reworded(value: T, reword: Callable[[str], str]) -> T:
     result: Any = value
     if isinstance(value, str):
         result = reword(value)
+    elif isinstance(value, bytes) and value:
+        file = File.of(value)
+        result = structs.replace(file, text=reword(file.text)).data
     elif isinstance(value, Body):
         result = structs.replace(value, **{name: reworded(getattr(value, name), reword) for name in _free(type(value))})
     elif isinstance(value, dict):

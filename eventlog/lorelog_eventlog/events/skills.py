@@ -1,5 +1,6 @@
 """Skills, with their support files."""
 
+from collections.abc import Iterator
 from typing import ClassVar, Self
 
 from lorelog_eventlog.events.base import LOCAL, SHARED, Body, fold_text
@@ -33,21 +34,25 @@ class File(Body, frozen=True, kw_only=True, weakref=True):
 class Content(Body, frozen=True, kw_only=True):
     """The bytes of a support file, stored once for all the versions, skills and proposals that have it."""
 
-    FACTS: ClassVar[tuple[str, ...]] = ("id", "shared", "binary")
+    FACTS: ClassVar[tuple[str, ...]] = ("id", "shared")
     ROUTINE: ClassVar[bool] = False
 
     id: str  # random, since a hash would let an erased text be guessed
     shared: bool = False
     text: str = ""
-    binary: bool = False
+    data: bytes = b""  # in place of a text that JSON would blow up to several times its size
 
     @classmethod
     def of(cls, id: str, data: bytes, shared: bool) -> Self:
-        file = File.of(data)
-        return cls(id=id, shared=shared, text=file.text, binary=file.binary)
+        if 0 in data or (file := File.of(data)).binary:
+            return cls(id=id, shared=shared, data=data)
+        return cls(id=id, shared=shared, text=file.text)
 
     def file(self, executable: bool = False) -> File:
-        return File(text=self.text, binary=self.binary, executable=executable)
+        return File.of(self.data, executable) if self.data else File(text=self.text, executable=executable)
+
+    def words(self) -> Iterator[str]:
+        yield self.file().text
 
     @property
     def subject(self) -> str:
