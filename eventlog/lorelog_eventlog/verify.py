@@ -14,8 +14,8 @@ from lorelog_eventlog import progress
 from lorelog_eventlog.database import RESCUE
 from lorelog_eventlog.envelope import Event, text_digest
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events import VERSIONS
-from lorelog_eventlog.events.base import SHARED
+from lorelog_eventlog.events import EXPIRING_KINDS, VERSIONS
+from lorelog_eventlog.events.base import EXPIRING, SHARED
 from lorelog_eventlog.events.erasures import Erasure
 from lorelog_eventlog.log import head, select
 from lorelog_eventlog.migrations import DISPUTED, arrivals
@@ -55,7 +55,7 @@ class Auditor:
 
     @property
     def head(self) -> str:
-        """A hash of all ids so far, in order."""
+        """A hash of the ids so far, in order, without the bookkeeping that expires."""
         return self._ids.hexdigest()[:32]
 
     def add(self, event: Event | Fault) -> bool:
@@ -64,7 +64,8 @@ class Auditor:
         if isinstance(event, Fault):
             self._faults.append(event)
             return False
-        self._ids.update(event.id.encode())
+        if not event.stream.startswith(EXPIRING):
+            self._ids.update(event.id.encode())
         chain = event.origin, event.stream
         n, prev = self._tips.get(chain, (0, ""))
         self._tips[chain] = event.n, event.id
@@ -105,6 +106,7 @@ def flaw(event: Event) -> str:
         "\0" in "".join((*hashed, event.kind, event.reason))
         or not (0 <= event.at < _LAST_MOMENT and 0 < event.v < 1 << 31)
         or (event.received and event.stream != SHARED)
+        or (event.stream.startswith(EXPIRING) and event.kind in VERSIONS and event.kind not in EXPIRING_KINDS)
         or not _SALT.fullmatch(event.text_digest)
     ):
         return "has a malformed envelope"

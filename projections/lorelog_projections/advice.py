@@ -5,7 +5,8 @@ from typing import TypeVar, cast
 import apsw
 
 from lorelog_eventlog.envelope import Event
-from lorelog_eventlog.events.base import fold_text
+from lorelog_eventlog.events.base import NewEvent, fold_text
+from lorelog_eventlog.events.expiries import AdviceTotals
 from lorelog_eventlog.events.lessons import Advice, Offered
 from lorelog_projections import note_uses, recall
 from lorelog_projections.state import State
@@ -57,6 +58,10 @@ def evolve(db: apsw.Connection, event: Event) -> None:
         case "advice.used":
             db.execute("UPDATE offers SET used = 1 WHERE session = ? AND item = ?", (event.session, event.subject))
             db.execute("INSERT INTO hits VALUES (?, 1) ON CONFLICT DO UPDATE SET hits = hits + 1", (event.subject,))
+        case "advice.summarized":
+            totals = cast(AdviceTotals, event.body())
+            db.executemany("REPLACE INTO hits VALUES (?, ?)", totals.hits.items())
+            db.executemany("REPLACE INTO nominations VALUES (?)", [(item,) for item in totals.nominated])
         case "advice.nominated":
             db.execute("INSERT OR IGNORE INTO nominations VALUES (?)", (event.subject,))
         case kind if kind.startswith(("lesson.", "recipe.")):
@@ -65,6 +70,11 @@ def evolve(db: apsw.Connection, event: Event) -> None:
             if isinstance(written := event.body(), Advice):
                 row = event.subject, hashed(fold_text(written.remedy)), written.by_agent
                 db.execute("INSERT INTO remedies VALUES (?, ?, ?)", row)
+
+
+def summary(db: apsw.Connection) -> list[NewEvent]:
+    totals = AdviceTotals(hits=hits(db), nominated=tuple(item for (item,) in db.execute("SELECT * FROM nominations")))
+    return [NewEvent("advice.summarized", totals)] if totals.hits or totals.nominated else []
 
 
 def with_remedy(state: State, kind: type[A], remedy: str) -> list[A]:

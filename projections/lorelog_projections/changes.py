@@ -44,6 +44,12 @@ def evolve(db: apsw.Connection, event: Event) -> None:
         db.execute("INSERT INTO undos VALUES (?, ?, ?)", (event.pos, event.subject, event.change))
 
 
+def drop(db: apsw.Connection, positions: list[int]) -> None:
+    """Take out the changes whose events, at these positions, have been deleted."""
+    for table in ("change_spans", "change_kinds"):
+        db.execute(f"DELETE FROM {table} WHERE first IN (SELECT value FROM json_each(?))", (str(positions),))
+
+
 def latest(db: apsw.Connection, kind: str) -> int:
     """Where the last change with a kind (`lesson.added`) or a noun (`lesson`) begins; 0 if there is none."""
     return int(db.execute("SELECT coalesce(max(first), 0) FROM change_kinds WHERE kind = ?", (kind,)).get)

@@ -41,6 +41,18 @@ def evolve(db: apsw.Connection, event: Event) -> None:
             db.execute("DELETE FROM review_jobs WHERE job = ?", (event.subject,))
 
 
+def cited(db: apsw.Connection) -> list[str]:
+    """What a session was shown before it learned something, which is how a bad entry is traced."""
+    query = """
+        SELECT shown.id FROM change_kinds k CROSS JOIN change_spans shown USING (first)
+        WHERE k.kind IN ('session.shown', 'advice.offered') AND EXISTS (
+            SELECT 1 FROM change_spans c WHERE c.session = shown.session AND c.session != '' AND NOT c.routine
+            AND c.first > shown.first AND +c.actor IN ('agent', 'review')
+        )
+    """
+    return [change for (change,) in db.execute(query)]
+
+
 def last_mark(db: apsw.Connection, session: str, kind: str) -> Event | None:
     """A session's latest `session.shown`, `session.told` or `advice.lapsed`."""
     where = "pos = (SELECT max(pos) FROM session_marks WHERE session = ? AND kind = ?)"

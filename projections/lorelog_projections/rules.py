@@ -6,7 +6,8 @@ import apsw
 import attrs
 
 from lorelog_eventlog.envelope import Event
-from lorelog_eventlog.events.base import ERASED
+from lorelog_eventlog.events.base import ERASED, NewEvent
+from lorelog_eventlog.events.expiries import StopTotals
 from lorelog_eventlog.events.rules import Call, Ceased, Occurred, Progressed, Rule
 from lorelog_projections import advice, calls
 from lorelog_projections.projects import KEYS
@@ -96,8 +97,26 @@ def evolve(db: apsw.Connection, event: Event) -> None:
             db.execute("REPLACE INTO warnings VALUES (?, ?, ?)", (event.subject, event.session, event.at))
         case "call", _, "denied":
             db.execute("UPDATE rules SET stops = stops + 1, used = ? WHERE id = ?", (event.pos, event.subject))
+        case "call", _, "summarized":
+            rows = [(*usage, rule) for rule, usage in cast(StopTotals, event.body()).rules.items()]
+            db.executemany("UPDATE rules SET stops = ?, used = ?, renewed = ? WHERE id = ?", rows)
         case "rule", _, _:
             _track(db, event)
+
+
+def summary(db: apsw.Connection) -> list[NewEvent]:
+    rows = db.execute("SELECT id, stops, used, renewed FROM rules")
+    totals = StopTotals(rules={rule: (stops, used, renewed) for rule, stops, used, renewed in rows})
+    return [NewEvent("call.summarized", totals)] if totals.rules else []
+
+
+def cited(db: apsw.Connection) -> list[str]:
+    """The errors that any rule was made from."""
+    query = """
+        SELECT value FROM item_versions v CROSS JOIN events e USING (pos), json_each(e.facts, '$.evidence')
+        WHERE v.noun = 'rule'
+    """
+    return [change for (change,) in db.execute(query)]
 
 
 def _count(db: apsw.Connection, event: Event, error: Occurred) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import apsw
 
 from lorelog_eventlog import progress
+from lorelog_eventlog.expire import horizon
 from lorelog_eventlog.log import head, select
 from lorelog_projections import changes, tables
 
@@ -17,8 +18,9 @@ _PAGE = 500
 class Replay:
     """Its tables hide those of the attached log, so each projection reads and writes them under the usual names."""
 
-    def __init__(self, db: apsw.Connection) -> None:
+    def __init__(self, db: apsw.Connection, expired: int) -> None:
         self._db = db
+        self._expired = expired
         self._pos = 0
         self._catch_up()
         with db:
@@ -45,7 +47,7 @@ class Replay:
         """Returns whether there may be more."""
         with self._db as db:
             if page := select(db, "pos > ? ORDER BY pos LIMIT ?", self._pos, _PAGE):
-                tables.evolve(db, page)
+                tables.evolve(db, page, self._expired)
                 self._pos = page[-1].pos
                 progress.report(self._pos, head(db), "Replaying events")
         return len(page) == _PAGE
@@ -58,10 +60,10 @@ class Replay:
 
 
 @contextmanager
-def replay(path: Path, timeout: float) -> Iterator[Replay]:
-    """SQLite keeps it in a private file without a name."""
+def replay(path: Path, timeout: float, expired: int = 0) -> Iterator[Replay]:
+    """SQLite keeps it in a private file without a name. `expired` is a horizon that the log is about to get."""
     with closing(apsw.Connection("")) as db:
         db.set_busy_timeout(int(timeout * 1000))
         db.execute("CREATE TABLE meta (name TEXT PRIMARY KEY, value);" + "".join(tables.TABLES.values()))
         db.execute("ATTACH ? AS log", (str(path),))
-        yield Replay(db)
+        yield Replay(db, expired or horizon(db))

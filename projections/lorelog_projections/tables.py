@@ -12,7 +12,9 @@ from lorelog_eventlog import migrations, progress
 from lorelog_eventlog.database import RESCUE
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events import novelty, vocabulary
+from lorelog_eventlog.events import EXPIRING_KINDS, novelty, vocabulary
+from lorelog_eventlog.events.base import NewEvent
+from lorelog_eventlog.expire import horizon
 from lorelog_eventlog.log import select
 from lorelog_projections import (
     advice,
@@ -53,8 +55,8 @@ WHERE pos > ? AND NOT received ORDER BY pos DESC
 """
 
 
-def evolve(db: apsw.Connection, events: Iterable[Event]) -> None:
-    """Fold in the events that follow those already folded."""
+def evolve(db: apsw.Connection, events: Iterable[Event], expired: int = 0) -> None:
+    """Fold in the events that follow those already folded. Bookkeeping up to `expired` is only listed."""
     pos = None
     for (_, received), run in groupby(events, attrgetter("change", "received")):
         change = list(run)
@@ -65,10 +67,27 @@ def evolve(db: apsw.Connection, events: Iterable[Event]) -> None:
             merges.note_unread(db, change, found)
             change, projections = [event for event in change if not event.novelty()], (contents,)
         for event in change:
-            for projection in projections:
+            for projection in (changes,) if event.pos <= expired and _expires(event) else projections:
                 projection.evolve(db, event)
     if pos:
         db.execute("UPDATE meta SET value = ? WHERE name = 'projected'", (pos,))
+
+
+def _expires(event: Event) -> bool:
+    return event.kind in EXPIRING_KINDS and not event.received
+
+
+def summaries(db: apsw.Connection) -> list[NewEvent]:
+    """What must outlast the bookkeeping that it was counted from.
+
+    A projection's `summary` gives bookkeeping events with its present totals, which its `evolve` puts in place.
+    """
+    return [new for projection in PROJECTIONS if hasattr(projection, "summary") for new in projection.summary(db)]
+
+
+def cited(db: apsw.Connection) -> set[str]:
+    """The changes that stay readable once they have expired, as each projection's `cited` names them."""
+    return {change for projection in PROJECTIONS if hasattr(projection, "cited") for change in projection.cited(db)}
 
 
 def intact(db: apsw.Connection) -> bool:
@@ -121,7 +140,7 @@ def catch_up(db: apsw.Connection, *, afresh: bool = False) -> None:
         format_1.drop(db)
         db.execute("".join(f"DROP TABLE IF EXISTS {name};" for name in TABLES) + SCHEMA)
         projected = 0
-    evolve(db, _events_after(db, projected, last))
+    evolve(db, _events_after(db, projected, last), horizon(db))
 
 
 def _events_after(db: apsw.Connection, pos: int, last: int) -> Iterator[Event]:

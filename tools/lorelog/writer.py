@@ -30,9 +30,10 @@ from lorelog_eventlog import fork, migrations, reasons
 from lorelog_eventlog.envelope import Actor, Event, Stamp, new_id
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import ENDINGS
-from lorelog_eventlog.events.base import EXPIRING, LOCAL, Item, NewEvent
+from lorelog_eventlog.events.base import LOCAL, Item, NewEvent
 from lorelog_eventlog.events.erasures import ErasedFingerprint
 from lorelog_eventlog.events.memory import TARGETS
+from lorelog_eventlog.expire import stream_at
 from lorelog_eventlog.log import Log
 from lorelog_projections import contents, history, stand_in, tables
 from lorelog_projections.erased import all_fingerprints
@@ -42,7 +43,6 @@ from lorelog_projections.state import State
 
 MAX_REASON = 2000
 MAX_SESSION = 500
-_WEEK = 7 * 86_400_000
 _ACTORS = get_args(Actor)
 _BOOKMARKS = "CREATE TABLE bookmarks (job BLOB PRIMARY KEY, place TEXT NOT NULL) WITHOUT ROWID;"
 
@@ -335,7 +335,7 @@ class Writer:
 def _streams(stamp: Stamp, change: list[NewEvent]) -> Callable[[NewEvent], str]:
     """Which stream each event of a change goes on. A change expires whole or not at all."""
     if all(new.body.EXPIRES for new in change):
-        return lambda _: f"{EXPIRING}{stamp.at // _WEEK}"
+        return lambda _: stream_at(stamp.at)
     return lambda new: LOCAL if _stays_here(stamp, new) else new.body.stream
 
 

@@ -9,6 +9,7 @@ from lorelog_eventlog import reasons
 from lorelog_eventlog.events import (
     compactions,
     erasures,
+    expiries,
     lessons,
     memory,
     merges,
@@ -28,6 +29,7 @@ KINDS = {
     for module in (
         compactions,
         erasures,
+        expiries,
         lessons,
         memory,
         merges,
@@ -43,6 +45,7 @@ KINDS = {
     for kind, body in module.KINDS.items()
 }
 VERSIONS = {kind: len(body.UPCASTS) + 1 for kind, body in KINDS.items()}
+EXPIRING_KINDS = frozenset(kind for kind, body in KINDS.items() if body.EXPIRES)
 ITEM_KINDS = frozenset(kind for kind, body in KINDS.items() if issubclass(body, Item))
 
 

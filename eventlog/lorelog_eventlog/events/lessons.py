@@ -72,6 +72,7 @@ class Offered(Body, frozen=True, kw_only=True):
     """Notes, lessons and recipes were given to a session."""
 
     FACTS: ClassVar[tuple[str, ...]] = ("items", "for_error", "notes")
+    EXPIRES: ClassVar[bool] = True
 
     items: tuple[str, ...]
     for_error: tuple[str, ...] = ()  # those that matched the session's latest error
@@ -81,11 +82,14 @@ class Offered(Body, frozen=True, kw_only=True):
 class Lapsed(Body, frozen=True, kw_only=True):
     """The session was compacted, so it no longer holds what it was given."""
 
+    EXPIRES: ClassVar[bool] = True
+
 
 class Mention(Body, frozen=True, kw_only=True):
     """`advice.used`: it helped a session. `advice.nominated`: it became a skill, or was proposed as one."""
 
     FACTS: ClassVar[tuple[str, ...]] = ("item",)
+    EXPIRES: ClassVar[bool] = True
 
     item: str
 

@@ -9,6 +9,7 @@ class Shown(Body, frozen=True, kw_only=True):
     """A session's prompt was made from the state just before this event, under these settings."""
 
     FACTS: ClassVar[tuple[str, ...]] = ("memory_limit", "user_limit", "guidance", "notes", "corrections")
+    EXPIRES: ClassVar[bool] = True
 
     memory_limit: int
     user_limit: int
@@ -21,8 +22,12 @@ class Shown(Body, frozen=True, kw_only=True):
 class Told(Body, frozen=True, kw_only=True):
     """The learning record has reported all that the session learned before this event."""
 
+    EXPIRES: ClassVar[bool] = True
+
 
 class OfJob(Body, frozen=True, kw_only=True):
+    EXPIRES: ClassVar[bool] = True
+
     job: str
 
     @property

@@ -78,6 +78,7 @@ class Occurred(Body, frozen=True, kw_only=True):
     """A call failed."""
 
     FACTS: ClassVar[tuple[str, ...]] = ("count", "retest", "when")
+    EXPIRES: ClassVar[bool] = True
 
     call: Call
     project: str = ""
@@ -92,6 +93,8 @@ class Occurred(Body, frozen=True, kw_only=True):
 class Ceased(Body, frozen=True, kw_only=True):
     """A call that had failed succeeded."""
 
+    EXPIRES: ClassVar[bool] = True
+
     call: Call
     project: str = ""
 
@@ -100,12 +103,14 @@ class Progressed(Body, frozen=True, kw_only=True):
     """Another call succeeded after a failure in this session."""
 
     FACTS: ClassVar[tuple[str, ...]] = ("edited",)
+    EXPIRES: ClassVar[bool] = True
 
     edited: bool = False  # it changed files or the machine, so it may have been the fix
 
 
 class Stopped(Body, frozen=True, kw_only=True):
     FACTS: ClassVar[tuple[str, ...]] = ("rule",)
+    EXPIRES: ClassVar[bool] = True
 
     rule: str
 

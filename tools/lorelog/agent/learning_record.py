@@ -10,6 +10,7 @@ from lorelog.writer import Writer
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.events.reviews import Told
+from lorelog_eventlog.expire import horizon
 from lorelog_projections import reviews
 from lorelog_projections.history import Change
 from lorelog_projections.state import State
@@ -48,7 +49,7 @@ def take(writer: Writer) -> LearningRecord | None:
 
 def _untold(state: State, session: str) -> tuple[Change, ...]:
     told = reviews.last_mark(state.db, session, "session.told")
-    return learned(state, session, told.pos if told else 0, _LOOK_BACK)
+    return learned(state, session, told.pos if told else horizon(state.db), _LOOK_BACK)
 
 
 def _line(changes: tuple[Change, ...], proposals: int, width: int) -> str:

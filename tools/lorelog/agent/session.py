@@ -28,6 +28,7 @@ class Session(Caller):
         with self.fail_open("system_prompt"):
             from lorelog.agent.prompt import system_prompt
 
+            self._expire_if_due()
             return system_prompt(self._here, max_chars)
         return ""
 
@@ -87,6 +88,8 @@ class Session(Caller):
             from lorelog.agent.guard import Guard
 
             Guard(self._here).after(tool, arguments, error, call_id)
+            if error is not None:
+                self._expire_if_due()
 
     def tools(self) -> "list[Tool[Any]]":
         """The tools that are switched on, each with `.name`, `.description` and `.schema`."""
@@ -121,6 +124,7 @@ class Session(Caller):
         """
         with self.fail_open("end_turn"):
             seqs = self._last_seqs(len(list(messages))) if recorded else self.record(messages)
+            self._expire_if_due()
             if seqs and completed and review and self.kind == "human":
                 from lorelog.review.queue import consider
 
@@ -142,6 +146,11 @@ class Session(Caller):
 
             return take(self._here)
         return None
+
+    def _expire_if_due(self) -> None:
+        from lorelog.erasure.expiry import start_if_due
+
+        start_if_due(self.writer, self.id)
 
     def _last_seqs(self, count: int) -> range:
         from lorelog_projections.search.sessions import status

@@ -7,6 +7,7 @@ from pathlib import Path
 import attrs
 
 from lorelog.core.boundary import structure
+from lorelog.core.settings.bookkeeping import BookkeepingSettings
 from lorelog.core.settings.compaction import CompactionSettings
 from lorelog.core.settings.files import MemorySettings, SkillSettings
 from lorelog.core.settings.lessons import LessonSettings, RuleSettings
@@ -15,6 +16,7 @@ from lorelog.core.settings.review import AgentSettings, ReviewSettings
 from lorelog.core.settings.transcripts import TranscriptSettings
 from lorelog.core.textfile import decode, read_bytes
 from lorelog_eventlog.error import Error
+from lorelog_projections.rules import DAY
 
 CONFIG_FILE = "config.toml"
 MAX_BYTES = 100_000
@@ -33,6 +35,12 @@ class Settings:
     rules: RuleSettings = attrs.Factory(RuleSettings)
     transcripts: TranscriptSettings = attrs.Factory(TranscriptSettings)
     compaction: CompactionSettings = attrs.Factory(CompactionSettings)
+    bookkeeping: BookkeepingSettings = attrs.Factory(BookkeepingSettings)
+
+    def bookkeeping_since(self, now: int) -> int:
+        """The time from which bookkeeping is kept. Rules and the review queue may need it for longer."""
+        days = self.bookkeeping.keep_days
+        return max(0, now - max(days, self.rules.expire_days, self.review.max_age_days) * DAY) if days else 0
 
 
 def load(path: Path) -> tuple[Settings, list[Error]]:

@@ -32,7 +32,13 @@ _STRICTEST = {
     "rules.default_mode": "deny",
     "transcripts.search_tool": False,
 }
-_KEEPS_MOST = {"rules.max_rules": 100, "rules.expire_days": 365, "review.max_queued": 1000, "review.max_age_days": 365}
+_KEEPS_MOST = {
+    "bookkeeping.keep_days": 0,
+    "rules.max_rules": 100,
+    "rules.expire_days": 365,
+    "review.max_queued": 1000,
+    "review.max_age_days": 365,
+}
 # What is set when a line that may have meant this setting is lost. The default might be looser than what it said.
 CAUTIOUS: dict[str, dict[str, Any]] = {
     **{name: {name: value} for name, value in (_STRICTEST | _KEEPS_MOST).items()},
