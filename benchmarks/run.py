@@ -15,6 +15,7 @@ PEERS = ["hermes-agent==0.19.0", "eventsourcing"]
 NAMES = [
     "log",
     "search",
+    "notes",
     "guard",
     "repeats",
     "sync",
@@ -46,6 +47,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"only these, of: {', '.join(NAMES)}")
     parser.add_argument("--quick", action="store_true", help="on small inputs")
     parser.add_argument("--locomo", type=Path, help="LoCoMo's JSON file, to measure recall too")
+    parser.add_argument("--observations", type=Path, help="LoCoMo's observations, if that file lacks them")
     options = parser.parse_args()
     if unknown := set(options.names) - set(NAMES):
         parser.error(f"there is no benchmark called {min(unknown)}")
@@ -58,6 +60,7 @@ def main() -> None:
 
     if options.locomo:
         report("recall", importlib.import_module("recall").rows(options.locomo))
+        report("notes on LoCoMo", importlib.import_module("note_recall").rows(options.locomo, options.observations))
     for name in options.names or NAMES:
         report(name, importlib.import_module(name).rows("quick" if options.quick else "full"))
 

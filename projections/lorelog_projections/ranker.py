@@ -12,13 +12,15 @@ from typing import NamedTuple
 import apsw
 import msgspec
 
-from lorelog_projections.recall import ALL, KEYWORD, SCOPE, as_json, terms_of
+from lorelog_projections.recall import ALL, KEYWORD, SCOPE, SUBJECT, as_json, terms_of
 from lorelog_projections.tokens import is_unspaced
 from lorelog_projections.versions import hashed
 
 MAX_QUERY = 8000  # characters read of a long request: half from each end
 MAX_TERMS = 64  # the rarest of a query's terms that are scored
 MAX_CANDIDATES = 600  # gathered from the rarest terms first, and for each term the newest first
+_RESCORED = 30
+_NEARBY = 0.3  # what is written together is often about one thing, so a word of a neighbour in the log counts a little
 
 # The evidence that a shared word gives, and how much an item needs.
 FAINT, TELLING, ENOUGH = 1, 2, 3
@@ -55,15 +57,19 @@ def rank(db: apsw.Connection, text: str, among: Among, limit: int, without: str 
         text = f"{text[: MAX_QUERY // 2]}\n{text[-MAX_QUERY // 2 :]}"
     asked = set(terms_of(text)).difference(terms_of(without))
     named = asked if text.isascii() else asked | set(filter(is_unspaced, set(unicodedata.normalize("NFKC", text))))
-    counts = _counts(db, among.noun, [*asked, *(SCOPE + t for t in asked), *(KEYWORD + t for t in named)])
+    marked = [*(mark + term for mark in (SCOPE, SUBJECT) for term in asked), *(KEYWORD + term for term in named)]
+    counts = _counts(db, among.noun, [*asked, *marked])
     rarest = sorted(counts, key=lambda term: (counts[term], term))[:MAX_TERMS]
-    # The root of BM25's weight: in a text this short, holding more of the words says more than holding the rarest.
-    weights = {term: sqrt(log(1 + (total - counts[term] + 0.5) / (counts[term] + 0.5))) for term in rarest}
+    weights = {term: _rarity(term, counts[term], total) for term in rarest}
     needed, counted = _needed(asked), asked if total <= MANY else asked - _commonplace()
-    return [
-        Match(item, score, _evidence(counted, set(held.split())) >= needed or _has_keyword(named, keywords), pos)
-        for item, score, pos, held, keywords in _best(db, weights, among, limit)
-    ]
+    matches = []
+    for item, score, pos, terms, keywords, nearby in _best(db, weights, among, max(limit, _RESCORED)):
+        held = set(terms.split())
+        score += _NEARBY * sum(
+            weights[term] for term in weights if term in asked and term not in held and f" {term} " in nearby
+        )
+        matches.append(Match(item, score, _evidence(counted, held) >= needed or _has_keyword(named, keywords), pos))
+    return fuse(matches)[:limit]
 
 
 def fuse(*rankings: Iterable[Match]) -> list[Match]:
@@ -84,17 +90,28 @@ def _counts(db: apsw.Connection, noun: str, terms: list[str]) -> dict[str, int]:
     return dict(db.execute(query, (as_json(terms), noun)))
 
 
+def _rarity(term: str, count: int, total: int) -> float:
+    """The root of BM25's weight: in a text this short, holding more of the words says more than holding the rarest."""
+    weight = sqrt(log(1 + (total - count + 0.5) / (count + 0.5)))
+    return weight / 2 if term.startswith(SUBJECT) or term in _commonplace() else weight
+
+
 def _best(
     db: apsw.Connection, weights: dict[str, float], among: Among, limit: int
-) -> list[tuple[str, float, int, str, str]]:
+) -> list[tuple[str, float, int, str, str, str]]:
     if not (candidates := _candidates(db, weights, among, max(MAX_CANDIDATES, limit))):
         return []
     # BM25 with k1 = 1.2 and b = 0.3, for items of about ten terms.
+    shared = " + ".join(["iif(instr(terms, ?), ?, 0)"] * len(weights))
     query = f"""
-        SELECT item, ({" + ".join(["iif(instr(terms, ?), ?, 0)"] * len(weights))}) * 2.2 / (1.84 + 0.036 * length)
-            AS score, pos, terms, keywords
-        FROM recall_items WHERE pos IN (SELECT value FROM json_each(?))
-        AND (? OR offered AND coalesce(expires > ?, 1)) ORDER BY score DESC, pos DESC LIMIT ?
+        SELECT item, score, pos, terms, keywords, (
+            SELECT group_concat(terms) FROM recall_items
+            WHERE pos BETWEEN best.pos - 2 AND best.pos + 2 AND project = best.project
+        ) FROM (
+            SELECT *, ({shared}) * 2.2 / (1.84 + 0.036 * length) AS score FROM recall_items
+            WHERE pos IN (SELECT value FROM json_each(?)) AND (? OR offered AND coalesce(expires > ?, 1))
+            ORDER BY score DESC, pos DESC LIMIT ?
+        ) best
     """
     scored = [value for term, weight in weights.items() for value in (f" {term} ", weight)]
     return list(db.execute(query, (*scored, as_json(candidates), among.offered_at is None, among.offered_at, limit)))

@@ -18,8 +18,8 @@ from lorelog_projections.versions import hashed
 
 Recalled = Note | Advice
 
-# A term of a scope or a keyword is indexed once more, behind its mark.
-SCOPE, KEYWORD = "@", "#"
+# A term of a scope or a keyword is indexed once more, behind its mark. So is the first, which names the subject.
+SCOPE, KEYWORD, SUBJECT = "@", "#", "^"
 ALL = ""  # every item is counted under this term
 
 TABLES = {
@@ -91,7 +91,7 @@ def as_json(value: object) -> str:
 
 def _add(db: apsw.Connection, pos: int, item_id: str, item: Recalled) -> None:
     plain = terms_of("\n".join(item.passages))
-    held, keywords = set(plain), []
+    held, keywords = {*plain, *(SUBJECT + term for term in plain[:1])}, []
     if isinstance(item, Advice):
         keywords = [needed for keyword in _keywords(item) if (needed := _terms_of_keyword(keyword.strip()))]
         held.update(SCOPE + term for term in terms_of(item.scope))

@@ -3,9 +3,11 @@
 import json
 from datetime import date, datetime
 
+import httpx
 import pytest
 
 import lorelog
+from panels import serving
 from refusals import refused
 from turns import add, remove, replace, reply, review, stored_bytes, texts, work
 
@@ -30,7 +32,7 @@ def test_a_note_has_a_history_like_any_item(store, shop, blog):
     assert store.notes.add(PORT, project=shop) is None
 
     second = store.notes.replace("5433", MOVED)
-    assert [change.id for change in store.history(note.id)] == [second.id, first.id]
+    assert [change.id for change in store.history("6543")] == [second.id, first.id]
     assert [found.text for found in store.at(first).notes.search("staging port")] == [PORT]
     assert not store.notes.search("5433")
     store.undo(second)
@@ -101,6 +103,8 @@ def test_a_note_is_recalled_until_it_expires(store, clock, expires):
     clock.wait(0.2)
     later = store.session("s2")
     assert "freeze" not in later.system_prompt() + later.context("Is the deploy freeze on?")
+    assert not later.call("session_search", {"mode": "learned", "query": "freeze"})["count"]
+    assert store.transcripts.search_learned("freeze")[0].type == "note"
     assert not store.notes.search("freeze") and len(notes(store)) == 1
     store.notes.add("The deploy freeze is in force.")
     assert len(store.notes.search("freeze")) == len(notes(store)) == 1
@@ -151,6 +155,42 @@ def test_a_proposal_that_waits_only_for_room_becomes_a_note(store, configure, st
     configure("")
     store.session("s3").system_prompt()
     assert (notes(store), len(store.proposals.pending())) == (([], 2) if staged else ([PORT], 1))
+
+
+def test_undoing_a_review_takes_back_the_note_that_its_proposal_became(store, configure):
+    store.memory.add(FULL)
+    configure("[notes]\nkeep_overflow = false\n")
+    (change,), _ = review(store, reply(add(PORT)))
+    configure("")
+    store.session("s2").system_prompt()
+    assert notes(store) == [PORT]
+    store.undo(change)
+    store.session("s3").system_prompt()
+    assert not notes(store) and not store.proposals.pending()
+
+
+def test_a_correction_finds_its_entry_though_it_names_the_wrong_target(store, shop):
+    store.memory.add(PORT)
+    review(store, reply(replace("5433", MOVED) | {"target": "project"}), cwd=shop)
+    assert store.proposals.pending()[0].edits[0].after.text == MOVED
+
+
+def test_a_note_is_erased_by_its_id_or_its_change(store):
+    store.notes.add("The vault code is zebracorn.")
+    store.erase(change=store.notes.add("The safe code is quaggafin.").id)
+    store.erase(entry=store.notes.list()[0].id)
+    assert not notes(store) and store.verify().ok
+    assert b"zebracorn" not in stored_bytes(store) and b"quaggafin" not in stored_bytes(store)
+
+
+def test_the_panel_shows_a_note_as_text(store, shop):
+    added = store.notes.add("Wrap it in <b>tags</b>.", project=shop, expires="2w")
+    review(store, reply(replace("Wrap", "Wrap it in <i>tags</i>.")), cwd=shop)
+    pages = "", "timeline?kind=note", f"change?id={added.id}", f"history?id={store.notes.list()[0].id}"
+    with serving(store) as panel, httpx.Client(base_url=panel.link, trust_env=False) as client:
+        for page in pages:
+            shown = client.get(page).raise_for_status().text
+            assert "Wrap it in &lt;" in shown and "<b>tags" not in shown
 
 
 def test_what_a_person_removed_does_not_come_back_in_another_place(store, shop):

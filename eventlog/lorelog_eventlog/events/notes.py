@@ -1,9 +1,14 @@
 """Notes: facts kept outside the two bounded files."""
 
-from typing import ClassVar, Self
+from typing import Annotated, ClassVar, Self
+
+from msgspec import Meta
 
 from lorelog_eventlog.events.base import Body, fold_text
 from lorelog_eventlog.events.knowledge import Knowledge
+
+LATEST = 221_845_392_000_000  # the year 9000; Python cannot show a time much later
+Millis = Annotated[int, Meta(ge=0, lt=LATEST)]  # since 1970
 
 
 class Note(Knowledge, frozen=True, kw_only=True, tag="note"):
@@ -15,7 +20,7 @@ class Note(Knowledge, frozen=True, kw_only=True, tag="note"):
     text: str
     project: str = ""  # "" is every project
     pinned: bool = False  # it is in the system prompt, whatever the request
-    expires: int | None = None  # milliseconds since 1970; from then on it is kept, but never recalled
+    expires: Millis | None = None  # from then on it is kept, but never recalled
 
     @property
     def key(self) -> str:

@@ -6,12 +6,15 @@ import apsw
 import attrs
 
 from lorelog_eventlog.events.base import Item
+from lorelog_eventlog.events.notes import Note
 from lorelog_eventlog.events.proposals import LEARNED, Learned
-from lorelog_projections import projects
+from lorelog_projections import projects, ranker
 from lorelog_projections.search.query import Query
 from lorelog_projections.search.snippets import Marker, snippet
 from lorelog_projections.state import State
 from lorelog_projections.tokens import TOKENIZER, indexable
+
+_MOST_NOTES = 500
 
 
 @attrs.frozen
@@ -23,12 +26,15 @@ class LearnedHit:
     held: bool
 
 
-def searchable(state: State, offered_in: str | None) -> list[Learned]:
-    items: list[Learned] = [item for kind in LEARNED for item in state.all(kind)]
-    if offered_in is None:
-        return items
-    visible = projects.visible(state.db, offered_in)
-    return [item for item in items if item.applies_in(visible)]
+def searchable(state: State, text: str, offered_in: str | None, now: int) -> list[Learned]:
+    """Notes may be very many, so only those that the ranker puts first for the text are taken."""
+    visible = None if offered_in is None else projects.visible(state.db, offered_in)
+    matches = ranker.rank(
+        state.db, text, ranker.Among(Note.NOUN, visible, None if visible is None else now), _MOST_NOTES
+    )
+    items: list[Learned] = [item for kind in LEARNED if kind is not Note for item in state.all(kind)]
+    items += [note for match in matches if isinstance(note := state.get(match.item), Note)]
+    return items if visible is None else [item for item in items if item.applies_in(visible)]
 
 
 def search(items: list[Learned], query: Query, page: slice) -> list[LearnedHit]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
 import attrs
@@ -130,18 +131,19 @@ def _operate(state: State, context: Context, operation: Operation, project: str)
 
 
 def locate_for(state: State, context: Context, operation: Operation, project: str) -> Entry | Note:
-    """What an operation would change. A model may not know that its entry was kept as a note, so that is tried too."""
-    if operation.target == "project":
-        return notes.locate(state, operation.old_text, project)
+    """What an operation would change. A model may not know where a fact was kept, so the other place is tried too."""
+    is_note = operation.target == "project"
+    in_notes = partial(notes.locate, state, operation.old_text, project)
+    in_files = partial(locate, state, operation.old_text, None if is_note else operation.target)
     try:
-        return locate(state, operation.old_text, operation.target)
-    except Error as no_entry:
-        if no_entry.code != "not-found" or not context.is_model:
+        return in_notes() if is_note else in_files()
+    except Error as missing:
+        if missing.code != "not-found" or not context.is_model:
             raise
         try:
-            return notes.locate(state, operation.old_text, project)
-        except Error as no_note:
-            raise (no_note if no_note.code == "ambiguous" else no_entry) from None
+            return in_files() if is_note else in_notes()
+        except Error as elsewhere:
+            raise (elsewhere if elsewhere.code == "ambiguous" else missing) from None
 
 
 def _has_twin(state: State, context: Context, entry: Entry) -> bool:

@@ -10,7 +10,7 @@ from lorelog.decide.proposals import apply_or_propose, approves_all
 from lorelog.text.checks import brief, checked
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import NewEvent, fold_text, same
-from lorelog_eventlog.events.notes import Note
+from lorelog_eventlog.events.notes import LATEST, Note
 from lorelog_eventlog.reasons import because
 from lorelog_projections import history, projects, ranker
 from lorelog_projections.memory_file import unix_lines
@@ -23,7 +23,6 @@ MAX_NOTE = 10_000
 PROTECTED = because("others-note")
 UNREPLACED = because("note-unreplaced")
 
-_LATEST = 221_845_392_000_000  # the year 9000
 _NOW = re.compile(r"(?i)\b(?:now|no longer)\b|现在|不再")
 _ALSO = re.compile(r"(?i)\b(?:also|too|as well)\b|也|还")
 
@@ -151,7 +150,7 @@ def _expiry(context: Context, given: Expiry | None) -> int | None:
     millis = given if isinstance(given, int) else to_deadline(given, context.now)
     # A model that has the year wrong, or a number in seconds, would lose the note without a word.
     earliest = context.now if context.is_model or isinstance(given, int) else 0
-    if not earliest <= millis < _LATEST:
+    if not earliest <= millis < LATEST:
         hint = f"Today is {day(context.now)}. Give a later day, a span such as 2w, or milliseconds since 1970."
         raise Error("bad-time", f"{brief(str(given))} is past, or out of range.", hint)
     return millis

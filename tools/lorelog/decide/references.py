@@ -1,8 +1,9 @@
 """The change or item that a person means by an id, a name or a piece of text."""
 
-from lorelog.decide import memory, skills
+from lorelog.decide import memory, notes, skills
 from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.notes import Note
 from lorelog_eventlog.events.skills import Skill
 from lorelog_projections import history
 from lorelog_projections.history import Change
@@ -19,13 +20,16 @@ def require_change(state: State, reference: Change | str) -> Change:
 
 
 def require_item(state: State, reference: str) -> str:
-    """The id of an item, live or not, from a prefix of it, a skill's name or a piece of a live entry."""
+    """The id of an item, live or not, from a prefix of it, a skill's name or a piece of a live entry or note."""
     if skill := skills.find(state, reference[:255]):
         return skill.id
     try:
         return history.item_id(state.db, reference) or memory.locate(state, reference).id
     except Error as error:
-        removed = state.ever(Skill, reference.casefold()) if error.code == "not-found" else []
-        if not removed:
+        if error.code != "not-found":
             raise
-        return max(removed, key=lambda skill: skill.at).id
+        if removed := state.ever(Skill, reference.casefold()):
+            return max(removed, key=lambda skill: skill.at).id
+        if state.containing(Note, reference.strip()):
+            return notes.locate(state, reference, None).id
+        raise

@@ -91,7 +91,8 @@ def _in_force(state: State, chosen: set[str]) -> list[Change]:
     changes = {change: history.load(state.db, change, pos) for change in chosen}
     for proposal in [proposal for change in changes.values() for proposal in change.proposals]:
         last = history.last_change(state.db, proposal.id, pos)
-        if any(step.kind == "proposal.approved" for step in last.steps):
+        became_notes = last.actor == "review" and last.cause == proposal.change
+        if became_notes or any(step.kind == "proposal.approved" for step in last.steps):
             changes[last.id] = last
     standing: dict[str, Change] = {}
     for change in sorted(changes.values(), key=lambda change: -change.pos):

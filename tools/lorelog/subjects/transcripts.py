@@ -92,10 +92,10 @@ class Transcripts:
     def search_learned(
         self, query: str, limit: int = 10, *, offset: int = 0, offered_in: ProjectLike | None = None
     ) -> list[LearnedHit]:
-        """The best entries, skills, lessons and recipes. `offered_in` keeps what a model in that project may see."""
+        """The best of all that was learned. `offered_in` keeps what a model in that project may see."""
         key = key_of(self._writer, offered_in)
         with self._writer.read(EVERYTHING) as state:
-            items = learned.searchable(state, key)
+            items = learned.searchable(state, query, key, self._writer.clock())
         return learned.search(items, _query(query), _page(limit, offset))
 
     def sessions(
