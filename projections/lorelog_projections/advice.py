@@ -8,15 +8,12 @@ from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.events.base import NewEvent, fold_text
 from lorelog_eventlog.events.expiries import AdviceTotals
 from lorelog_eventlog.events.lessons import Advice, Offered
-from lorelog_projections import note_uses, recall
 from lorelog_projections.state import State
 from lorelog_projections.versions import hashed
 
 A = TypeVar("A", bound=Advice)
 
 TABLES = {
-    **recall.TABLES,
-    **note_uses.TABLES,
     # `held` is whether the session still has it, in its present wording. `failed` is the key of the call it was for.
     "offers": """
         CREATE TABLE offers (
@@ -43,8 +40,6 @@ ON CONFLICT DO UPDATE SET held = 1, failed = coalesce(?3, failed), remedy = ?4
 
 
 def evolve(db: apsw.Connection, event: Event) -> None:
-    recall.evolve(db, event)
-    note_uses.evolve(db, event)
     match event.kind:
         case "advice.offered":
             offered, state = cast(Offered, event.body()), State(db)

@@ -23,7 +23,9 @@ from lorelog_projections import (
     folder_keys,
     format_1,
     merges,
+    note_uses,
     projects,
+    recall,
     refusals,
     reviews,
     rules,
@@ -32,7 +34,20 @@ from lorelog_projections import (
 
 VERSION = 3  # raise it in a release that changes any `evolve`
 # Later ones may read earlier ones.
-PROJECTIONS = (changes, contents, versions, projects, folder_keys, refusals, rules, advice, reviews, merges)
+PROJECTIONS = (
+    changes,
+    contents,
+    versions,
+    projects,
+    folder_keys,
+    refusals,
+    rules,
+    advice,
+    recall,
+    note_uses,
+    reviews,
+    merges,
+)
 _SEE_RECEIVED = (contents, folder_keys, merges)
 TABLES: dict[str, str] = {name: sql for projection in PROJECTIONS for name, sql in projection.TABLES.items()}
 # Tables with another stamp were made by code with other kinds, fields or tables, and are made again.

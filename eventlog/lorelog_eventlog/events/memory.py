@@ -30,6 +30,3 @@ class Entry(Knowledge, frozen=True, kw_only=True, tag="memory"):
 
     def clashes(self, other: Self) -> bool:
         return (self.target, self.text) == (other.target, other.text)
-
-
-KINDS: dict[str, type] = {}
