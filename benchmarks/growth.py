@@ -1,17 +1,20 @@
-"""What a store costs as it grows: many lessons, and a large support file under many edits."""
+"""What a store costs as it grows: many lessons, a large support file under many edits, and old bookkeeping."""
 
 import random
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterable
 from functools import partial
 from itertools import count
 from pathlib import Path
 
 import lorelog
+from lorelog.store import writer_of
+from lorelog_eventlog.expire import WEEK
 from stores import sentence
-from timing import Row, Size, medians, ms
+from timing import Row, Size, medians, ms, seconds
 
 _numbers = count()
 # A child's peak starts from its parent's, so a small process stands between the benchmark and the command.
@@ -28,6 +31,7 @@ def rows(size: Size) -> Iterable[Row]:
         prose = "\n".join(map(sentence, range(40_000))).encode()[:2_000_000]
         for kind, data in (("text", prose), ("binary", random.Random(0).randbytes(2_000_000))):
             yield from _support_file(Path(scratch, kind), kind, data)
+        yield from _expiry(Path(scratch, "errors"), 2000 if size == "full" else 200)
 
 
 def _add_lesson(store: lorelog.Store) -> None:
@@ -62,3 +66,24 @@ def _support_file(home: Path, kind: str, data: bytes) -> Iterable[Row]:
 def _peak(home: Path, command: str) -> float:
     lorelog_command = [sys.executable, "-m", "lorelog", "--store", str(home), *command.split()]
     return float(subprocess.check_output([sys.executable, "-c", _PEAK, *lorelog_command]))
+
+
+def _expiry(home: Path, weekly: int) -> Iterable[Row]:
+    """Half a year of errors, of which half expire while another process writes."""
+    now = at = time.time_ns() // 1_000_000
+    with lorelog.open(home, clock=lambda: at) as store:
+        home.mkdir()
+        (home / "config.toml").write_text("[bookkeeping]\nkeep_days = 0")
+        for number in range(26 * weekly):
+            at = now - (26 - number // weekly) * WEEK
+            store.session(f"s{number // 20}").after_tool("bash", {"command": f"job {number}"}, error=sentence(number))
+        (home / "config.toml").unlink()
+        at, waits = now, []
+        with subprocess.Popen([sys.executable, "-m", "lorelog.erasure.expiry", home, str(now), ""]) as run:
+            while run.poll() is None:
+                waits.append(seconds(partial(_add_lesson, store)))
+                time.sleep(0.05)
+        with writer_of(store).events.reading() as db:
+            left = db.execute("SELECT count(*) FROM events WHERE kind = 'error.occurred'").get
+    work = f"longest write while {26 * weekly - left:,} of {26 * weekly:,} errors expire"
+    yield Row(work, ms(max(waits)), "", max(waits), " s", at_most=5)

@@ -4,9 +4,16 @@ import json
 import random
 
 import pytest
+from msgspec import structs
 
 import lorelog
+from lorelog.care.transfer import Line
+from lorelog.decide.skills import MAX_BYTES
 from lorelog.store import writer_of
+from lorelog_eventlog import jsonl
+from lorelog_eventlog.envelope import Stamp
+from lorelog_eventlog.events.base import NewEvent
+from lorelog_eventlog.events.skills import Content, File, Skill
 from machines import events_of, exchange, machines
 from refusals import refused
 from traces import assert_sound, tamper, traces
@@ -115,6 +122,22 @@ def test_an_export_and_a_backup_hold_it_once(store, tmp_path):
         for copy in (imported, restored):
             assert files_of(copy) == on_disk(copy) == FILES
             assert_sound(copy)
+
+
+def test_an_export_cannot_pass_the_size_limit_by_naming_one_file_many_times(store, tmp_path):
+    content = Content.of("c" * 16, NOISE, shared=True)
+    files = {
+        "SKILL.md": File(text="x"),
+        **{f"copy-{number}": File(stored=content.id) for number in range(MAX_BYTES // len(NOISE) + 1)},
+    }
+    events = [NewEvent("file.stored", content), NewEvent("skill.created", Skill(id="a" * 16, name="a", files=files))]
+    writer_of(store).events.append(Stamp("b" * 16, 0, "user"), events)
+    lines = [Line(**structs.asdict(event), log="learning", total=2) for event in events_of(store)]
+    (tmp_path / "events.jsonl").write_bytes(jsonl.encode(lines))
+    with lorelog.open(tmp_path / "new") as new:
+        with refused("too-large"):
+            new.import_events(tmp_path / "events.jsonl")
+        assert events_of(new) == []
 
 
 @pytest.mark.parametrize("still_on_disk", [True, False])

@@ -80,6 +80,19 @@ def test_only_what_is_new_is_carried(url, pair):
     assert texts(b) == ["One.", "Two.", "Three."]
 
 
+def test_a_support_file_is_on_the_hub_once_until_it_is_erased(url, pair):
+    a, b = pair
+    a.skills.learn("ship", "Ships.", "Go.", files={"notes.md": "The door is okapi7731."})
+    for store in (a, b, a, b):
+        store.sync(url)
+        store.skills.append("ship", "Then wait.")
+    assert on_hub(url).count("The door is") == 1
+    b.erase("okapi7731")
+    b.sync(url)
+    a.sync(url)
+    assert "okapi7731" not in on_hub(url) and a.skills.get("ship").files["notes.md"].text == "The door is [erased]."
+
+
 def test_named_memories_are_kept_apart(url, pair):
     a, b = pair
     a.memory.add("For work.")

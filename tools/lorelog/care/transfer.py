@@ -201,7 +201,12 @@ def _fill(log: Log, events: Iterator[Event]) -> bool:
         while batch := list(islice(events, _BATCH)):
             log.insert(batch)
             progress.report(0, 0, f"Filling {log.path.name}")
-        tables.catch_up(db) if log.path.name == LEARNING_DB else sessions.refold(db)
+        if log.path.name == LEARNING_DB:
+            tables.catch_up(db)
+            for item in live_items(State(db)):  # only now does a skill have its stored files, and so its size
+                _check_body(item)
+        else:
+            sessions.refold(db)
     return True
 
 
