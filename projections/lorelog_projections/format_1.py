@@ -31,6 +31,7 @@ VIEWS = {
     "changes": """
         SELECT * FROM change_spans c WHERE NOT EXISTS (SELECT 1 FROM later_events WHERE pos BETWEEN c.first AND c.last)
     """,
+    "setbacks": "SELECT * FROM session_failures",  # only renamed
 }
 SCHEMA = "".join(f"CREATE VIEW {name} AS {query};" for name, query in VIEWS.items())
 

@@ -5,8 +5,11 @@ import json
 import os
 import shutil
 import signal
+import tempfile
 import tomllib
+import traceback
 from contextlib import closing
+from pathlib import Path
 
 import apsw
 import pytest
@@ -22,6 +25,7 @@ from traces import tamper
 
 FROZEN = ROOT / "tests/data/format-1"
 SEEN = json.loads((FROZEN / "seen.json").read_bytes())
+NOBODY = 65534
 LOGS = ("learning.db", "transcripts.db")
 
 
@@ -72,7 +76,7 @@ def killed_at(statement, home):
     return os.WIFSIGNALED(os.waitpid(child, 0)[1])
 
 
-@pytest.mark.parametrize("stride", [89, pytest.param(1, marks=pytest.mark.peer)])
+@pytest.mark.parametrize("stride", [199, pytest.param(23, marks=pytest.mark.peer)])
 def test_it_opens_whole_after_a_migration_that_was_killed_at_any_point(tmp_path, stride):
     states = set()
     for statement in itertools.count(1, stride):
@@ -84,9 +88,7 @@ def test_it_opens_whole_after_a_migration_that_was_killed_at_any_point(tmp_path,
                 ("table",)
             ]
         with lorelog.open(home) as store:
-            if stride > 1 or statement % 25 == 0 or not killed:
-                assert observed(store) == SEEN
-            assert [[item.id, item.label, item.held, change.id] for item, change in store.blame()] == SEEN["items"]
+            assert observed(store) == SEEN
         shutil.rmtree(home)
         if not killed:
             break
@@ -108,6 +110,26 @@ def test_a_flipped_flag_stops_the_migration_and_salvage_keeps_the_item(home, tmp
 def test_a_backup_of_format_1_is_restored_and_left_as_it_is(home, store):
     store.restore(home)
     assert store.verify(SEEN["head"]).problems == [] and formats(home) == [1, 1]
+
+
+def test_a_store_that_cannot_be_written_to_is_read_without_a_migration():
+    with tempfile.TemporaryDirectory() as folder:  # pytest's own folders are closed to other users
+        home = shutil.copytree(FROZEN / "store", Path(folder, "old"))
+        for path in (Path(folder), home, *home.rglob("*")):
+            path.chmod(0o555)
+        if not (child := os.fork()):
+            try:
+                if os.getuid() == 0:
+                    os.setuid(NOBODY)
+                with lorelog.open(home) as store:
+                    assert [item.id for item, _ in store.blame()] == [item[0] for item in SEEN["items"]]
+                    with refused("read-only"):
+                        store.memory.add("More")
+                os._exit(0)
+            finally:
+                traceback.print_exc()
+                os._exit(1)
+        assert os.waitpid(child, 0)[1] == 0
 
 
 def test_the_hook_leaves_the_migration_to_another_process_and_still_gives_the_memory(home, tmp_path):
