@@ -85,5 +85,6 @@ def _expiry(home: Path, weekly: int) -> Iterable[Row]:
                 time.sleep(0.05)
         with writer_of(store).events.reading() as db:
             left = db.execute("SELECT count(*) FROM events WHERE kind = 'error.occurred'").get
+    assert run.returncode == 0 and 0 < left < 26 * weekly
     work = f"longest write while {26 * weekly - left:,} of {26 * weekly:,} errors expire"
     yield Row(work, ms(max(waits)), "", max(waits), " s", at_most=5)
