@@ -1,9 +1,11 @@
 import os
+from functools import partial
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import lorelog
+import sandbox
 from lorelog.cli import main
 
 settings.register_profile(
@@ -13,13 +15,25 @@ settings.register_profile("thorough", settings.get_profile("quick"), derandomize
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "sandboxed: a peer test that runs whole inside tests/support/sandbox.py")
+    os.environ["PATH"] = sandbox.PATH  # here, so that it holds for fixtures of every scope
+    for name in list(os.environ):
+        if name.startswith(("LORELOG_HOME", "HERMES_", "DSH_", "CLAUDE", "ANTHROPIC_", "CODEX_", "XDG_", "OPENAI_")):
+            del os.environ[name]
+
+
+def pytest_itemcollected(item):
+    if item.get_closest_marker("sandboxed"):
+        item.add_marker("peer")
+        if not sandbox.inside():
+            item.setup, item.runtest = lambda: None, partial(sandbox.run_test, item)
+
+
 @pytest.fixture(autouse=True)
 def scratch_home(tmp_path_factory, monkeypatch):
     """No test can reach the real store, or the real home of any harness."""
     home = tmp_path_factory.mktemp("home")
-    for name in list(os.environ):
-        if name.startswith(("LORELOG_HOME", "HERMES_", "DSH_", "CLAUDE_", "CODEX_", "XDG_", "OPENAI_")):
-            monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("USERPROFILE", str(home))
     return home

@@ -5,7 +5,7 @@
 
 A step of the script is text, a `Reply`, or a function from the request's body to either. Once the script has run out,
 `otherwise` answers. Replies go out as plain JSON or as SSE, whichever the request asks for. It also streams
-Anthropic's Messages format, which DSH uses for DeepSeek's own API.
+Anthropic's Messages format, which DSH and Claude Code use, and OpenAI's Responses format, which Codex uses.
 """
 
 import json
@@ -88,20 +88,48 @@ class ModelServer:
             call = {"type": "tool_use", "id": f"call_{next(self._ids)}", "name": name, "input": {}}
             parts.append((call, {"type": "input_json_delta", "partial_json": json.dumps(arguments)}))
         usage = {"usage": {"input_tokens": 10, "output_tokens": 10}}
-        events = [("message_start", {"message": {"id": f"msg_{next(self._ids)}", "model": MODEL, **usage}})]
+        message = {"id": f"msg_{next(self._ids)}", "type": "message", "role": "assistant", "content": []}
+        events = [("message_start", {"message": message | usage | {"model": MODEL}})]
         for index, (block, delta) in enumerate(parts):
             events.append(("content_block_start", {"index": index, "content_block": block}))
             events.append(("content_block_delta", {"index": index, "delta": delta}))
             events.append(("content_block_stop", {"index": index}))
         stop = {"delta": {"stop_reason": "tool_use" if reply.tool_calls else "end_turn"}}
         events += [("message_delta", stop | usage), ("message_stop", {})]
-        return "".join(f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n" for kind, data in events)
+        return _stream(events)
+
+    def response_events(self, reply):
+        """A call is named NAME or NAMESPACE.NAME. One whose arguments are a string goes to a custom tool."""
+        text = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": reply.text}]}
+        items = [text] if reply.text else []
+        for path, arguments in reply.tool_calls:
+            namespace, _, name = path.rpartition(".")
+            call = {"call_id": f"call_{next(self._ids)}", "name": name, "namespace": namespace or None}
+            if isinstance(arguments, str):
+                items.append(call | {"type": "custom_tool_call", "input": arguments})
+            else:
+                items.append(call | {"type": "function_call", "arguments": json.dumps(arguments)})
+        usage = {"input_tokens": 10, "output_tokens": 10, "total_tokens": 20}
+        response = {"response": {"id": f"resp_{next(self._ids)}", "usage": usage}}
+        done = [("response.output_item.done", {"item": item}) for item in items]
+        return _stream([("response.created", response), *done, ("response.completed", response)])
+
+
+def _stream(events):
+    return "".join(f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n" for kind, data in events)
 
 
 def text_of(body):
-    """All the text in a request's messages."""
-    contents = [message.get("content") or "" for message in body["messages"]]
-    return "\n".join(c if isinstance(c, str) else "\n".join(part.get("text", "") for part in c) for c in contents)
+    """All the text in a request's messages, tools' results included."""
+    return _text(body["messages"] if "messages" in body else body["input"])
+
+
+def _text(part):
+    if isinstance(part, list):
+        return "\n".join(map(_text, part))
+    return (
+        _text(part.get("text") or part.get("content") or part.get("output") or "") if isinstance(part, dict) else part
+    )
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -113,7 +141,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         data = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if not self.path.endswith(("/chat/completions", "/messages")):
+        path = self.path.partition("?")[0]
+        if not path.endswith(("/chat/completions", "/messages", "/responses")):
             self._send(404, b"{}")
             return
         model, body = self.server.model, json.loads(data)
@@ -123,8 +152,10 @@ class _Handler(BaseHTTPRequestHandler):
         model.closing.wait(reply.delay)
         if reply.status != 200:
             self._send(reply.status, json.dumps({"error": {"message": reply.text or "scripted failure"}}).encode())
-        elif self.path.endswith("/messages"):
+        elif path.endswith("/messages"):
             self._send(200, model.message_events(reply).encode(), "text/event-stream")
+        elif path.endswith("/responses"):
+            self._send(200, model.response_events(reply).encode(), "text/event-stream")
         else:
             answer = model.completion(reply, body.get("stream")).encode() if reply.raw is None else reply.raw
             self._send(200, answer, "text/event-stream" if body.get("stream") else "application/json", reply.trickle)
