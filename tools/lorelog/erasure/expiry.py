@@ -4,7 +4,6 @@ It runs in a process of its own, since no hook or turn can wait for it. Hooks as
 run needs is imported late.
 """
 
-import os
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -58,17 +57,9 @@ def _has_old_bookkeeping(writer: Writer) -> bool:
 
 
 def _start(home: Path, now: int, active: str) -> None:
-    import subprocess
+    from lorelog.core.detached import run_module
 
-    subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, os.fspath(home), str(now), active],
-        cwd=home,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-    )
+    run_module(__name__, home, str(now), active)
 
 
 def _today(writer: Writer) -> list[int]:
