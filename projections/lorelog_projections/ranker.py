@@ -19,6 +19,7 @@ from lorelog_projections.versions import hashed
 MAX_QUERY = 8000  # characters read of a long request: half from each end
 MAX_TERMS = 64  # the rarest of a query's terms that are scored
 MAX_CANDIDATES = 600  # gathered from the rarest terms first, and for each term the newest first
+_PLENTY = 250  # once there are enough candidates, a term that would take them past this only adds to their scores
 _RESCORED = 30
 _NEARBY = 0.3  # what is written together is often about one thing, so a word of a neighbour in the log counts a little
 
@@ -61,14 +62,17 @@ def rank(db: apsw.Connection, text: str, among: Among, limit: int, without: str 
     counts = _counts(db, among.noun, [*asked, *marked])
     rarest = sorted(counts, key=lambda term: (counts[term], term))[:MAX_TERMS]
     weights = {term: _rarity(term, counts[term], total) for term in rarest}
-    needed, counted = _needed(asked), asked if total <= MANY else asked - _commonplace()
+    telling = {term: _weight(term) for term in asked - _commonplace()}
+    needed, faint = _needed(asked, telling), asked & _commonplace() if total <= MANY else set()
+    plain = {term: weight for term, weight in weights.items() if term in asked}
     matches = []
-    for item, score, pos, terms, keywords, nearby in _best(db, weights, among, max(limit, _RESCORED)):
+    wanted = max(limit, _RESCORED)
+    candidates = _candidates(db, {term: counts[term] for term in rarest}, among, wanted)
+    for item, score, pos, terms, keywords, nearby in _best(db, candidates, weights, among, wanted):
         held = set(terms.split())
-        score += _NEARBY * sum(
-            weights[term] for term in weights if term in asked and term not in held and f" {term} " in nearby
-        )
-        matches.append(Match(item, score, _evidence(counted, held) >= needed or _has_keyword(named, keywords), pos))
+        score += _NEARBY * sum(weight for term, weight in plain.items() if term not in held and f" {term} " in nearby)
+        relevant = _evidence(telling, faint, held) >= needed or _has_keyword(named, keywords)
+        matches.append(Match(item, score, relevant, pos))
     return fuse(matches)[:limit]
 
 
@@ -97,9 +101,9 @@ def _rarity(term: str, count: int, total: int) -> float:
 
 
 def _best(
-    db: apsw.Connection, weights: dict[str, float], among: Among, limit: int
+    db: apsw.Connection, candidates: set[int], weights: dict[str, float], among: Among, limit: int
 ) -> list[tuple[str, float, int, str, str, str]]:
-    if not (candidates := _candidates(db, weights, among, max(MAX_CANDIDATES, limit))):
+    if not candidates:
         return []
     # BM25 with k1 = 1.2 and b = 0.3, for items of about ten terms.
     shared = " + ".join(["iif(instr(terms, ?), ?, 0)"] * len(weights))
@@ -108,46 +112,46 @@ def _best(
             SELECT group_concat(terms) FROM recall_items
             WHERE pos BETWEEN best.pos - 2 AND best.pos + 2 AND project = best.project
         ) FROM (
-            SELECT *, ({shared}) * 2.2 / (1.84 + 0.036 * length) AS score FROM recall_items
+            SELECT pos, ({shared}) * 2.2 / (1.84 + 0.036 * length) AS score FROM recall_items
             WHERE pos IN (SELECT value FROM json_each(?)) AND (? OR offered AND coalesce(expires > ?, 1))
             ORDER BY score DESC, pos DESC LIMIT ?
-        ) best
+        ) CROSS JOIN recall_items best USING (pos)
     """
     scored = [value for term, weight in weights.items() for value in (f" {term} ", weight)]
     return list(db.execute(query, (*scored, as_json(candidates), among.offered_at is None, among.offered_at, limit)))
 
 
-def _candidates(db: apsw.Connection, terms: Iterable[str], among: Among, most: int) -> set[int]:
+def _candidates(db: apsw.Connection, counts: dict[str, int], among: Among, wanted: int) -> set[int]:
     query = "SELECT json_group_array(pos) FROM (SELECT pos FROM recall_postings WHERE noun = ? AND term = ? {} LIMIT ?)"
     if among.projects is None:
         query, projects = query.format("AND ? ORDER BY project DESC, pos DESC"), [1]
     else:
         query, projects = query.format("AND project = ? ORDER BY pos DESC"), list(map(hashed, among.projects))
     found: set[int] = set()
-    for term in terms:
-        if (room := most - len(found)) <= 0:
+    for term, count in counts.items():
+        room = max(MAX_CANDIDATES, wanted) - len(found)
+        if room <= 0 or (len(found) >= wanted and len(found) + count > _PLENTY):
             break
         for project in projects:
             found.update(msgspec.json.decode(db.execute(query, (among.noun, term, project, room)).get))
     return found
 
 
-def _evidence(asked: set[str], held: set[str]) -> int:
+def _evidence(telling: dict[str, int], faint: set[str], held: set[str]) -> int:
     """All commonplace words together count as one."""
-    shared = asked & held
-    weights = ((_weight(term), SCOPE + term in held) for term in shared - _commonplace())
-    total = sum(ENOUGH if in_scope and weight == TELLING else weight for weight, in_scope in weights)
-    return total + (0 if shared.isdisjoint(_commonplace()) else FAINT)
+    total = 0 if faint.isdisjoint(held) else FAINT
+    for term in held.intersection(telling):
+        total += ENOUGH if telling[term] == TELLING and SCOPE + term in held else telling[term]
+    return total
 
 
 def _has_keyword(named: set[str], keywords: str) -> bool:
     return any(map(named.issuperset, msgspec.json.decode(keywords)))
 
 
-def _needed(asked: set[str]) -> int:
+def _needed(asked: set[str], telling: dict[str, int]) -> int:
     """A request with one telling word cannot share two, and a long one shares a few by chance."""
-    weights = [_weight(term) for term in asked - _commonplace()]
-    return TELLING if weights == [TELLING] else ENOUGH + len(asked) // 20
+    return TELLING if list(telling.values()) == [TELLING] else ENOUGH + len(asked) // 20
 
 
 def _weight(term: str) -> int:

@@ -67,6 +67,7 @@ def test_documented_payloads(kind, store, tmp_path):
     client = as_process(kind, store, tmp_path)
     replies = {event: client.send(event, **fields) for event, fields in DOCUMENTED.items()}
     assert "Builds use pnpm." in context(replies.pop("SessionStart"))
+    assert "Builds use pnpm." in context(replies.pop("SubagentStart"))
     assert "Use pnpm." in denial(replies.pop("PreToolUse"))
     assert not any(replies.values()) and not codes(store)
 
