@@ -84,7 +84,7 @@ class Screen:
                 if len(part) == known.length and _sieve(known.salt, part) == known.sieve:
                     passed[known, reading.letters[start : start + known.length]] = None
         for known, candidate in passed:
-            for span in reading.spans_of(candidate):
+            for span in reading.spans_of(candidate, known.glued):
                 yield from self._sealed(known, reading, span)
 
     def _sealed(

@@ -17,7 +17,7 @@ from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import transition
 from lorelog_eventlog.events.base import ERASED, Body, NewEvent
 from lorelog_eventlog.events.proposals import Edit, Learned, Proposal
-from lorelog_eventlog.events.skills import SKILL_FILE, File, Skill
+from lorelog_eventlog.events.skills import SKILL_FILE, STORED, File, Skill
 from lorelog_eventlog.verify import is_known
 from lorelog_projections.state import State
 
@@ -170,6 +170,26 @@ def words(event: Event) -> list[str]:
     """All the text of an event, of whatever kind."""
     body = event.body() if is_known(event) else None
     return [event.reason, *(body.words() if body else [event.text])]
+
+
+def all_text(events: Iterable[Event]) -> str:
+    """For a first search of many events. Only those that may hold files are decoded as bodies, which is slow."""
+    texts: list[str] = []
+
+    def add(value: object) -> None:
+        if isinstance(value, str):
+            texts.append(value)
+        elif isinstance(value, dict | list):
+            for part in (*value, *value.values()) if isinstance(value, dict) else value:
+                add(part)
+
+    for event in events:
+        add(words(event) if has_files(event) else [event.reason, msgspec.json.decode(event.text or "0")])
+    return "\n\n".join(texts)
+
+
+def has_files(event: Event) -> bool:
+    return event.kind == STORED or event.kind.startswith((Skill.NOUN, Proposal.NOUN))
 
 
 def lines_of(texts: Iterable[str]) -> set[str]:

@@ -7,7 +7,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from itertools import chain
 from typing import cast
 
@@ -103,12 +102,12 @@ def enforce(writer: Writer, after: int) -> None:
 
 
 def _texts(log: Log, after: int) -> Iterable[str]:
-    return ("\n".join(words(event)) for page in log.pages(after, 250) for event in page)
+    return map(bodies.all_text, log.pages(after, 250))
 
 
 def _found(fingerprints: Sequence[ErasedFingerprint], texts: Iterable[str]) -> Found:
     found: Found = defaultdict(set)
-    find = lru_cache(100)(Screen(fingerprints).found)
+    find = Screen(fingerprints).found
     for known, erased in (pair for text in texts for pair in find(text)):
         found[known].add(erased)
     return found
@@ -118,7 +117,7 @@ def _jobs(found: Found) -> list[Job]:
     """One for each erasure, since what is spared depends on its time."""
     jobs: dict[tuple[int, bool], Job] = {}
     for known, texts in found.items():
-        each = jobs.setdefault((known.at, known.glued), Job(inside_words=known.glued, at=known.at, reached=(0, 0)))
+        each = jobs.setdefault((known.at, known.glued), Job(inside_words=known.glued, at=known.at))
         each.texts += sorted(texts)
         each.fingerprints.append(known)
     return [jobs[key] for key in sorted(jobs)]
@@ -126,7 +125,7 @@ def _jobs(found: Found) -> list[Job]:
 
 def _adoption(writer: Writer, erasures: Erasures) -> Job:
     """Their texts replace ours. The lines that they lost go from the item's other versions too."""
-    adoption = Job(at=erasures.at, reached=(0, 0))
+    adoption = Job(at=erasures.at)
     with writer.read() as state:
         known = all_fingerprints(state.db)
         pairs = [

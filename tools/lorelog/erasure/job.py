@@ -18,7 +18,7 @@ from lorelog.core.home import ERASING
 from lorelog.core.textfile import read_bytes
 from lorelog.decide import erased
 from lorelog.erasure import forgetting, places
-from lorelog.erasure.plan import ALL, Job, job_for
+from lorelog.erasure.plan import Job, job_for
 from lorelog.erasure.rewrite import batches, in_turns, rewrite, rewrite_messages, scrub
 from lorelog.erasure.search import Match, Search
 from lorelog.erasure.sweep import Sweep
@@ -222,7 +222,7 @@ def _repeat_in(home: Path, writer: Writer, job: Job) -> list[str]:
                 paths = [row for row in db.execute("SELECT path FROM files") if os.path.isabs(row[0])]
                 db.executemany("DELETE FROM files WHERE path = ?", paths)
             with turn(old):
-                return run(old, msgspec.structs.replace(job, reached=(ALL, ALL), fingerprints=[]))
+                return run(old, msgspec.structs.replace(job, reached=(0, 0), fingerprints=[]))
     except Error:
         return [f"{home}, which a restore set aside and which cannot be rewritten"]
 

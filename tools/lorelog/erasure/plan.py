@@ -29,8 +29,8 @@ from lorelog_eventlog.verify import is_known
 from lorelog_projections import history, memory_file, versions
 
 MAX_TEXT = 100_000
-ALL = 1 << 62
 
+_NEVER = 1 << 62
 _LONG_SENTENCE = 32  # letters; a shorter line of a longer text may well be a common one
 _MOST_SENTENCES = 200
 _CONTENT = "pos = (SELECT pos FROM contents WHERE id = ?)"
@@ -51,8 +51,8 @@ class Job(msgspec.Struct, omit_defaults=True):
     fingerprints: list[ErasedFingerprint] = []  # to add once the texts are gone
 
     # What a person wrote later than `at` stays, unless it was already in the two logs at these positions.
-    at: int = 0
-    reached: tuple[int, int] = (ALL, ALL)
+    at: int = _NEVER
+    reached: tuple[int, int] = (0, 0)
     # For events that have just arrived: only those past `after` are read, and only until their origin knew.
     after: int | None = None
     known_since: dict[str, int] = {}

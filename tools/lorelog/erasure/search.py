@@ -31,6 +31,7 @@ from lorelog_projections import memory_file
 from lorelog_projections.search import sessions
 
 _PEOPLE = ("user", "external", "agent")  # the agent writes for the person that it is talking to
+_NOTHING = TextMatcher([])
 _CONTEXT = 60  # characters shown on each side of a match
 
 
@@ -60,20 +61,16 @@ class Search:
         with log.reading() as db:
             last = head(db)
         for page in log.pages(self._reached[log], 250) if self._has_work() else ():
-            for event in page:
-                try:
-                    if event.kind == REWRITTEN:
-                        self._vouched.update(cast(Erasure, event.body()).digests.items())
-                    elif new := self._outcome(event, log):
-                        self.found[log].append((event, new))
-                except msgspec.DecodeError:
-                    raise _damaged(log, event) from None
+            try:
+                self._read_page(page, log)
+            except msgspec.DecodeError as failure:
+                raise Error("damaged", f"{log.path} is damaged: {failure}.", RESCUE) from None
             self._reached[log] = page[-1].pos
             progress.report(page[-1].pos, last, f"Searching {log.path.name}")
         for event, _ in self.found[log]:  # an erasure would vouch for a text that had been tampered with
             digest = text_digest(event.salt, event.reason, event.text)
             if flaw(event) or (digest != event.text_digest and (event.id, digest) not in self._vouched):
-                raise _damaged(log, event)
+                raise Error("damaged", f"{log.path} is damaged: event {event.pos} is not as it was written.", RESCUE)
 
     def take(self, log: Log) -> list[Event]:
         """The events as they will be, of those that have not been taken yet."""
@@ -104,14 +101,23 @@ class Search:
         job = self.job
         return bool(job.texts or job.lines or job.adopted or job.changes)
 
-    def _outcome(self, event: Event, log: Log) -> Event | None:
+    def _read_page(self, page: list[Event], log: Log) -> None:
+        may_match = bool(self.matcher.texts) and self.matcher.may_be_in(bodies.all_text(page))
+        for event in page:
+            matcher = self.matcher if may_match or bodies.has_files(event) else _NOTHING
+            if event.kind == REWRITTEN:
+                self._vouched.update(cast(Erasure, event.body()).digests.items())
+            elif new := self._outcome(event, log, matcher):
+                self.found[log].append((event, new))
+
+    def _outcome(self, event: Event, log: Log, matcher: TextMatcher) -> Event | None:
         job = self.job
         if event.pos > job.known_since.get(event.origin, event.pos):
             return None
         if theirs := self._adopted.get(event.id):
             self._copies[event.subject, event.text] = theirs.text
             return structs.replace(event, salt=theirs.salt, reason=theirs.reason, text=theirs.text)
-        if not (new := self._revised(event)):
+        if not (new := self._revised(event, matcher)):
             if event.kind in ITEM_KINDS and not event.received:
                 self._carried.pop(event.subject, None)
             return None
@@ -126,14 +132,14 @@ class Search:
             self._carried[event.subject] = going
         return new
 
-    def _revised(self, event: Event) -> Event | None:
+    def _revised(self, event: Event, matcher: TextMatcher) -> Event | None:
         is_own = event.change in self.job.changes
         if (text := self._copies.get((event.subject, event.text), event.text)) != event.text:
             return revised(event, event.reason, msgspec.json.decode(text))
         if is_own and is_known(event) and KINDS[event.kind].ROUTINE:
             new = blanked(event)
             return None if (new.reason, new.text) == (event.reason, event.text) else new
-        return bodies.revise(event, self.matcher, self.job.lines, is_own)
+        return bodies.revise(event, matcher, self.job.lines, is_own)
 
 
 def changed_lines(place: str, old: list[str], new: list[str]) -> Iterator[Match]:
@@ -150,7 +156,3 @@ def _author(event: Event) -> tuple[bool, int]:
     if is_known(event) and isinstance(body := event.body(), MessageRecorded):
         return body.role == "user", event.at if body.time is None else body.time
     return event.actor in _PEOPLE and not (is_known(event) and KINDS[event.kind].ROUTINE), event.at
-
-
-def _damaged(log: Log, event: Event) -> Error:
-    return Error("damaged", f"{log.path} is damaged: event {event.pos} is not as it was written.", RESCUE)

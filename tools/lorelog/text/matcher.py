@@ -54,6 +54,11 @@ class TextMatcher:
             found += (reading.original(*span) for pattern in self._patterns for span in _matches(pattern, reading))
         return [span for span in joined(found) if not (self._spared and _line(text, span[0]) in self._spared)]
 
+    def may_be_in(self, text: str) -> bool:
+        """Quick, for many texts at once. It does not look for UTF-16."""
+        size = _SHORTEST_STUMP if "…" in text else None
+        return any(p.letters[:size] in r.letters for r in readings(text) for p in self._patterns)
+
     def erase(self, text: str, mark: str = ERASED) -> str:
         return cut(text, self.spans(text), mark)
 
@@ -79,7 +84,7 @@ def _matches(pattern: Pattern, reading: Reading) -> Iterator[Span]:
     if not size:
         yield from ((start, start + len(pattern.text)) for start in find(text, pattern.text))
         return
-    for start, end in reading.spans_of(pattern.letters):
+    for start, end in reading.spans_of(pattern.letters, pattern.inside_words):
         pairs = zip(pattern.gaps[1:-1], gaps(text[start:end])[1:-1], strict=True)
         if not all(wanted == found or _same_gap(wanted, found, size >= SHORT) for wanted, found in pairs):
             continue

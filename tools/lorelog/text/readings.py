@@ -14,10 +14,12 @@ from urllib.parse import unquote
 
 Span = tuple[int, int]
 
+_OFTEN_INSIDE = 5  # letters; so few occur inside many words
 _BLOCK = 512  # characters
 _DEEPEST = 5  # layers of escaping
 _NOT_LETTERS = string.punctuation.encode() + bytes(range(33))
-_WORDS = re.compile(f"[^{re.escape(_NOT_LETTERS.decode())}]+")
+_GAP = f"[{re.escape(_NOT_LETTERS.decode())}]*+"
+_LETTER = re.compile(f"[^{re.escape(_NOT_LETTERS.decode())}]")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 # Scripts that put no space between words: Thai to Myanmar, Hangul's leading letters and vowels, Khmer, kana, Han.
 _UNSPACED = re.compile(r"[\u0e00-\u11a7\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003ffff]")
@@ -73,9 +75,13 @@ class Reading:
     def letters(self) -> str:
         return letters(self.text)
 
-    def spans_of(self, wanted: str) -> Iterator[Span]:
-        """Where some letters occur, whatever stands between them."""
-        return (self.span_of_letters(start, start + len(wanted)) for start in find(self.letters, wanted))
+    def spans_of(self, wanted: str, inside_words: bool) -> Iterator[Span]:
+        """Where some letters occur, whatever stands between them. It may leave out those inside words."""
+        if inside_words or len(wanted) > _OFTEN_INSIDE or wanted not in self.letters or not wanted.isascii():
+            return (self.span_of_letters(start, start + len(wanted)) for start in find(self.letters, wanted))
+        first, *rest = map(re.escape, wanted)
+        word = _GAP.join([f"{first}(?<![a-z0-9].)", *rest]) + "(?![a-z0-9])"
+        return (match.span() for match in re.finditer(word, self.text))
 
     def span_of_letters(self, start: int, end: int) -> Span:
         """Where a stretch of `letters` lies in the text."""
@@ -147,13 +153,7 @@ def letters(text: str) -> str:
 
 def gaps(text: str) -> list[str]:
     """What stands before, between and after the letters."""
-    found = [""]
-    for character in text:
-        if _WORDS.match(character):
-            found.append("")
-        else:
-            found[-1] += character
-    return found
+    return _LETTER.split(text)
 
 
 def find(text: str, part: str) -> Iterator[int]:
