@@ -20,6 +20,7 @@ NAMES = [
     "repeats",
     "sync",
     "growth",
+    "erasure",
     "library",
     "commands",
     "hook",

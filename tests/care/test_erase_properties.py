@@ -37,11 +37,11 @@ kinds = st.sampled_from(["entry", "skill", "lesson", "recipe", "rule"])
 @settings(max_examples=25, deadline=None)
 @given(st.lists(st.tuples(kinds, common), min_size=1, max_size=4), kinds, st.data(), st.booleans(), st.booleans())
 def test_an_item_goes_whole_and_no_other_text_changes(others, kind, data, is_long, by_change):
-    own = data.draw(st.sampled_from([text for _, text in others]) | st.just("zqy"))
-    own += " zqy is kept behind the seventh door" if is_long else ""
+    own = data.draw(st.sampled_from([text for _, text in others]) | st.just("zqykoala"))
+    own += " zqykoala is kept behind the seventh door" if is_long else ""
     with machines(1, ROOMY) as (store,):
         bystanders = [write(store, each, f"other-{n}", text) for n, (each, text) in enumerate(others[::2])]
-        change = write(store, kind, "zqx", own)
+        change = write(store, kind, "zqxwombat", own)
         bystanders += [write(store, each, f"later-{n}", text) for n, (each, text) in enumerate(others[1::2])]
         said = [text for _, text in others]
         store.transcripts.record("s", [Message("user", text) for text in [*said, *[f"So {own}!"] * is_long]])
@@ -54,7 +54,7 @@ def test_an_item_goes_whole_and_no_other_text_changes(others, kind, data, is_lon
         erased = store.change(change.id)
         left = " ".join([erased.reason, *erased.steps[0].item.words()]).replace("[erased]", "").split()
         assert not set(own.split()) & set(left)
-        assert traces("zqx", store.home) == traces("zqy", store.home) == []
+        assert traces("zqxwombat", store.home) == traces("zqykoala", store.home) == []
         assert store.verify().problems == []
 
 
