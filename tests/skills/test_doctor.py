@@ -158,7 +158,7 @@ def test_each_host_is_asked_only_about_its_own_roots_and_the_extra_ones(tmp_path
 
 
 def test_an_unknown_host_is_refused():
-    with pytest.raises(Error, match="no host called"):
+    with pytest.raises(Error, match="no harness called"):
         examine([], ["vim"])
 
 

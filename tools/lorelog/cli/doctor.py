@@ -10,8 +10,8 @@ from cyclopts import Parameter
 from lorelog.agent.doctor import HOSTS, Finding, Report, examine, examine_defaults
 from lorelog.cli.common import COMMON, Common
 from lorelog.cli.output import Line, say, table
+from lorelog.core.harnesses import HarnessName
 from lorelog.core.home import find_home
-from lorelog.core.settings.files import Host
 from lorelog_eventlog.error import Error
 
 
@@ -20,7 +20,7 @@ def doctor(
         Path | None, Parameter(help="A folder of skills, or one skill; by default the store's and each host's own.")
     ] = None,
     *,
-    host: Annotated[Host | None, Parameter(help="Whose rules to apply; by default every host's.")] = None,
+    host: Annotated[HarnessName | None, Parameter(help="Whose rules to apply; by default every host's.")] = None,
     fix: Annotated[bool, Parameter(help="Repair what has only one reading, keeping a backup.")] = False,
     common: Common = COMMON,
 ) -> int:

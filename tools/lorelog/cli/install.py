@@ -13,8 +13,8 @@ from lorelog.adapters.install import Outcome, Plan
 from lorelog.cli.common import COMMON, Common
 from lorelog.cli.output import print_error, print_json, say
 from lorelog.cli.transfer import print_report
+from lorelog.core.harnesses import HarnessName
 from lorelog.core.plain import plain
-from lorelog.core.settings.files import Host
 from lorelog.store import Store
 from lorelog_eventlog.error import Error
 
@@ -27,7 +27,7 @@ _MOST_LINES = 120  # of one file's diff
 
 
 def install(
-    harness: Host,
+    harness: HarnessName,
     *,
     home: Home = None,
     profile: Profile = "",
@@ -53,7 +53,7 @@ def install(
 
 
 def uninstall(
-    harness: Host,
+    harness: HarnessName,
     *,
     home: Home = None,
     profile: Profile = "",

@@ -1,21 +1,15 @@
 """`lorelog import` and `lorelog export`."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import App, Parameter
 
-import lorelog
-from lorelog.adapters.claude_code import history as claude_code
-from lorelog.adapters.codex import history as codex
-from lorelog.adapters.dsh import history as dsh
-from lorelog.adapters.dsh.importer import import_plugins
-from lorelog.adapters.hermes import history as hermes
 from lorelog.cli import render
 from lorelog.cli.care import export_log, import_log
 from lorelog.cli.common import COMMON, At, Common
 from lorelog.cli.output import progress, say
+from lorelog.core.harnesses import HARNESSES, having, part
 from lorelog.importers.report import Report
 from lorelog.store import writer_of
 
@@ -27,55 +21,28 @@ import_app.command(import_log, name="events")
 export_app.command(export_log, name="events")
 
 
-@import_app.command(name="hermes")
-def import_hermes(home: Path, *, encoding: Encoding = "utf-8", common: Common = COMMON) -> None:
-    """Import a Hermes home: memories, skills, staged writes and conversations.
+def _add_import(harness: str, learns: bool) -> None:
+    history = part(harness, "history")
 
-    Example: `lorelog import hermes ~/.hermes`
-    """
-    with common.open() as store:
-        report = store.import_hermes(home, encoding)
-        report.include(_conversations(store, hermes.import_history, home))
-    common.emit(report, print_report)
+    def everything(home: Path, *, encoding: Encoding = "utf-8", common: Common = COMMON) -> None:
+        home = home.expanduser()
+        with common.open() as store:
+            writer = writer_of(store)
+            report = part(harness, "importer").import_home(writer, home, encoding) if learns else Report()
+            with progress("Importing conversations") as advance:
+                report.include(history.import_history(writer, home, advance))
+        common.emit(report, print_report)
 
+    def conversations(path: Path, *, common: Common = COMMON) -> None:
+        everything(path, common=common)
 
-@import_app.command(name="dsh")
-def import_dsh(home: Path, *, encoding: Encoding = "utf-8", common: Common = COMMON) -> None:
-    """Import a DSH home: what its self-evolution and error-improvement plugins learned, and its conversations.
-
-    One session's log may be given in place of the home.
-
-    Example: `lorelog import dsh ~/.dsh`
-    """
-    with common.open() as store:
-        report = Report() if home.is_file() else import_plugins(writer_of(store), home, encoding)
-        report.include(_conversations(store, dsh.import_history, home))
-    common.emit(report, print_report)
+    command = everything if learns else conversations
+    command.__doc__ = history.IMPORT_HELP
+    import_app.command(command, name=harness)
 
 
-@import_app.command(name="claude-code")
-def import_claude_code(path: Path, *, common: Common = COMMON) -> None:
-    """Import Claude Code's conversations from its home, a folder or one file.
-
-    Example: `lorelog import claude-code ~/.claude`
-    """
-    with common.open() as store:
-        common.emit(_conversations(store, claude_code.import_history, path), print_report)
-
-
-@import_app.command(name="codex")
-def import_codex(path: Path, *, common: Common = COMMON) -> None:
-    """Import Codex's conversations from its home, a folder or one file.
-
-    Example: `lorelog import codex ~/.codex`
-    """
-    with common.open() as store:
-        common.emit(_conversations(store, codex.import_history, path), print_report)
-
-
-def _conversations(store: lorelog.Store, importer: Callable[..., Report], path: Path) -> Report:
-    with progress("Importing conversations") as advance:
-        return importer(writer_of(store), path.expanduser(), advance)
+for _harness in HARNESSES:
+    _add_import(_harness, learns=_harness in having("importer"))
 
 
 @export_app.command(name="hermes")

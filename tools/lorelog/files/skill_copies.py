@@ -55,5 +55,5 @@ def copies(skill: Skill, home: Path, roots: tuple[SkillRoot, ...], checkouts: li
     found = [Copy(OWN_ROOT, own, own / skill.name if alone else own / f"@{skill.id[:8]}" / skill.name)]
     for checkout in checkouts if skill.project else [""]:
         tops = ((root, top_folder(root, home, checkout)) for root in roots)
-        found += [Copy(root, top, folder_of(skill, top, root.host == "hermes"), checkout) for root, top in tops if top]
+        found += [Copy(root, top, folder_of(skill, top, root.has_categories), checkout) for root, top in tops if top]
     return found

@@ -173,7 +173,7 @@ class SkillSurveyor:
             for checkout in checkouts if named or root.adopt else ():
                 if top := skill_folders.top_folder(root, self.home, checkout):
                     try:
-                        folders = list(skill_folders.find_folders(top, root.host == "hermes"))
+                        folders = list(skill_folders.find_folders(top, root.has_categories))
                     except Error as problem:
                         self.survey.problems[str(top)] = problem
                         continue

@@ -13,6 +13,12 @@ from lorelog.importers.translation import Conversation, Record, blocks, text_of
 from lorelog.writer import Writer
 from lorelog_projections.search.sessions import StoredMessage
 
+IMPORT_HELP = """\
+Import Claude Code's conversations from its home, a folder or one file.
+
+Example: `lorelog import claude-code ~/.claude`
+"""
+
 _BOOKKEEPING = (
     "system", "summary", "progress", "attachment", "file-history-snapshot", "queue-operation", "custom-title",
     "ai-title", "last-prompt", "permission-mode", "agent-name", "tag", "mode", "pr-link", "agent-color",

@@ -3,17 +3,16 @@
 import os
 from pathlib import Path
 
+from lorelog.adapters.claude_code.skill_rules import HOME_VARIABLE
 from lorelog.adapters.hook.events import MCP_SERVER
 from lorelog.adapters.shared import hooked, json_text
-from lorelog.adapters.shared.harness import FileEdit, Harness, Place, Setup, home_from, no_handshake
+from lorelog.adapters.shared.harness import FileEdit, Harness, Place, Setup, no_handshake
 from lorelog.adapters.shared.json_text import Members
 from lorelog.adapters.shared.rewrites import MAX_BYTES
 from lorelog.core.settings.files import SkillRoot
 from lorelog.core.textfile import read_text
 from lorelog.importers.report import Report
 from lorelog.store import Store
-
-_VARIABLE = "CLAUDE_CONFIG_DIR"
 
 
 def _setup(place: Place) -> Setup:
@@ -30,7 +29,7 @@ def _hook(place: Place) -> hooked.Hook:
 
 
 def _server(place: Place) -> FileEdit:
-    beside_home = place.home == Path.home() / ".claude" and not os.environ.get(_VARIABLE, "").strip()
+    beside_home = place.home == Path.home() / ".claude" and not os.environ.get(HOME_VARIABLE, "").strip()
     path = (place.home.parent if beside_home else place.home) / ".claude.json"
 
     def add(servers: Members) -> Members:
@@ -66,7 +65,6 @@ def _check(place: Place) -> None:
 
 HARNESS = Harness(
     title="Claude Code",
-    default_home=lambda: home_from(_VARIABLE, "~/.claude"),
     setup=_setup,
     adopt=_adopt,
     handshake=lambda place: _hook(place).handshake(),

@@ -14,6 +14,12 @@ from lorelog.writer import Writer
 from lorelog_projections.calls import as_data
 from lorelog_projections.search.sessions import StoredMessage
 
+IMPORT_HELP = """\
+Import Codex's conversations from its home, a folder or one file.
+
+Example: `lorelog import codex ~/.codex`
+"""
+
 _BOOKKEEPING = (
     "turn_context", "event_msg", "compacted", "reasoning", "compaction", "ghost_snapshot", "web_search_call",
     "tool_search_call", "tool_search_output", "image_generation_call",

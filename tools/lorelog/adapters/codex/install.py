@@ -8,7 +8,7 @@ from typing import Any
 
 from lorelog.adapters.hook.events import MCP_SERVER
 from lorelog.adapters.shared import hooked
-from lorelog.adapters.shared.harness import FileEdit, Harness, Place, Setup, home_from, no_handshake
+from lorelog.adapters.shared.harness import FileEdit, Harness, Place, Setup, no_handshake
 from lorelog.adapters.shared.rewrites import MAX_BYTES
 from lorelog.core.settings.files import SkillRoot
 from lorelog.core.textfile import read_text
@@ -106,7 +106,6 @@ def _check(place: Place) -> None:
 
 HARNESS = Harness(
     title="Codex",
-    default_home=lambda: home_from("CODEX_HOME", "~/.codex"),
     setup=_setup,
     adopt=lambda store, place: hooked.adopt_skills(store, Path.home() / _SKILLS),
     handshake=lambda place: _hook(place).handshake(),

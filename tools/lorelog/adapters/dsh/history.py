@@ -13,6 +13,14 @@ from lorelog.importers.report import Report
 from lorelog.importers.translation import Conversation, Record, blocks, text_of
 from lorelog.writer import Writer
 
+IMPORT_HELP = """\
+Import a DSH home: what its self-evolution and error-improvement plugins learned, and its conversations.
+
+One session's log may be given in place of the home.
+
+Example: `lorelog import dsh ~/.dsh`
+"""
+
 _LOG_NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")
 _BOOKKEEPING = re.compile(
     "(agent|agent-preset|approval|assistant|command|compaction|deliverables|developer|feedback|goal|hook|image|job|llm"

@@ -10,7 +10,7 @@ from typing import Any
 
 from lorelog.adapters.dsh import PLUGIN, child_command
 from lorelog.adapters.shared import yaml_list
-from lorelog.adapters.shared.harness import FileEdit, Harness, Place, Setup, home_from, no_handshake, run
+from lorelog.adapters.shared.harness import FileEdit, Harness, Place, Setup, no_handshake, run
 from lorelog.adapters.shared.rewrites import MAX_BYTES
 from lorelog.adapters.shared.yaml_list import Entry
 from lorelog.core.settings.files import SkillRoot
@@ -185,7 +185,6 @@ def _handshake(place: Place) -> None:
 
 HARNESS = Harness(
     title="DeepSeek Harness",
-    default_home=lambda: home_from("DSH_HOME", "~/.dsh"),
     setup=_setup,
     adopt=_adopt,
     handshake=_handshake,

@@ -23,6 +23,12 @@ from lorelog_eventlog.events.messages import SessionKind
 from lorelog_eventlog.portable import sqlite_uri
 from lorelog_projections.search.sessions import StoredMessage
 
+IMPORT_HELP = """\
+Import a Hermes home: memories, skills, staged writes and conversations.
+
+Example: `lorelog import hermes ~/.hermes`
+"""
+
 PAGE = 200
 KINDS: dict[str, SessionKind] = {"cron": "scheduled", "subagent": "subagent", "tool": "subagent"}
 

@@ -15,7 +15,6 @@ from lorelog.adapters.shared.harness import (
     Harness,
     Place,
     Setup,
-    home_from,
     no_handshake,
     require_sole_store,
     run,
@@ -31,10 +30,6 @@ from lorelog_eventlog.error import Error
 _PYTHON = "python.exe" if os.name == "nt" else "python"
 _SCRIPTS = "Scripts" if os.name == "nt" else "bin"
 _HAS = "from importlib.util import find_spec; print(*filter(find_spec, ['hermes_cli', 'lorelog']))"
-
-
-def _default_home() -> Path:
-    return home_from("HERMES_HOME", os.path.expandvars(r"%LOCALAPPDATA%\hermes") if os.name == "nt" else "~/.hermes")
 
 
 def _home(place: Place) -> Path:
@@ -121,7 +116,6 @@ def _handshake(place: Place) -> None:
 
 HARNESS = Harness(
     title="Hermes",
-    default_home=_default_home,
     setup=_setup,
     adopt=_adopt,
     handshake=_handshake,

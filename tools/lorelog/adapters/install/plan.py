@@ -3,10 +3,9 @@
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
-from typing import cast, get_args
+from typing import cast
 
 import attrs
 
@@ -14,12 +13,12 @@ from lorelog.adapters.install import records
 from lorelog.adapters.install.records import Record
 from lorelog.adapters.shared.harness import Harness, Place, Setup
 from lorelog.adapters.shared.rewrites import Rewrite, planned, restoring
+from lorelog.agent.doctor.hosts import host_named
+from lorelog.core.harnesses import part
 from lorelog.core.settings import CONFIG_FILE, Settings
-from lorelog.core.settings.files import Host, SkillRoot
+from lorelog.core.settings.files import SkillRoot
 from lorelog.store import Store, writer_of
 from lorelog_eventlog.error import Error
-
-HARNESSES: tuple[str, ...] = get_args(Host)
 
 
 @attrs.frozen
@@ -33,9 +32,7 @@ class Plan:
 
 
 def harness_named(name: str) -> Harness:
-    if name not in HARNESSES:
-        raise Error("unknown-host", f"There is no harness called {name!r}.", f"Use one of {', '.join(HARNESSES)}.")
-    return cast(Harness, import_module(f"lorelog.adapters.{name.replace('-', '_')}.install").HARNESS)
+    return cast(Harness, part(name, "install").HARNESS)
 
 
 def place_of(store: Store, record: Record) -> Place:
@@ -93,7 +90,8 @@ def _wanted(name: str, home: Path | None, profile: str) -> Record:
     harness = harness_named(name)
     if profile and not harness.profiles:
         raise Error("bad-argument", f"{harness.title} takes no --profile.", "Give its folder with --home instead.")
-    return Record(name, os.path.abspath((home or harness.default_home()).expanduser()), profile, sys.executable)
+    home = home or host_named(name).home(os.environ)
+    return Record(name, os.path.abspath(home.expanduser()), profile, sys.executable)
 
 
 def _installed(everyone: list[Record], wanted: Record, loosely: bool) -> Record:

@@ -51,17 +51,12 @@ class Setup:
 @attrs.frozen(kw_only=True)
 class Harness:
     title: str
-    default_home: Callable[[], Path]  # from its usual variable
     setup: Callable[[Place], Setup]  # changes nothing
     adopt: Callable[[Store, Place], Report]  # takes in what it has learned, before any file changes; safe to repeat
     handshake: Callable[[Place], object]  # really runs what was installed; raises `Error` if it does not answer
     check: Callable[[Place], object] = lambda place: None  # raises `Error` if a setting shuts it out; runs nothing
     own_model: bool = False  # it reviews with its own model
     profiles: bool = False  # it takes --profile
-
-
-def home_from(variable: str, default: str) -> Path:
-    return Path(os.environ.get(variable, "").strip() or default).expanduser()
 
 
 def same_path(one: str | Path, other: str | Path) -> bool:

@@ -56,8 +56,7 @@ def _files_for(host: Host, files: list[SkillFile]) -> dict[str, SkillFile]:
     chosen: dict[str, SkillFile] = {}
     for file in files:
         is_example = file.within_skill and host.depth == 1
-        is_managed = host.id == "claude-code" and file.relative.parts[0] == "synced" and len(file.relative.parts) > 2
-        if not (is_example or is_managed):
+        if not (is_example or host.manages(file.relative)):
             real = os.path.realpath(file.path)
             if real not in chosen or len(file.relative.parts) == 2 != len(chosen[real].relative.parts):
                 chosen[real] = file

@@ -1,76 +1,95 @@
-"""Where each host looks for skills, and the facts in which hosts differ."""
+"""The ways in which hosts differ about skills. Each harness's `skill_rules` module overrides what applies to it."""
 
 import sys
-from collections.abc import Mapping
-from pathlib import Path
-from string import Template
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Any, cast
 
-import attrs
-
+from lorelog.agent.doctor.report import Finding, Severity
+from lorelog.core.harnesses import HARNESSES, part
 from lorelog.core.repository import find_top
-from lorelog.text.skill_text import MAX_DESCRIPTION
-from lorelog_eventlog.error import Error
+from lorelog.text.frontmatter import Parts
+from lorelog.text.skill_text import one_line
+
+HOSTS = HARNESSES
+
+Environment = Mapping[str, str]
+Values = dict[Any, Any]  # of a skill's frontmatter
 
 
-@attrs.frozen(kw_only=True)
 class Host:
     id: str
     title: str
-    depth: int | None  # of folders between a root and a SKILL.md; None is any
     shown: int  # characters of a description that the model sees
-    needs: tuple[str, ...]  # keys without which the skill is dropped
-    on_clash: str  # what happens to the later of two skills with one name
+    depth: int | None = 1  # of folders between a root and a SKILL.md; None is any
+    needs: tuple[str, ...] = ()  # keys without which the skill is dropped
+    on_clash = "uses that one instead"  # what happens to the later of two skills with one name
+    lists_flat_files = False  # a skill that has no folder of its own
+    names_by_folder = False
+    takes_blanks_for_text = False
+    not_utf8: Severity = "error"
+    long_name: Severity | None = "warning"
 
+    def home(self, environ: Environment) -> Path:
+        raise NotImplementedError
 
-_HOSTS = (
-    Host(
-        id="dsh",
-        title="DSH",
-        depth=1,
-        shown=MAX_DESCRIPTION,
-        needs=("name", "description"),
-        on_clash="uses that one instead",
-    ),
-    Host(id="hermes", title="Hermes", depth=None, shown=60, needs=(), on_clash="opens neither by that name"),
-    Host(id="claude-code", title="Claude Code", depth=1, shown=1536, needs=(), on_clash="uses that one instead"),
-    Host(id="codex", title="Codex", depth=6, shown=1024, needs=("description",), on_clash="lists both"),
-)
-HOSTS = tuple(host.id for host in _HOSTS)
+    def roots(self, folders: Sequence[Path], environ: Environment) -> list[Path]:
+        """Best first. `folders` run from where it was started up to the top of the repository."""
+        raise NotImplementedError
+
+    def manages(self, relative: PurePosixPath) -> bool:
+        """Whether the file is the host's own business."""
+        return False
+
+    def as_parsed(self, text: str) -> str:
+        """The file's text, changed so that our YAML parser reads it as the host's does."""
+        return text
+
+    def guess(self, parts: Parts) -> Parts:
+        """What the host tries next when the frontmatter is not valid YAML."""
+        return parts
+
+    def reads_as_text(self, written: str, value: object) -> bool:
+        """`written` is the value as it stands in the file if it is bare, and otherwise empty."""
+        return isinstance(value, str)
+
+    def trips_on(self, key: str, written: str, value: object) -> bool:
+        """Whether a value that is not text stops it from loading the skill, although it does not need the key."""
+        return False
+
+    def description_length(self, values: Values) -> int:
+        return len(one_line(values.get("description")))
+
+    def check_text(self, text: str) -> Iterable[Finding]:
+        return ()
+
+    def check_fences(self, parts: Parts) -> Iterable[Finding]:
+        return ()
+
+    def check_values(self, parts: Parts, values: Values) -> Iterable[Finding]:
+        return ()
+
+    def unusable(self, code: str, cause: str, hint: str) -> Finding:
+        if self.needs:
+            return Finding("error", code, f"The frontmatter cannot be used: {cause}.", hint)
+        return Finding("warning", code, f"The frontmatter may be ignored or misread: {cause}.", hint)
 
 
 def host_named(name: str) -> Host:
-    if name not in HOSTS:
-        raise Error("unknown-host", f"There is no host called {name!r}.", f"Use one of {', '.join(HOSTS)}.")
-    return _HOSTS[HOSTS.index(name)]
+    return cast(Host, part(name, "skill_rules").HOST)
 
 
-def default_roots(host: str, project: Path | None, environ: Mapping[str, str]) -> list[Path]:
+def default_roots(host: str, project: Path | None, environ: Environment) -> list[Path]:
     """The roots that the host reads when started in `project`, best first, whether or not they exist."""
+    return list(dict.fromkeys(host_named(host).roots(_up_to_repository(project) if project else [], environ)))
+
+
+def folder_from(variable: str, default: str, environ: Environment) -> Path:
+    return expand_home(environ.get(variable, "").strip() or default, environ)
+
+
+def expand_home(path: str, environ: Environment) -> Path:
     home = Path(environ.get("USERPROFILE" if sys.platform == "win32" else "HOME") or Path.home())
-
-    def setting(variable: str, default: Path) -> Path:
-        value = environ.get(variable, "").strip()
-        return _expand_home(value, home) if value else default
-
-    folders = _up_to_repository(project) if project else []
-    match host_named(host).id:
-        case "dsh":
-            bases = [folder / name for folder in folders[-1:] for name in (".dsh", ".agents")]
-            bases += [setting("DSH_HOME", home / ".dsh"), setting("DSH_AGENTS_HOME", home / ".agents")]
-        case "claude-code":
-            bases = [setting("CLAUDE_CONFIG_DIR", home / ".claude"), *(folder / ".claude" for folder in folders)]
-        case "codex":
-            bases = [folder / name for folder in folders for name in (".codex", ".agents")]
-            bases += [setting("CODEX_HOME", home / ".codex"), home / ".agents", Path("/etc/codex")]
-        case _:
-            on_windows = setting("LOCALAPPDATA", home / "AppData" / "Local") / "hermes"
-            base = setting("HERMES_HOME", on_windows if sys.platform == "win32" else home / ".hermes")
-            external = (Template(entry).safe_substitute(environ) for entry in _hermes_external_dirs(base))
-            return [base / "skills", *(base / _expand_home(entry, home) for entry in external)]
-    return list(dict.fromkeys(base / "skills" for base in bases))
-
-
-def _expand_home(path: str, home: Path) -> Path:
     parts = Path(path).parts
     return home.joinpath(*parts[1:]) if parts[:1] == ("~",) else Path(path)
 
@@ -80,17 +99,3 @@ def _up_to_repository(start: Path) -> list[Path]:
     start = start.resolve()
     top = Path(find_top(start) or start)
     return [folder for folder in (start, *start.parents) if folder.is_relative_to(top)]
-
-
-def _hermes_external_dirs(hermes_home: Path) -> list[str]:
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
-
-    reader = YAML(typ="safe", pure=True)
-    reader.allow_duplicate_keys = True
-    try:
-        entries = reader.load((hermes_home / "config.yaml").read_bytes())["skills"]["external_dirs"]
-    except (OSError, YAMLError, LookupError, TypeError, ValueError):
-        return []  # Hermes, too, carries on with its own folder alone
-    entries = entries if isinstance(entries, list) else [entries]
-    return [entry.strip() for entry in entries if isinstance(entry, str) and entry.strip()]

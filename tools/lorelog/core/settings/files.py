@@ -2,13 +2,11 @@
 
 import os
 from pathlib import Path
-from typing import Literal
 
 import attrs
 
+from lorelog.core.harnesses import WITH_SKILL_CATEGORIES, HarnessName
 from lorelog.core.settings.ranges import ranged
-
-Host = Literal["dsh", "hermes", "claude-code", "codex"]
 
 
 def _is_a_folder(_owner: object, _field: object, path: str) -> None:
@@ -34,9 +32,13 @@ class SkillRoot:
     """A folder from which a host loads skills."""
 
     path: str = attrs.field(validator=_is_a_folder)
-    host: Host | None = None
+    host: HarnessName | None = None
     project_path: str = attrs.field(default="")  # where that host looks inside a project, such as .claude/skills
     adopt: bool = False  # record every skill found there, not just those that a command names
+
+    @property
+    def has_categories(self) -> bool:
+        return self.host in WITH_SKILL_CATEGORIES
 
     @project_path.validator
     def _stays_inside(self, _: object, path: str) -> None:

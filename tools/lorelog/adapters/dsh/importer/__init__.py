@@ -7,11 +7,16 @@ from lorelog.importers.report import Report
 from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
 
-__all__ = ["import_plugins"]
+__all__ = ["import_home", "import_plugins"]
 
 _PLUGINS = ("self-evolution", "error-improvement")
 _SIGNS_OF_A_HOME = (*_PLUGINS, *advice.SETTINGS_FILES, "skills", "sessions", "profiles", "cordis.patch.yml")
 _SIGNS_OF_A_STORE_DIR = ("MEMORY.md", "USER.md", "origins.json")
+
+
+def import_home(writer: Writer, home: Path, encoding: str) -> Report:
+    """A file is one session's log, which holds nothing learned."""
+    return Report() if home.is_file() else import_plugins(writer, home, encoding)
 
 
 def import_plugins(writer: Writer, home: Path | str, encoding: str = "utf-8") -> Report:
