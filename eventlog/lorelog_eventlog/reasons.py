@@ -39,6 +39,7 @@ SENTENCES = {
     "files-restored": "the missing files were restored",
     "keeps-failing": "the same call keeps failing in the same way",
     "call-succeeded": "the call succeeded",
+    "looked-back": "learned from recorded sessions",
     "rule-unused": "unused for too long",
     "graduation": "graduation of the recipe {title}",
     "doctor": "skill doctor: {findings}",

@@ -6,12 +6,16 @@ The hook asks this before and after every call, so the module imports next to no
 import json
 import re
 import zlib
+from typing import TYPE_CHECKING
 
 import apsw
 
 from lorelog_eventlog.error import Error
-from lorelog_projections import shell
+from lorelog_projections import triggers
 from lorelog_projections.projects import KEYS
+
+if TYPE_CHECKING:
+    from lorelog_projections.jobs import Deed
 
 ANY_ARGUMENTS = "*"
 CHECK_LENGTH = 4
@@ -21,6 +25,10 @@ _COMMANDS = ("command", "cmd", "script", "code")
 _TARGETS = frozenset((*_COMMANDS, "path", "file_path", "filePath", "url", "query", "sql", "pattern", "prompt"))
 _SHELL_FLAGS = (["-c"], ["-lc"])
 _SHELL_TOOLS = ("bash", "zsh", "pwsh", "shell", "terminal", "command")
+_RUNNERS = ("sh", "cmd", "exec", "execute", "run", "execute_code", "run_code", "console", "container.exec")
+_TYPED = ("input", "keystrokes", "commands")  # what else a shell's line is called
+_PYTHON = r"(?m)^(?:import \w|from [\w.]+ import |def \w+\(|\s*print\(|\w+ = )"
+_MAX_FIELDS = 20
 _EDITORS = ("edit", "write", "patch", "replace", "create_file")
 _DELEGATES = ("task", "agent", "subagent", "delegate_task")
 # Names in lower case, without separators.
@@ -40,10 +48,13 @@ class Attempt:
         self.remarks: dict[str, object] = {}
         try:
             plain = as_data(arguments)
-            self.arguments = canonical(self._essential(plain) if isinstance(plain, dict) else plain)
+            self._named = self._essential(plain) if isinstance(plain, dict) else {"input": plain}
+            self.arguments = canonical(self._named if isinstance(plain, dict) else plain)
         except (RecursionError, ValueError):
             raise Error("too-large", "The call's arguments are too deep or too large.", "Simplify them.") from None
         self.key = key(self.tool, self.arguments)
+        if not self.command and is_shell(self.tool):
+            self.command = next((text for name in _TYPED if isinstance(text := self._named.get(name), str)), "")
 
     @property
     def keys(self) -> tuple[str, str]:
@@ -53,7 +64,29 @@ class Attempt:
     @property
     def script(self) -> str:
         """The line that it gives to a shell; "" if its tool is none."""
-        return self.command.encode(errors="replace").decode() if is_shell(self.tool) else ""
+        return self.command.encode(errors="replace").decode() if is_shell(self.tool) and not self._is_python else ""
+
+    @property
+    def _is_python(self) -> bool:
+        """Some tools run whatever `code` they are given, be it shell or Python."""
+        if "code" not in self._named or any(name in self.tool for name in _SHELL_TOOLS):
+            return False
+        return bool(re.search("python|jupyter", self.tool) or re.search(_PYTHON, self.command))
+
+    @property
+    def _edits(self) -> bool:
+        is_editor = any(verb in self.tool for verb in _EDITORS) and not re.search("todo|stdin", self.tool)
+        return is_editor and self.command != "view"
+
+    def deed(self) -> "Deed":
+        from lorelog_projections.jobs import Deed
+
+        if self.script or self._is_python:
+            return Deed(self.tool, self.script, "" if self.script else self.command.encode(errors="replace").decode())
+        fields = [f"{name}={_short(value)}" for name, value in self._named.items()][:_MAX_FIELDS]
+        patched = re.findall(r"\\n(?:\*\*\* \w+ File:|\+\+\+) ([^\s\\]+)", self.arguments) if self._edits else ()
+        fields += [f"path={path}" for path in patched][:_MAX_FIELDS]
+        return Deed(self.tool, fields=tuple(f.encode(errors="replace").decode() for f in fields), edits=self._edits)
 
     def runs(self, command: str) -> bool:
         """Whether its line of shell runs a command that a person named."""
@@ -63,9 +96,11 @@ class Attempt:
 
     def may_fix(self, failed: str) -> bool:
         """Whether its success may have removed the cause of an error. `failed` is the arguments of that call."""
-        if any(verb in self.tool for verb in _EDITORS) and not re.search("todo|stdin", self.tool):
-            return self.command != "view"
-        return self.tool in _DELEGATES or shell.may_fix(self.command[:2000], failed)
+        from lorelog_projections import shell
+
+        if self._edits or self.tool in _DELEGATES:
+            return True
+        return self.command != "view" and shell.may_fix(self.command[:2000], failed)
 
     def _essential(self, arguments: dict[str, object]) -> dict[str, object]:
         """A description only accompanies a call that names a target. In `draw(description)` it is the call."""
@@ -87,8 +122,15 @@ class Attempt:
 
 
 def is_shell(tool: str) -> bool:
-    """Harnesses call it bash, Bash, pwsh, terminal, shell, exec_command or run_command."""
-    return tool in ("sh", "cmd", "exec") or any(part in tool for part in _SHELL_TOOLS)
+    """Harnesses call it bash, Bash, pwsh, terminal, shell, execute, exec_command or run_command."""
+    return tool in _RUNNERS or any(part in tool for part in _SHELL_TOOLS)
+
+
+def _short(value: object) -> str:
+    """A long value is known only by 16 bits, which is enough to notice that it has changed."""
+    text = value if isinstance(value, str) else canonical(value)
+    is_short = len(text) <= (60 if " " in text or not isinstance(value, str) else 160) and "\n" not in text
+    return text if is_short else f"#{key('', text)[:CHECK_LENGTH]}"
 
 
 def _as_line(words: list[str]) -> str:
@@ -108,9 +150,31 @@ def key(tool: str, arguments: str) -> str:
     return f"{zlib.crc32(f'{tool} {arguments}'.encode(errors='surrogatepass')):08x}"
 
 
-def may_stop(db: apsw.Connection, tool: str, arguments: object, project: str | None) -> bool:
-    """False if no rule can stop the call. A `project` of None is any."""
-    return bool(candidate_rules(db, Attempt(tool, arguments), project))
+def may_stop(db: apsw.Connection, tool: str, arguments: object, project: str | None, session: str = "") -> bool:
+    """False if no rule, lesson or cause can stop the call. A `project` of None is any."""
+    attempt = Attempt(tool, arguments)
+    if candidate_rules(db, attempt, project) or triggers.due(db, attempt.script, project, session):
+        return True
+    if not may_concern_a_cause(db, attempt):
+        return False
+    from lorelog_projections.cause_checks import in_the_way
+
+    return bool(in_the_way(db, attempt.deed(), project, session))
+
+
+def may_concern_a_cause(db: apsw.Connection, attempt: Attempt) -> bool:
+    words = json.dumps([attempt.tool, *set(re.findall(r"[\w+-]+", attempt.command[:20_000]))])
+    query = "SELECT 1 FROM json_each(?) CROSS JOIN meetings WHERE {} = value AND ended IS NULL AND {} LIMIT 1"
+    tests = ("needle", "(job != '' OR worked != '')"), ("lack", "1")
+    return any(db.execute(query.format(*test), (words,)).get for test in tests)
+
+
+def _bears_on_a_cause(db: apsw.Connection, attempt: Attempt, project: str | None, session: str) -> bool:
+    if not db.execute(f"SELECT 1 FROM meetings WHERE coalesce(project IN {KEYS}, 1) LIMIT 1", (project,)).get:
+        return False
+    from lorelog_projections.cause_checks import findings
+
+    return project is None or any(findings(db, attempt.deed(), project, session))
 
 
 def success_matters(db: apsw.Connection, tool: str, arguments: object, project: str | None, session: str) -> bool:
@@ -121,6 +185,7 @@ def success_matters(db: apsw.Connection, tool: str, arguments: object, project: 
         or may_have_failed(db, attempt, project)
         or candidate_rules(db, attempt, project)
         or advice_followed(db, attempt, session)
+        or _bears_on_a_cause(db, attempt, project, session)
     )
 
 

@@ -6,7 +6,8 @@ from contextlib import suppress
 
 # `words` begin with the program as it was written. `extras` are its variables and redirections. `depth` is 0 unless
 # another command runs it. `optional` says that the line may do without it, as in `a || b` or `if a`.
-Command = namedtuple("Command", "words extras depth optional")
+# `checked` says that the line fails if it does, unlike in `a | b` or `a; b`.
+Command = namedtuple("Command", "words extras depth optional checked")
 
 SHELLS = frozenset(("sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "pwsh", "powershell", "cmd"))
 # Programs that run the rest of their words, each with its short options that take a value.
@@ -24,6 +25,7 @@ _BETWEEN_WORDS = re.compile(
 )
 _IN_WORD = re.compile(r"""([^ \t\r\n;&|()<>'"`\\$]+)|\$?'([^']*)'?|\\\r?\n|\\(.?)|([$<>]\(|`)|(")|(\$)""", re.S)
 _IN_QUOTES = re.compile(r"""([^"`\\$]+)|\\(["`\\$])|\\\n|(\$\(|`)|(")|(.)""", re.S)
+_SCRIPT_FLAG = re.compile(r"-[a-z]*c[a-z]?|-Command|/[cC]")
 _VARIABLE = re.compile(r"[A-Za-z_]\w*\+?=")
 
 
@@ -40,6 +42,14 @@ def program(command: Command) -> str:
     return str(command.words[0]).replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
 
 
+def is_wrapper(command: Command) -> bool:
+    """Whether it is there only to run the commands that follow it in the list."""
+    name, rest = program(command), command.words[1:]
+    if name in SHELLS or name == "su":
+        return any(_SCRIPT_FLAG.fullmatch(word) for word in rest)
+    return name == "eval" or (name in _WRAPPERS and bool(rest) and (name, rest[0].lower()) != ("command", "-v"))
+
+
 class _Reader:
     def __init__(self, text: str, found: list[Command], depth: int) -> None:
         self._text, self._found, self._depth, self._at = text, found, depth, 0
@@ -49,6 +59,20 @@ class _Reader:
         words: list[str] = []
         extras: list[str] = []
         groups, after_or = 0, False
+        unchecked = ended = len(self._found)  # the commands between them cease to count if another follows
+
+        def add(end: str) -> None:
+            nonlocal unchecked, ended
+            start = len(self._found)
+            self._add(words, extras, self._depth, optional=after_or or end == "||")
+            if len(self._found) > start:
+                self._uncheck(unchecked, ended)
+                unchecked = ended
+            if end in ("|", "|&", "&"):
+                self._uncheck(start, len(self._found))
+            elif end in (";", "||") or (end == "\n" and words):
+                ended = len(self._found)
+
         while self._at < len(self._text) and not (closer == "`" and self._text[self._at] == "`"):
             if not (token := _BETWEEN_WORDS.match(self._text, self._at)):
                 words.append(self._word(closer))
@@ -63,15 +87,18 @@ class _Reader:
                 else:
                     extras.append(token["redirect"] + target)
             elif end := token["end"]:
-                self._add(words, extras, self._depth, optional=after_or or end == "||")
+                add(end)
                 words, extras, after_or = [], [], end == "||" or (after_or and not words)
                 groups += {"(": 1, ")": -1}.get(end, 0)
                 if end == "\n":
                     self._read_heredocs()
                 elif groups < 0 and closer == ")":
                     return
-        self._add(words, extras, self._depth, optional=after_or)
+        add("")
         self._at += len(closer)
+
+    def _uncheck(self, start: int, stop: int) -> None:
+        self._found[start:stop] = [command._replace(checked=False) for command in self._found[start:stop]]
 
     def _word(self, closer: str) -> str:
         parts = []
@@ -95,7 +122,9 @@ class _Reader:
     def _substitute(self, opener: str) -> str:
         """Read the commands inside. What they will print is unknown."""
         self._depth += 1
+        start = len(self._found)
         self.read_list("`" if opener == "`" else ")")
+        self._uncheck(start, len(self._found))
         self._depth -= 1
         return "$()"
 
@@ -124,17 +153,17 @@ class _Reader:
             return
         variables = [word for word in words[:start] if word not in _KEYWORDS]
         optional = optional or any(word in _CONDITIONS for word in words[:start])
-        command = Command(tuple(words[start:]), (*variables, *extras), depth, optional)
+        command = Command(tuple(words[start:]), (*variables, *extras), depth, optional, checked=not optional)
         self._found.append(command)
         name, rest = program(command), words[start + 1 :]
-        if name in _WRAPPERS and (name, rest[:1]) not in (("command", ["-v"]), ("command", ["-V"])):
+        if name in _WRAPPERS and is_wrapper(command):
             self._add(_wrapped(name, rest), list(command.extras), depth + 1, optional)
         elif name == "find" and (flag := next((word for word in rest if word in ("-exec", "-execdir")), "")):
             self._add(rest[rest.index(flag) + 1 :], [], depth + 1, optional)
         elif name == "eval":
             self._run(" ".join(rest), depth)
         elif name in SHELLS or name == "su":
-            flags = (place for place, word in enumerate(rest) if re.fullmatch(r"-[a-z]*c[a-z]?|-Command|/[cC]", word))
+            flags = (place for place, word in enumerate(rest) if _SCRIPT_FLAG.fullmatch(word))
             script = rest[next(flags, len(rest)) + 1 :]
             self._run(" ".join(script if name in ("cmd", "pwsh", "powershell") else script[:1]), depth)
 

@@ -18,6 +18,7 @@ from lorelog_eventlog.expire import horizon
 from lorelog_eventlog.log import select
 from lorelog_projections import (
     advice,
+    causes,
     changes,
     contents,
     folder_keys,
@@ -29,6 +30,7 @@ from lorelog_projections import (
     refusals,
     reviews,
     rules,
+    triggers,
     versions,
 )
 
@@ -43,6 +45,8 @@ PROJECTIONS = (
     refusals,
     rules,
     advice,
+    causes,
+    triggers,
     recall,
     note_uses,
     reviews,

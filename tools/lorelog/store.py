@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from lorelog.erasure.job import Erased
     from lorelog.importers.report import Report
     from lorelog.review.reviews import Reviews
+    from lorelog.subjects.causes import Causes
     from lorelog.subjects.lessons import Lessons, Recipes
     from lorelog.subjects.notes import Notes
     from lorelog.subjects.rules import Rules
@@ -127,6 +128,12 @@ class Store:
     @property
     def proposals(self) -> Proposals:
         return public(Proposals)(self._writer)
+
+    @property
+    def causes(self) -> "Causes":
+        from lorelog.subjects.causes import Causes
+
+        return public(Causes)(self._writer)
 
     @property
     def lessons(self) -> "Lessons":

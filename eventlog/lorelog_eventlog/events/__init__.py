@@ -7,6 +7,7 @@ import msgspec
 
 from lorelog_eventlog import reasons
 from lorelog_eventlog.events import (
+    causes,
     compactions,
     erasures,
     expiries,
@@ -26,6 +27,7 @@ from lorelog_eventlog.events.base import PROVENANCE, Body, Item, NewEvent
 KINDS = {
     kind: body
     for module in (
+        causes,
         compactions,
         erasures,
         expiries,

@@ -58,6 +58,7 @@ class Lesson(Advice, frozen=True, kw_only=True, tag="lesson"):
 
     mistake: str = ""
     prevention: str
+    trigger: str = ""  # the commands before which it is given, separated by commas
 
 
 class Recipe(Advice, frozen=True, kw_only=True, tag="recipe"):

@@ -8,7 +8,7 @@ from lorelog_eventlog.events.base import Body
 class Shown(Body, frozen=True, kw_only=True):
     """A session's prompt was made from the state just before this event, under these settings."""
 
-    FACTS: ClassVar[tuple[str, ...]] = ("memory_limit", "user_limit", "guidance", "notes", "corrections")
+    FACTS: ClassVar[tuple[str, ...]] = ("memory_limit", "user_limit", "guidance", "notes", "corrections", "causes")
     EXPIRES: ClassVar[bool] = True
 
     memory_limit: int
@@ -16,6 +16,7 @@ class Shown(Body, frozen=True, kw_only=True):
     guidance: tuple[str, ...] = ()  # the topics that it gave advice on
     notes: tuple[str, ...] = ()  # the ids of the leading notes
     corrections: tuple[str, ...] = ()  # the ids of the proposals that were shown beside what they would change
+    causes: int = 0  # the brief had the causes that were met within so many days
     project: str = ""
 
 

@@ -1,4 +1,4 @@
-"""Gives a session the notes, lessons and recipes that bear on its request and on its latest error."""
+"""Gives a session the notes, lessons, recipes and fixes that bear on its request and on its latest error."""
 
 import sys
 from contextlib import suppress
@@ -6,13 +6,15 @@ from typing import TypeVar
 
 import attrs
 
-from lorelog.decide import blocks, note_blocks
+from lorelog.decide import blocks, cause_blocks, note_blocks
+from lorelog.decide.rules import horizon
 from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import NewEvent
+from lorelog_eventlog.events.causes import OfMeetings
 from lorelog_eventlog.events.lessons import Advice, Lapsed, Lesson, Offered, Recipe
 from lorelog_eventlog.events.notes import Note
-from lorelog_projections import advice, note_uses, projects, ranker, rules
+from lorelog_projections import advice, causes, note_uses, projects, ranker, rules
 from lorelog_projections.state import State
 
 T = TypeVar("T", bound=Note | Advice)
@@ -62,10 +64,34 @@ class Adviser:
 
     def _give(self, request: str, again: bool, room: int = sys.maxsize) -> str:
         with self._writer.read() as state:
+            fixes_text, told = self._fixes(state, again, room)
+            room -= len(fixes_text) + 2 * bool(fixes_text)
             advice_text, offered = self._advice(state, request, again, room)
             notes_text, notes = self._notes(state, request, room - len(advice_text) - 2)
         self.record(Offered(items=offered.items, for_error=offered.for_error, notes=notes))
-        return "\n\n".join(filter(None, [notes_text, advice_text]))
+        if told:
+            with suppress(Error):
+                self._writer.commit_routine(lambda *_: [NewEvent("cause.told", OfMeetings(meetings=told))])
+        return "\n\n".join(filter(None, [notes_text, advice_text, fixes_text]))
+
+    def _fixes(self, state: State, again: bool, room: int) -> tuple[str, tuple[str, ...]]:
+        """What worked before after the session's latest errors, and the meetings for which that is new to it."""
+        writer, context = self._writer, self._writer.context()
+        if not context.settings.rules.learns_causes:
+            return "", ()
+        untold = causes.untold(state.db, writer.session_id)
+        signatures = list(untold.values())
+        if again:
+            signatures = [error.cause] if (error := rules.latest_error(state.db, writer.session_id)) else []
+        fixed = [
+            cause
+            for signature in dict.fromkeys(signatures)
+            for cause in causes.known(state.db, writer.project, horizon(context), state.pos, signature)
+            if cause.worked
+        ]
+        while len(text := cause_blocks.after_failure(fixed)) > room:
+            fixed.pop()
+        return text, tuple(met for met, signature in untold.items() if any(c.signature == signature for c in fixed))
 
     def _advice(self, state: State, request: str, again: bool, room: int) -> tuple[str, Offered]:
         """The blocks of lessons and recipes, and what in them is new to the session."""

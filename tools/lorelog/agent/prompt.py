@@ -4,11 +4,12 @@ import sys
 from bisect import bisect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import accumulate
 from typing import cast
 
 from lorelog.core.times import day
-from lorelog.decide import note_blocks
+from lorelog.decide import cause_blocks, note_blocks
 from lorelog.decide.capacity import Usage
 from lorelog.decide.context import Context
 from lorelog.decide.memory import waits_only_for_room
@@ -22,9 +23,11 @@ from lorelog_eventlog.events.memory import TARGETS, Entry, Target
 from lorelog_eventlog.events.notes import Note
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.events.reviews import Shown
-from lorelog_projections import changes, history, memory_file, note_uses, projects, reviews
+from lorelog_projections import causes, changes, history, memory_file, note_uses, projects, reviews
+from lorelog_projections.rules import DAY
 from lorelog_projections.state import State
 
+_MEETINGS_READ = 500  # the latest failures, from which the brief of causes is made
 _TITLES: dict[Target, str] = {"memory": "MEMORY (your personal notes)", "user": "USER PROFILE (who the user is)"}
 _GUIDANCE = {
     "notes": "These are notes kept from earlier sessions. They may be out of date, and what the user says now comes "
@@ -53,7 +56,7 @@ def supplement(writer: Writer, with_files: bool) -> str:
         corrected = [entry for entry in view.state.all(Entry) if entry.id in view.remarks and not entry.held]
         lines = "\n".join(f"- {entry.text}{view.remarks[entry.id]}" for entry in corrected)
         text = "\n\n".join(filter(None, [lines and f"## CORRECTED ENTRIES\n{lines}", view.notes_block(sys.maxsize)]))
-        return fence("memory", text) if text else ""
+        return "\n\n".join(filter(None, [text and fence("memory", text), view.causes_block(sys.maxsize)]))
 
 
 class _View:
@@ -77,12 +80,22 @@ class _View:
             blocks.append(self.notes_block(room))
             topics = [topic for topic in self.shown.guidance if (any(blocks) if topic == "notes" else about_tools)]
             text = "\n\n".join(filter(None, [*blocks, *(_GUIDANCE[topic].format_map(values) for topic in topics)]))
-            return fence("memory", text) if text else ""
+            return "\n\n".join(filter(None, [text and fence("memory", text), self.causes_block(room)]))
 
         whole = within(sys.maxsize)
         if max_chars is None or len(whole) <= max_chars:
             return whole
         return within(bisect(range(1, max_chars), max_chars, key=lambda room: len(within(room))))
+
+    @cached_property
+    def _causes(self) -> list[causes.KnownCause]:
+        if not self.shown.causes:
+            return []
+        since = self.at - self.shown.causes * DAY
+        return causes.known(self.state.db, self.shown.project, since, self.state.pos, limit=_MEETINGS_READ)
+
+    def causes_block(self, room: int) -> str:
+        return cause_blocks.summary(self._causes, room)
 
     def notes_block(self, room: int) -> str:
         lines = [note_blocks.line(note, self.remarks) for note in self.notes]
@@ -133,6 +146,7 @@ def _choose(state: State, context: Context) -> Shown:
         memory_limit=settings.memory.memory_char_limit,
         user_limit=settings.memory.user_char_limit,
         guidance=tuple(topic for topic, wanted in topics.items() if wanted and agent.guidance),
+        causes=settings.rules.expire_days if settings.rules.learns_causes else 0,
         project=context.project,
         notes=tuple(note.id for note in note_blocks.fitting(notes, note_blocks.remarks_on(corrections), room)),
         corrections=tuple(proposal.id for proposal in corrections),

@@ -22,6 +22,8 @@ COMMANDS = {
         "lesson": "lessons:lesson_app",
         "recipe": "lessons:recipe_app",
         "rule": "rules:app",
+        "cause": "causes:app",
+        "learn": "causes:learn",
         "project": "projects:app",
     },
     "Audit and undo": {

@@ -70,7 +70,8 @@ def _add_shared(app: App, noun: str, of: "Callable[[Store], Lessons | Recipes]")
         with common.open(at) as store:
             item = of(store).get(reference)
             project = name_of(writer_of(store), item.project)
-        more = [f"\n{name}: {text}" for name, text in (("Keywords", item.keywords), ("Project", project)) if text]
+        details = {"Keywords": item.keywords, "Trigger": getattr(item, "trigger", ""), "Project": project}
+        more = [f"\n{name}: {text}" for name, text in details.items() if text]
         heading = render.short(item.id), " ", render.actor(item.actor), " ", *_marks(item)
         common.emit(item, lambda _: say(*heading, "\n", record(item), *more))
 
@@ -106,6 +107,7 @@ def add_lesson(
     mistake: Annotated[str, Parameter(help="What went wrong.")] = "",
     scope: Scope = "",
     keywords: Keywords = "",
+    trigger: Annotated[str, Parameter(help="Commands before which it is given, separated by commas.")] = "",
     project: Project = "",
     reason: Reason = "",
     common: Common = COMMON,
@@ -116,7 +118,9 @@ def add_lesson(
     """
     with common.open() as store:
         fields = _given(store, project, mistake=mistake, prevention=prevention, scope=scope, keywords=keywords)
-        common.emit_change(store.lessons.add(title, **fields, reason=reason), "That lesson is already there.")
+        common.emit_change(
+            store.lessons.add(title, **fields, trigger=trigger, reason=reason), "That lesson is already there."
+        )
 
 
 @recipe_app.command(name="add")
@@ -149,6 +153,7 @@ def edit_lesson(
     prevention: str | None = None,
     scope: str | None = None,
     keywords: str | None = None,
+    trigger: str | None = None,
     project: str | None = None,
     reason: Reason = "",
     common: Common = COMMON,
@@ -161,6 +166,7 @@ def edit_lesson(
         fields = _given(
             store, project, title=title, mistake=mistake, prevention=prevention, scope=scope, keywords=keywords
         )
+        fields |= _given(store, None, trigger=trigger)
         common.emit_change(store.lessons.edit(reference, **fields, reason=reason))
 
 

@@ -14,8 +14,12 @@ from lorelog.projects import name_of, require_project
 from lorelog.store import writer_of
 from lorelog.subjects.rules import RuleStatus, parse_call
 from lorelog.text.checks import brief
+from lorelog_eventlog.events.messages import as_text
 from lorelog_eventlog.events.rules import Mode
 from lorelog_projections.history import moment
+from lorelog_projections.search.sessions import StoredMessage
+
+_SHOWN = 50  # the latest calls that a dry run prints
 
 app = App(help="Checks made before a tool call that keeps failing.")
 
@@ -80,6 +84,7 @@ def add(
     reason: Annotated[str, Parameter(help="What the agent is told.")] = "",
     project: Project = "",
     exact: Annotated[bool, Parameter(help="Stop only this very call, not every line that runs the command.")] = False,
+    dry_run: Annotated[bool, Parameter(help="Only show the recorded calls that it would have stopped.")] = False,
     common: Common = COMMON,
 ) -> None:
     """Add a rule of your own, which never expires.
@@ -88,10 +93,24 @@ def add(
     """
     tool, call = parse_call(tool, arguments)
     with common.open() as store:
-        change = store.rules.add(
-            tool, call, mode=mode, reason=reason, project=require_project(writer_of(store), project), exact=exact
-        )
-    common.emit_change(change, "That rule is already there.")
+        project = require_project(writer_of(store), project)
+        if dry_run:
+            common.emit(store.rules.would_stop(tool, call, project=project, exact=exact), _print_calls)
+        else:
+            change = store.rules.add(tool, call, mode=mode, reason=reason, project=project, exact=exact)
+            common.emit_change(change, "That rule is already there.")
+
+
+def _print_calls(calls: list[StoredMessage]) -> None:
+    endings = {True: "failed", False: "worked", None: "unknown"}
+    rows = [
+        [ago(call.time), call.session, endings[call.failed], brief(f"{call.tool} {as_text(call.arguments)}", 120)]
+        for call in calls[-_SHOWN:]
+    ]
+    table(rows, ("when", "session", "outcome", "call"))
+    worked = sum(call.failed is False for call in calls)
+    stopped = render.count(len(calls), "recorded calls")
+    say(f"It would have stopped {stopped}, of which {worked:,} worked. Nothing was added.")
 
 
 @app.command

@@ -13,6 +13,7 @@ from lorelog.text.checks import well_formed
 from lorelog_eventlog.events.rules import Call, Rule
 from lorelog_projections.calls import ANY_ARGUMENTS, CHECK_LENGTH, Attempt, canonical
 
+STOPPED = "Stopped by lorelog"
 MAX_ARGUMENTS = 1000
 MAX_SAMPLE = 300
 MAX_ERROR = 200_000  # characters read of a long output: half from each end
@@ -37,6 +38,11 @@ class Failure:
 def is_own_tool(name: str) -> bool:
     """Whether it is one of lorelog's, under its own name or behind a harness's prefix."""
     return re.fullmatch(_OWN_TOOL, name) is not None
+
+
+def is_mistake(attempt: Attempt, error: str) -> bool:
+    """What lorelog itself refuses is nothing to learn from, and the text that it refuses must not be logged."""
+    return STOPPED not in error and not is_own_tool(attempt.tool)
 
 
 def stored(attempt: Attempt) -> Call:

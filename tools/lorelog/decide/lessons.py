@@ -22,7 +22,7 @@ T = TypeVar("T", bound=Item)
 
 LIMITS = {
     "title": 300, "mistake": 2000, "prevention": 2000, "problem": 2000, "solution": 4000,
-    "scope": 500, "keywords": 1000, "project": 4096,
+    "scope": 500, "keywords": 1000, "trigger": 500, "project": 4096,
 }  # fmt: skip
 MAX_AGENT_RECIPES = 200
 
@@ -36,11 +36,12 @@ def add_lesson(
     mistake: str = "",
     scope: str = "",
     keywords: str = "",
+    trigger: str = "",
     project: str | None = None,
 ) -> list[NewEvent]:
     """It belongs to the writer's project unless `project` says otherwise; "" is everywhere."""
     lesson = Lesson(title=title, mistake=mistake, prevention=prevention, scope=scope, keywords=keywords)
-    return _add(state, context, lesson, project)
+    return _add(state, context, lesson.with_fields(trigger=trigger), project)
 
 
 def add_recipe(
@@ -155,7 +156,7 @@ def _only(found: list[T], reference: str) -> T | None:
 
 
 def text_fields(item: Advice) -> tuple[str, ...]:
-    return ("title", *item.PARTS, "scope", "keywords", "project")
+    return ("title", *item.PARTS, "scope", "keywords", *(["trigger"] if isinstance(item, Lesson) else []), "project")
 
 
 def tidy(item: A) -> A:
@@ -163,7 +164,7 @@ def tidy(item: A) -> A:
     fields = {name: checked(getattr(item, name), name, LIMITS[name]) for name in text_fields(item)}
     for name in item.PARTS:
         fields[name] = fields[name].replace("\r\n", "\n").strip()
-    for name in ("title", "scope", "keywords"):
+    for name in fields.keys() & {"title", "scope", "keywords", "trigger"}:
         fields[name] = " ".join(fields[name].split())
     for name in ("title", item.PARTS[1]):
         if not fields[name]:

@@ -23,6 +23,12 @@ _EXIT_CODE = (
     r":? (-?\d+)[\])]?[.:]?"
 )
 
+# An edit tool says what is wrong and then quotes the text that it was given, or the file. That may read like any error.
+_QUOTED_INPUT = (
+    r"(?s)(?<=[.!]\n)(?:String|Search text|old_?(?:str|string|text)):\s.*|\n+Did you mean[^\n]{0,60}\?\n.*"
+    r"|(?<=old_str) `.{0,20000}?`(?= did not appear| in lines)|(?<=find expected lines) in .*"
+)
+
 # Lines that accompany a failure without saying anything about it.
 _BOILERPLATE = r"""(?ix)
     ^\W*$ | ^\s+at\s | ^\s+from\s\S+:\d | ^\s*\d*\s*\|(?:\s|$) | ^\s*>\s*\d+\s*\| | ^\s*File\s".*line\s\d
@@ -103,7 +109,7 @@ _NUMBER = (
 def error_signature(text: str) -> str:
     """A short, readable line that is equal for two outputs with one cause. It holds no secrets."""
     text = redact(re.sub(f"{_TERMINAL_CODE}|{_HARNESS_TAG}", "", text.encode(errors="replace").decode()))
-    lines, exit_code = [], ""
+    text, lines, exit_code = re.sub(_QUOTED_INPUT, "", text), [], ""
     for line in _worth_reading(text.splitlines()):
         line = line[:_MAX_LINE].rstrip()
         if stated := re.match(_EXIT_CODE, line):

@@ -102,11 +102,12 @@ class Lessons(_Advice[Lesson]):
         *,
         scope: str = "",
         keywords: str = "",
+        trigger: str = "",
         project: ProjectLike | None = None,
         reason: str = "",
     ) -> Change | None:
-        """A person's is confirmed at once; a model's is a draft."""
-        decide = partial(lessons.add_lesson, title=title, mistake=mistake, prevention=prevention)
+        """A person's is confirmed at once; a model's is a draft. `trigger` names the commands that it comes before."""
+        decide = partial(lessons.add_lesson, title=title, mistake=mistake, prevention=prevention, trigger=trigger)
         key = key_of(self._writer, project, write=True)
         return self._writer.commit(partial(decide, scope=scope, keywords=keywords, project=key), reason)
 

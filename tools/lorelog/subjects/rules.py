@@ -8,15 +8,18 @@ from datetime import datetime
 import attrs
 
 from lorelog.decide import rules
-from lorelog.projects import ProjectLike, key_of
+from lorelog.decide.calls import matches
+from lorelog.projects import ProjectLike, key_of, keys_of
 from lorelog.subjects.lessons import Switchable
+from lorelog.transcripts.replay import past_steps
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.rules import Mode, Rule
+from lorelog_eventlog.events.rules import Call, Mode, Rule
 from lorelog_eventlog.reasons import because
 from lorelog_projections import rules as tables
-from lorelog_projections.calls import is_shell
+from lorelog_projections.calls import Attempt, is_shell
 from lorelog_projections.history import Change, moment
 from lorelog_projections.rules import Tally
+from lorelog_projections.search.sessions import StoredMessage
 
 
 @attrs.frozen
@@ -48,6 +51,14 @@ class Rules(Switchable[Rule]):
         """
         key = key_of(self._writer, project, write=True)
         return self._writer.commit(lambda s, context: rules.add(s, context, tool, arguments, mode, reason, key, exact))
+
+    def would_stop(
+        self, tool: str, arguments: object = None, *, project: ProjectLike = "", exact: bool = False
+    ) -> builtins.list[StoredMessage]:
+        """The recorded calls that `add` with these arguments would have stopped, the oldest session first."""
+        rule = rules.aimed(Rule(call=Call(tool="", arguments="")), tool, arguments, exact)
+        steps = past_steps(self._writer, keys_of(self._writer, project or None))
+        return [step for _, step in steps if matches(rule, Attempt(step.tool, step.arguments))]
 
     def set_mode(self, reference: str, mode: Mode | None, *, reason: str = "") -> Change | None:
         """None follows the settings. Either way the rule becomes the person's own, and no longer ends by itself."""

@@ -61,7 +61,7 @@ class Conversation:
         return store.session(self.id, self.cwd, source=self.client, kind="subagent" if self.subagent else "human")
 
     def before_tool(self, tool: str, arguments: object) -> str | None:
-        if self._concerns_the_log(lambda db, project: may_stop(db, tool, arguments, project)):
+        if self._concerns_the_log(lambda db, project: may_stop(db, tool, arguments, project, self.id)):
             return self.session.before_tool(tool, arguments)
         return None
 

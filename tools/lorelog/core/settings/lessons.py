@@ -23,8 +23,13 @@ class LessonSettings:
 @attrs.frozen
 class RuleSettings:
     enabled: bool = True
+    causes: bool = True
     threshold: int = ranged(3, 2, 10)
     default_mode: Mode = "warn"
     warn_cooldown_ms: int = ranged(3_600_000, 60_000, 86_400_000)
     max_rules: int = ranged(20, 1, 100)
     expire_days: int = ranged(30, 1, MAX_DAYS)
+
+    @property
+    def learns_causes(self) -> bool:
+        return self.enabled and self.causes

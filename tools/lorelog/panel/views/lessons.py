@@ -45,6 +45,7 @@ class AdviceForm:
     trouble: str = ""
     scope: str = ""
     keywords: str = ""
+    trigger: str = ""
     project: str = ""
     id: str = ""  # none adds one
     seen: str = ""
@@ -54,6 +55,8 @@ def save_advice(store: Store, form: AdviceForm) -> Done:
     shelf, kind = _shelf(store, form.noun), _KINDS[form.noun]
     fields = {name: getattr(form, name) for name in ("title", "scope", "keywords", "project")}
     fields |= zip(kind.PARTS, (form.trouble, form.remedy), strict=True)
+    if kind is Lesson:
+        fields["trigger"] = form.trigger
     if not form.id:
         return saved(
             shelf.add(**fields | {"project": require_project(writer_of(store), form.project.strip())}), "added"
