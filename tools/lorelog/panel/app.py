@@ -15,9 +15,9 @@ from starlette.routing import Route
 from lorelog.core.boundary import structure
 from lorelog.panel import items, wording
 from lorelog.panel.items import Done
-from lorelog.panel.pages import link, render
+from lorelog.panel.pages import render
 from lorelog.panel.views import changes, inbox, lessons, memory, search, settings, skills, timeline, undo
-from lorelog.panel.visit import Context, Visit, pulse
+from lorelog.panel.visit import Context, Visit, link, pulse
 from lorelog.store import Store
 from lorelog_eventlog.error import Error
 
@@ -72,7 +72,7 @@ def application(store: Store) -> Starlette:
 
 
 def _show(store: Store, view: View, section: str, request: Request) -> Response:
-    visit = Visit(store, request.query_params, _language(request))
+    visit = Visit(store, request.url.query, _language(request))
     frame = {"visit": visit, "section": section, "theme": request.cookies.get("lorelog-theme", "")}
     try:
         return HTMLResponse(render(view.__name__, visit.language, frame | view(visit)))

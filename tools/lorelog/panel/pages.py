@@ -1,34 +1,23 @@
 """Filling the templates. Every value is escaped, and characters that could hide or reorder text are spelled out."""
 
-import re
 from collections.abc import Mapping
 from functools import cache
 from pathlib import PurePath
-from urllib.parse import urlencode
 
 import jinja2
 from markupsafe import Markup
 
 from lorelog.panel import diffs
 from lorelog.panel.items import revision
-from lorelog.panel.wording import Wording
+from lorelog.panel.visit import link
+from lorelog.panel.wording import Wording, visible
 from lorelog.text.checks import brief
 from lorelog_projections.history import moment
 from lorelog_projections.memory_file import NAMES
 
-_UNSEEN = re.compile(
-    r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\ud800-\udfff\ufeff\U000e0000-\U000e007f]"
-)
-
 
 def render(template: str, language: str, context: Mapping[str, object]) -> str:
     return _environment(language).get_template(f"{template}.html").render(context)
-
-
-def link(path: str, /, **query: object) -> str:
-    """A relative address, without the parameters that are empty."""
-    given = urlencode({name: value for name, value in query.items() if value not in (None, "")}, doseq=True)
-    return f"./{path}?{given}" if given else f"./{path}"
 
 
 @cache
@@ -51,4 +40,4 @@ def _visible(value: object) -> object:
     """A form's field must hold its text exactly, so templates escape it themselves and it passes as markup."""
     if isinstance(value, Markup) or not isinstance(value, str):
         return value
-    return _UNSEEN.sub(lambda found: f"⟨U+{ord(found[0]):04X}⟩", value)
+    return visible(value)

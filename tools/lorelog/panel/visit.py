@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Generic, TypeVar
+from urllib.parse import parse_qs, urlencode
 
 import attrs
-from starlette.datastructures import QueryParams
 
 from lorelog.files.config import read_config
 from lorelog.files.survey import Scope
 from lorelog.panel import unread
-from lorelog.panel.pages import link
 from lorelog.store import Store, writer_of
 from lorelog.sync.sources import source_of
 from lorelog_eventlog.error import Error
@@ -49,6 +48,12 @@ class Byline:
     is_new: bool
 
 
+def link(path: str, /, **query: object) -> str:
+    """A relative address, without the parameters that are empty."""
+    given = urlencode({name: value for name, value in query.items() if value not in (None, "")}, doseq=True)
+    return f"./{path}?{given}" if given else f"./{path}"
+
+
 def pulse(store: Store) -> str:
     """Differs whenever a page might. Of the files it looks only at memory's, so its cost is fixed."""
     try:
@@ -60,14 +65,14 @@ def pulse(store: Store) -> str:
 
 
 class Visit:
-    def __init__(self, store: Store, query: QueryParams, language: str) -> None:
-        self.store, self.query, self.language = store, query, language
+    def __init__(self, store: Store, query: str, language: str) -> None:
+        self.store, self.query, self.language = store, parse_qs(query), language
         self.pulse = pulse(store)  # before anything is read, so that a write meanwhile is noticed
         self.settings_problems = writer_of(store).settings_problems
         self._conversations: dict[str, Transcript | None] = {}
 
     def text(self, name: str) -> str:
-        return self.query.get(name, "")
+        return self.query.get(name, [""])[-1]
 
     def number(self, name: str, default: int = 0) -> int:
         text = self.text(name)
@@ -75,8 +80,7 @@ class Visit:
 
     def but(self, **query: object) -> str:
         """The address of this page with some parameters changed."""
-        kept: dict[str, object] = {name: self.query.getlist(name) for name in self.query if self.text(name)}
-        return "?" + link("", **kept | query).partition("?")[2]
+        return "?" + link("", **{**self.query, **query}).partition("?")[2]
 
     def page(self, rows: Sequence[T], size: int, name: str = "page") -> Page[T]:
         count = max(1, -(-len(rows) // size))

@@ -15,6 +15,9 @@ LANGUAGES = ("en", "zh-Hans")
 
 # The store's own words for these would send the reader to the command line.
 _SELF_SUFFICIENT = ("stale", "conflict", "plan-changed")
+_UNSEEN = re.compile(
+    r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\ud800-\udfff\ufeff\U000e0000-\U000e007f]"
+)
 
 
 @cache
@@ -33,6 +36,11 @@ def strings() -> dict[str, list[str]]:
 def _sentences() -> list[tuple[re.Pattern[str], list[str]]]:
     pairs = [pair for key, pair in strings().items() if key.startswith("said.")]
     return [(re.compile("(.{1,300}?)".join(map(re.escape, pair[0].split("{}")))), pair) for pair in pairs]
+
+
+def visible(text: str) -> str:
+    """The text with the characters that could hide or reorder it spelled out."""
+    return _UNSEEN.sub(lambda found: f"⟨U+{ord(found[0]):04X}⟩", text)
 
 
 def choose(chosen: str, accepted: str) -> str:

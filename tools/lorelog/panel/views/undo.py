@@ -4,9 +4,8 @@ import attrs
 
 from lorelog.decide.undo import UndoPlan
 from lorelog.panel.items import Done, revision
-from lorelog.panel.pages import link
 from lorelog.panel.views.changes import STEPS
-from lorelog.panel.visit import Context, Visit
+from lorelog.panel.visit import Context, Visit, link
 from lorelog.store import Store, writer_of
 from lorelog_eventlog.error import Error
 
@@ -33,7 +32,7 @@ class UndoForm:
 
 def undo(visit: Visit) -> Context:
     store = visit.store
-    remove = " ".join(visit.query.getlist("remove"))
+    remove = " ".join(visit.query.get("remove", []))
     form = UndoForm(visit.text("change"), visit.text("session"), visit.text("cascade"), remove)
     plan = store.plan_undo(*form.changes, **form.options)
     conflicts = visit.page(plan.conflicts, STEPS, "conflicts")
