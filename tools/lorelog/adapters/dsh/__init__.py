@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+from lorelog.adapters.shared import child_of
+
 PLUGIN = Path(__file__).with_name("plugin.mjs")
 
 
 def child_command(python: Path, store: Path) -> list[str]:
-    """The child runs outside DSH's sandbox, so neither a project's files (-P) nor its variables (-E) may add code."""
-    return [str(python), "-E", "-P", "-m", __name__, str(store)]
+    return child_of(__name__, python, store)

@@ -9,17 +9,17 @@ import lorelog
 from lorelog.adapters.dsh.history import Translator
 from lorelog.adapters.dsh.models import HostModel, chat
 from lorelog.adapters.dsh.outcome import outcome
-from lorelog.adapters.dsh.wire import CallBack, Json
+from lorelog.adapters.shared.child import hello
+from lorelog.adapters.shared.wire import CallBack, Json
 from lorelog.agent.compaction import Compactor
 from lorelog.agent.session import Session
 from lorelog.decide.message import Message
-from lorelog.fail_open import fail_open, record_failure
+from lorelog.fail_open import fail_open
 from lorelog.importers.recorder import Recorder
 from lorelog.importers.translation import Conversation, text_of
 from lorelog.review.model import Request
 from lorelog.store import Store
 from lorelog.text.checks import brief
-from lorelog_eventlog.error import Error
 
 IN_ORDER = ("hello", "prompt", "step", "before_tool", "after_tool", "compacted", "end_turn", "learned")
 
@@ -54,10 +54,7 @@ class Adapter:
         return lorelog.open(self._home, timeout=_PATIENT)
 
     def _on_hello(self, session: Session, params: Json, _: CallBack) -> Json:
-        for mishap in params.get("mishaps", ()):
-            record_failure(self._home, "dsh plugin", Error("busy", mishap))
-        tools = [{"name": t.name, "description": t.description, "parameters": t.schema} for t in session.tools()]
-        return {"tools": tools}
+        return hello(session, params)
 
     def _on_prompt(self, session: Session, *_: object) -> str:
         return session.system_prompt()

@@ -2,7 +2,7 @@
 
 import attrs
 
-from lorelog.adapters.dsh.wire import CallBack, Json
+from lorelog.adapters.shared.wire import CallBack, Json
 from lorelog.agent.compaction import Chat
 from lorelog.importers.translation import blocks, text_of
 from lorelog.review.model import Request

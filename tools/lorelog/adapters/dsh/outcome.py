@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from lorelog.adapters.dsh.wire import Json
+from lorelog.adapters.shared.wire import Json
 from lorelog.importers.translation import text_of
 
 _SHELLS = ("bash", "pwsh")

@@ -1,4 +1,4 @@
-// lorelog's plugin for DeepSeek Harness. It decides nothing: it relays to a Python child (see wire.py), and whenever
+// lorelog's plugin for DeepSeek Harness. It decides nothing: it relays to a Python child (shared/wire.py), and when
 // the child has no answer, DSH carries on as it would without lorelog. From here DSH's packages cannot be imported.
 import { spawn } from 'node:child_process'
 import { randomUUID } from 'node:crypto'

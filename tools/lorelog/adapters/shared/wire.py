@@ -1,7 +1,7 @@
-"""JSON lines between the plugin and its child.
+"""JSON lines between a harness's plugin and its child.
 
 The plugin sends `{id, method, params}` and gets `{id, result}`. In between, the child may send `{id, callback}` to have
-a model called, and gets `{id, answer}`.
+the harness do something, such as call a model, and gets `{id, answer}`.
 """
 
 import json
@@ -31,7 +31,7 @@ class Wire:
         for line in lines:
             try:
                 message = json.loads(line)
-            except ValueError:  # DSH ended in the middle of it
+            except ValueError:  # the harness ended in the middle of it
                 break
             if "answer" in message:
                 self._waiting.pop(message["id"]).put(message["answer"])
@@ -51,6 +51,6 @@ class Wire:
         self._send({"id": request["id"], "result": self._answer(request["method"], request["params"], call_back)})
 
     def _send(self, message: Json) -> None:
-        with self._writing, suppress(OSError):  # DSH has gone, and what it sent is still worth recording
+        with self._writing, suppress(OSError):  # the harness has gone, and what it sent is still worth recording
             self._out.write(json.dumps(message).encode() + b"\n")
             self._out.flush()
