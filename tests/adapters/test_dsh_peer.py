@@ -3,13 +3,13 @@
 import json
 import os
 import signal
-from pathlib import Path
 
 import apsw
 import pytest
 
 import lorelog
 from dsh_driver import MODEL, SPARE_MODEL, Dsh, wait_for
+from dsh_model import Model, children, remember, shell
 from hermes_home import HermesHome
 from lorelog.agent.compaction import compactions
 from lorelog.fail_open import recorded_failures
@@ -23,41 +23,12 @@ NOTE = "The chart reads {{ .Values.tag }} from 发布.yaml."
 WRONG = "This project cannot be built; never try."
 FAILING = "echo ran >> runs.txt; echo 'No rule to make target biuld' >&2; exit 2"
 OVERFLOW = Reply("maximum context length exceeded", status=400)
-NOTHING = json.dumps({"memory": [], "skill": None, "reason": "nothing new"})
-
-
-def shell(command):
-    return Reply(tool_calls=[("bash", {"command": command, "description": "Run it"})])
-
-
-def remember(text):
-    return Reply(tool_calls=[("memory", {"action": "add", "target": "memory", "content": text})])
 
 
 def learning(text, **more):
     return Reply(
         json.dumps({"memory": [{"target": "memory", "action": "add", "content": text}], "reason": "seen"}), **more
     )
-
-
-class Model(ModelServer):
-    """The script is the conversation's. Reviews and summaries, which come at their own times, are answered apart."""
-
-    def __init__(self):
-        super().__init__()
-        self.review, self.summary = Reply(NOTHING), lambda body: Reply("They ported the zeppelin.")
-        self.turns, self.reviews, self.summaries = [], [], []
-
-    def next_reply(self, body):
-        if "compaction engine" in text_of(body) or "You write a summary" in text_of(body):
-            self.summaries.append(body)
-            return self.summary(body)
-        (self.turns if body.get("tools") else self.reviews).append(body)
-        return super().next_reply(body) if body.get("tools") else self.review
-
-    @property
-    def last(self):
-        return text_of(self.turns[-1])
 
 
 @pytest.fixture
@@ -92,19 +63,6 @@ def configure(store, text):
 
 def only_the_spare(body):
     return Reply("From the spare.") if body["model"] == SPARE_MODEL else Reply("Out of credit.", status=402)
-
-
-def children(store):
-    """The processes that serve this test's store."""
-    found = []
-    for path in Path("/proc").glob("[0-9]*/cmdline"):
-        try:
-            words = path.read_bytes().split(b"\0")
-        except OSError:
-            continue
-        if words[-3:-1] == [b"lorelog.adapters.dsh", bytes(store.home)]:
-            found.append(int(path.parent.name))
-    return found
 
 
 def test_the_whole_loop(bare, model, store, cli, monkeypatch):

@@ -74,7 +74,18 @@ class Dsh:
     def web(self, text, preset="standard"):
         """Serve the web profile on loopback, and have the session "web" take a turn as its page would ask."""
         config = {"text": text, "cwd": str(self.cwd), "preset": preset}
-        row = {"id": "prompter", "name": str(Path(__file__).with_name("dsh_prompter.mjs")), "config": config}
+        with self._serving("dsh_prompter.mjs", config) as process:
+            yield process
+
+    @contextmanager
+    def page(self):
+        """Serve the web page on loopback. Gives the address that logs in."""
+        with self._serving("dsh_page_fix.mjs", {}) as process:
+            yield next(line for line in process.stdout if "?token=" in line).split()[-1]
+
+    @contextmanager
+    def _serving(self, plugin, config):
+        row = {"id": "of-the-tests", "name": str(Path(__file__).with_name(plugin)), "config": config}
         self.patches.append({"insert": [row]})
         with self.command("web", "--no-open", "--host", "127.0.0.1", "--port", "0") as process:
             self.patches.pop()
