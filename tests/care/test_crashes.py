@@ -10,10 +10,14 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
+
 import crash_trial
 import lorelog
 from acts import memory_path, projected, texts
 from children import finish, start
+from lorelog.erasure.rewrite import scrub
+from lorelog.store import writer_of
 from refusals import refused
 from traces import assert_sound
 
@@ -107,3 +111,15 @@ def test_a_read_only_store_can_be_read_checked_and_copied_but_not_written():
         for path in folder.rglob("*"):
             path.chmod(0o700)
         shutil.rmtree(folder)
+
+
+def test_the_end_of_an_erasure_does_not_take_a_crashed_write_for_done(store, monkeypatch):
+    def crash(*_):
+        raise SystemExit
+
+    store.memory.add("First")
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(os, "replace", crash)
+        store.memory.add("Second")
+    scrub(writer_of(store))
+    assert texts(store) == ["First", "Second"] and not list(store.log(actor="external"))
