@@ -92,7 +92,9 @@ class _Reading:
         if start.offset:  # some formats name the session only in their first record
             with suppress(*MALFORMED):
                 self.translator.feed(json.loads(next(line for line in _lines(file) if line.strip())))
-            file.seek(start.offset)
+        else:
+            self.translator.look_ahead(line for line in _lines(file) if line.strip())
+        file.seek(start.offset)
         for place in self._records(file, start):
             if place != start and self.translator.conversation:
                 self._mark(file, place)

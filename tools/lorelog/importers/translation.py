@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, ClassVar, NamedTuple
@@ -33,6 +34,9 @@ class Translator:
         self.unknown: Counter[str] = Counter()  # types of record
         self._calls: dict[str, tuple[str, object]] = {}
 
+    def look_ahead(self, lines: Iterable[bytes]) -> None:
+        """Called before a file is read from its start, for a format whose records do not all speak for themselves."""
+
     def feed(self, record: Record) -> list[Message]:
         raise NotImplementedError
 
@@ -55,10 +59,13 @@ class Translator:
         return [Message("tool", text_of(output).strip(), seconds(time), tool or None, _label(key), arguments, failed)]
 
     def _user(self, text: str, time: object, key: object) -> list[Message]:
-        if not text.strip():
-            return []
-        self._calls.clear()  # they were interrupted
-        return [Message("user", text, seconds(time), id=_label(key))]
+        if text.strip():
+            self._calls.clear()  # they were interrupted
+        return self._aside(text, time, key)
+
+    def _aside(self, text: str, time: object, key: object) -> list[Message]:
+        """What the user says while the turn goes on."""
+        return [Message("user", text, seconds(time), id=_label(key))] if text.strip() else []
 
     def _assistant(self, text: str, time: object, key: object) -> list[Message]:
         return [Message("assistant", text, seconds(time), id=_label(key))] if text.strip() else []

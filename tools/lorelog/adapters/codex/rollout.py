@@ -104,15 +104,20 @@ def _calls(path: Path, before: int, call_id: str) -> Iterator[tuple[str, str]]:
                     return
 
 
-def _shell_call(command: object) -> tuple[str, str] | None:
+def script_of(command: object) -> str | None:
+    """The command as the model wrote it, without the shell that Codex puts around it."""
     match command:
         case str(script) | [_, *_, "-lc" | "-c" | "-Command", str(script)]:
-            return "Bash", script
+            return script
         case [str(), *_]:
             import shlex
 
-            return "Bash", shlex.join(map(str, command))
+            return shlex.join(map(str, command))
     return None
+
+
+def _shell_call(command: object) -> tuple[str, str] | None:
+    return None if (script := script_of(command)) is None else ("Bash", script)
 
 
 def _payload(line: bytes) -> dict[str, Any]:
