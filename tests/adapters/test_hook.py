@@ -89,6 +89,16 @@ def test_context_stays_under_the_cap_and_nothing_is_dropped_silently(client, sto
     assert 7000 < len(context(client.prompt("Build the docs"))) < 10_000
 
 
+def test_a_memory_too_long_for_one_answer_goes_on_with_the_first_prompt(client, store, configure):
+    configure("[memory]\nmemory_char_limit = 12000")
+    entries = [f"Service {n} <user> " + "has a long description, " * 8 + "and that is all." for n in range(52)]
+    store.memory.batch([{"action": "add", "content": entry} for entry in entries])
+    for source in ("startup", "compact"):
+        given = client.start(source) + context(client.prompt("Hello"))
+        assert [given.count(f"Service {n} ") for n in range(52)] == [1] * 52
+        assert context(client.prompt("Go on")) == ""
+
+
 def test_full_memories_of_the_default_size_are_given_whole(client, store):
     store.memory.add("记" * 2200)
     store.memory.add("用" * 1375, target="user")

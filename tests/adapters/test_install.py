@@ -82,7 +82,8 @@ def without_lorelog(value):
     if isinstance(value, list):
         return [part for part in value if "lorelog" not in str(part)]
     if isinstance(value, dict):
-        parts = {key: without_lorelog(part) for key, part in value.items() if key != "lorelog"}
+        ours = ("lorelog", "mcp_optional_startup_grace_ms")
+        parts = {key: without_lorelog(part) for key, part in value.items() if key not in ours}
         return {key: part for key, part in parts.items() if part != []}
     return value
 

@@ -1,12 +1,14 @@
 """The real Claude Code and Codex, with only the model scripted."""
 
+import json
 import os
 import socket
 import subprocess
 
 import pytest
+import tomlkit
 
-from model_server import ModelServer, text_of
+from model_server import ModelServer, Reply, text_of
 from real_clients import ClaudeCode, Codex
 
 sandboxed = pytest.mark.sandboxed
@@ -21,6 +23,34 @@ def server():
 @pytest.fixture(params=[ClaudeCode, Codex], ids=["claude-code", "codex"])
 def client(request, server, store, tmp_path):
     return request.param(server, store.home, tmp_path / "project")
+
+
+@pytest.fixture
+def claude_code(server, store, tmp_path):
+    return ClaudeCode(server, store.home, tmp_path / "project")
+
+
+@pytest.fixture
+def codex(server, store, tmp_path):
+    return Codex(server, store.home, tmp_path / "project")
+
+
+def imported(client, store):
+    """Each session's messages, the oldest session first."""
+    assert "skipped" not in client.lorelog("import", client.NAME, client.home)
+    sessions = reversed(store.transcripts.sessions())
+    return {s.id: [(m.role, m.tool or m.text) for m in store.transcripts.read(s.id)] for s in sessions}
+
+
+def change_server(client, **entry):
+    if client.NAME == "codex":
+        settings = tomlkit.parse((path := client.home / "config.toml").read_text())
+        settings["mcp_servers"]["lorelog"].update(entry)
+        path.write_text(tomlkit.dumps(settings))
+    else:
+        settings = json.loads((path := client.home.with_suffix(".json")).read_text())
+        settings["mcpServers"]["lorelog"].update(entry)
+        path.write_text(json.dumps(settings))
 
 
 @pytest.mark.parametrize("name", ["claude", "codex"])
@@ -46,3 +76,101 @@ def test_a_session_is_given_memory_and_is_recorded(client, server, store):
     user, step, assistant = store.transcripts.read(session.id)
     assert (user.text, step.failed, assistant.text) == ("Read the tide chart.", True, "There is no chart.")
     assert not (store.home / "failures.log").exists()
+
+
+@sandboxed
+def test_the_tools_are_in_the_first_request_even_if_the_server_is_slow_to_start(client, server, store, tmp_path):
+    client.install()
+    slow = "import sys, time; sys.addaudithook(lambda e, a: e == 'import' and a[0] == 'mcp' and time.sleep(1.5))"
+    (tmp_path / "sitecustomize.py").write_text(slow)
+    change_server(client, env={"PYTHONPATH": str(tmp_path)})
+    server.script += [client.tool("memory", action="add", target="memory", content="Tides turn at six."), "Saved."]
+    client.ask("Remember that tides turn at six.")
+    assert "skill_learn" in json.dumps([tool for tool in server.requests[0]["tools"] if "defer_loading" not in tool])
+    [entry], [session] = store.memory.entries("memory"), store.transcripts.sessions()
+    assert store.change(entry.change).session == session.id
+
+
+@sandboxed
+def test_a_broken_lorelog_does_not_stop_the_client(client, store):
+    store.memory.add("The lighthouse builds with pnpm.")
+    client.install()
+    store.close()
+    change_server(client, command="/gone/lorelog")
+    (store.home / "learning.db").write_bytes(b"not a database" * 1000)
+    assert "Done." in client.ask("Hello.")
+
+
+@sandboxed
+def test_a_projects_skill_is_offered_in_the_first_session_of_a_new_checkout(claude_code, server, store, tmp_path):
+    for folder in (tmp_path / "first", claude_code.cwd):
+        subprocess.run(["git", "init", "-q", folder], check=True)
+        subprocess.run(["git", "remote", "add", "origin", "https://example.com/acme/shop"], cwd=folder, check=True)
+    claude_code.install()
+    skill = {"name": "trim-wicks", "description": "Use when the lamp smokes.", "body": "Cut a third of each wick."}
+    assert store.session("earlier", tmp_path / "first").call("skill_learn", skill)["ok"]
+    claude_code.ask("Hello.")
+    assert "- trim-wicks: Use when the lamp smokes." in text_of(server.requests[0])
+
+
+@sandboxed
+def test_the_guard_sees_the_calls_of_a_code_mode_script(codex, server, store):
+    codex.install()
+    script = 'text((await tools.exec_command({cmd: "echo ran >> runs; cat missing-chart.txt"})).output)'
+    server.script += [*[Reply(tool_calls=[("exec", script)])] * 4, "There is no chart."]
+    codex.ask("Read the tide chart.", "--enable", "code_mode_only")
+    assert (codex.cwd / "runs").read_text() == "ran\n" * 3
+    assert "Stopped by lorelog" in text_of(server.requests[-1])
+    [session] = store.transcripts.sessions()
+    assert [m.tool for m in store.transcripts.read(session.id) if m.failed] == ["exec_command"] * 3
+
+
+@sandboxed
+def test_a_headless_run_is_unattended_and_its_fork_holds_only_what_is_its_own(client, server, store):
+    server.script += [client.shell("echo high"), "It is high.", "It is low."]
+    client.ask("How is the tide?")
+    [parent] = imported(client, store)
+    client.fork(parent, "And now?")
+    first, second = imported(client, store).values()
+    assert [role for role, _ in first] == ["user", "tool", "assistant"]
+    assert second == [("user", "And now?"), ("assistant", "It is low.")]
+    assert {session.kind for session in store.transcripts.sessions()} == {"scheduled"}
+
+
+@sandboxed
+def test_a_fork_of_an_older_rollout_begins_with_a_copy_that_is_left_out(codex, server, store):
+    codex.ask("How is the tide?")
+    [rollout] = codex.transcripts()
+    records = [json.loads(line) for line in rollout.read_text().splitlines()]
+    del records[0]["payload"]["history_mode"]
+    rollout.write_text("".join(json.dumps(record | {"ordinal": None}) + "\n" for record in records))
+    for index in codex.home.glob("*.sqlite*"):
+        index.unlink()
+    codex.fork(records[0]["payload"]["id"], "And now?")
+    assert "How is the tide?" in codex.transcripts()[-1].read_text()
+    assert list(imported(codex, store).values())[1] == [("user", "And now?"), ("assistant", "Done.")]
+
+
+@sandboxed
+def test_what_the_user_types_mid_turn_refuses_with_and_answers_is_the_users(claude_code, server, store):
+    options = [{"label": port, "description": "A port."} for port in ("80", "81")]
+    question = {"question": "Which port?", "header": "Port", "multiSelect": False, "options": options}
+    asking = Reply(tool_calls=[("AskUserQuestion", {"questions": [question]})])
+    server.script += [claude_code.shell("touch one; sleep 1"), claude_code.shell("touch two"), asking]
+    server.otherwise = Reply("Overloaded.", status=400)
+
+    def decide(request, say):
+        match request["input"]:
+            case {"command": "touch two"}:
+                return {"behavior": "deny", "message": "Never touch two."}
+            case {"command": _}:
+                say("Mind the gulls.")
+                return {"behavior": "allow", "updatedInput": request["input"]}
+        return {"behavior": "allow", "updatedInput": request["input"] | {"answers": {"Which port?": "Always 8443."}}}
+
+    claude_code.converse("Set it up.", decide)
+    [messages] = imported(claude_code, store).values()
+    assert messages[::2] == [
+        ("user", text) for text in ("Set it up.", "Mind the gulls.", "Never touch two.", "Always 8443.")
+    ]
+    assert messages[1::2] == [("tool", "Bash"), ("tool", "Bash"), ("tool", "AskUserQuestion")]

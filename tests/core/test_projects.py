@@ -7,7 +7,7 @@ import pytest
 
 import lorelog
 from lorelog import Message
-from lorelog.adapters.hook.conversation import Conversation
+from lorelog.adapters.claude_code.hooks import Conversation
 from lorelog.importers.recorder import Recorder
 from lorelog.importers.translation import Conversation as Imported
 from lorelog.store import writer_of
@@ -29,7 +29,7 @@ def teach(store, folder, word="zebra"):
 
 def known(store, folder, word="zebra"):
     """What of `teach` reaches a folder. The hook goes first, since it must not need a session to have been there."""
-    hook = Conversation("claude-code", store.home, {"session_id": "hook", "cwd": str(folder)})
+    hook = Conversation(store.home, {"session_id": "hook", "cwd": str(folder)})
     found = {"hook": hook.before_tool("bash", PUSH | {"word": word})}
     hook.close()
     found["transcript"] = store.transcripts.search(word, project=folder)

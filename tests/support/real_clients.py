@@ -64,6 +64,30 @@ class ClaudeCode(_Client):
     def ask(self, text, *options):
         return self.run("-p", text, "--allowedTools", "Bash mcp__lorelog", *options)
 
+    def converse(self, text, decide):
+        """One turn, as an editor drives it. `decide(request, say)` answers each permission prompt and question."""
+        streams = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
+        command = [self.program, "-p", *streams, "--permission-mode", "manual", "--permission-prompt-tool", "stdio"]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen(command, env=self.env, cwd=self.cwd, **pipes) as process:
+
+            def send(kind, **fields):
+                print(json.dumps({"type": kind, **fields}), file=process.stdin, flush=True)
+
+            def say(words):
+                send("user", message={"role": "user", "content": words})
+
+            say(text)
+            for event in map(json.loads, process.stdout):
+                if event["type"] == "control_request":
+                    answer = {"request_id": event["request_id"], "response": decide(event["request"], say)}
+                    send("control_response", response={"subtype": "success", **answer})
+                elif event["type"] == "result":
+                    process.stdin.close()
+
+    def fork(self, session, text):
+        return self.ask(text, "--resume", session, "--fork-session")
+
     def shell(self, command):
         return Reply(tool_calls=[("Bash", {"command": command})])
 
@@ -86,6 +110,9 @@ class Codex(_Client):
         """The test's sandbox stands in for Codex's own, and nobody is there to trust the hooks."""
         trusting = ["--sandbox", "danger-full-access", "--dangerously-bypass-hook-trust", "--skip-git-repo-check"]
         return self.run("exec", *trusting, *options, text)
+
+    def fork(self, session, text):
+        return self.ask(text, "fork", session)
 
     def shell(self, command):
         return Reply(tool_calls=[("exec_command", {"cmd": command})])

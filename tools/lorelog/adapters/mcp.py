@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
-from lorelog.adapters.hook import handoff
-from lorelog.adapters.hook.events import MCP_SERVER
+from lorelog.adapters.hook import MCP_SERVER
 from lorelog.agent.session import Session
 from lorelog.core.extras import missing_extra
+from lorelog.core.harnesses import having, part
 from lorelog.fail_open import fail_open
 from lorelog.store import Store
 from lorelog_eventlog.envelope import new_id
@@ -21,13 +21,19 @@ try:
 except ImportError:
     raise missing_extra("mcp", "The MCP server") from None
 
+# Every write can be undone, and no tool reaches the network. Without these, `codex exec` cancels each call.
+_HINTS = types.ToolAnnotations(destructive_hint=False, open_world_hint=False)
+
 
 def serve(store: Store, memory: bool = True) -> None:
     """Until the client closes stdin. `memory` gives the memory block as the server's instructions."""
     own = store.session(f"mcp-{new_id()[:12]}", os.getcwd(), source="mcp")
 
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
-        tools = [types.Tool(name=t.name, description=t.description, input_schema=t.schema) for t in own.tools()]
+        tools = [
+            types.Tool(name=t.name, description=t.description, input_schema=t.schema, annotations=_HINTS)
+            for t in own.tools()
+        ]
         return types.ListToolsResult(tools=tools)
 
     async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
@@ -52,11 +58,8 @@ def serve(store: Store, memory: bool = True) -> None:
 
 
 def _caller(store: Store, meta: Mapping[str, Any]) -> Session | None:
-    """The conversation that made a call. Codex names it; Claude Code gives only the call's id, which the hook saw."""
     with fail_open(store.home, "mcp"):
-        match meta:
-            case {"threadId": str(session)} if session:
-                return store.session(session, os.getcwd(), source="codex")
-            case {"claudecode/toolUseId": str(call_id)} if conversation := handoff.take(store.home, call_id):
-                return store.session(*conversation, source="claude-code")
+        for client in having("hooks"):
+            if caller := part(client, "hooks").Conversation.of_mcp_call(store.home, meta):
+                return store.session(*caller, source=client)
     return None

@@ -9,7 +9,7 @@ from lorelog.cli import render
 from lorelog.cli.care import export_log, import_log
 from lorelog.cli.common import COMMON, At, Common
 from lorelog.cli.output import progress, say
-from lorelog.core.harnesses import HARNESSES, having, part
+from lorelog.core.harnesses import HARNESSES, has, part
 from lorelog.importers.report import Report
 from lorelog.store import writer_of
 
@@ -21,8 +21,8 @@ import_app.command(import_log, name="events")
 export_app.command(export_log, name="events")
 
 
-def _add_import(harness: str, learns: bool) -> None:
-    history = part(harness, "history")
+def _add_import(harness: str) -> None:
+    history, learns = part(harness, "history"), has(harness, "importer")
 
     def everything(home: Path, *, encoding: Encoding = "utf-8", common: Common = COMMON) -> None:
         home = home.expanduser()
@@ -42,7 +42,7 @@ def _add_import(harness: str, learns: bool) -> None:
 
 
 for _harness in HARNESSES:
-    _add_import(_harness, learns=_harness in having("importer"))
+    _add_import(_harness)
 
 
 @export_app.command(name="hermes")

@@ -1,5 +1,6 @@
 """Where a harness is registered. All else that is known about it is in its folder of `lorelog.adapters`."""
 
+import os
 from importlib import import_module
 from typing import Any, Literal, get_args
 
@@ -20,16 +21,16 @@ Part = Literal[
 
 
 def part(harness: str, name: Part) -> Any:
-    return import_module(_module(harness, name))
+    if harness not in HARNESSES:
+        raise Error("unknown-host", f"There is no harness called {harness!r}.", f"Use one of {', '.join(HARNESSES)}.")
+    return import_module(f"lorelog.adapters.{harness.replace('-', '_')}.{name}")
+
+
+def has(harness: str, name: Part) -> bool:
+    """It imports nothing, as the hook asks this at every start."""
+    path = os.path.join(os.path.dirname(os.path.dirname(__file__)), "adapters", harness.replace("-", "_"), name)
+    return harness in HARNESSES and (os.path.exists(f"{path}.py") or os.path.isdir(path))
 
 
 def having(name: Part) -> list[str]:
-    from importlib.util import find_spec
-
-    return [harness for harness in HARNESSES if find_spec(_module(harness, name))]
-
-
-def _module(harness: str, name: Part) -> str:
-    if harness not in HARNESSES:
-        raise Error("unknown-host", f"There is no harness called {harness!r}.", f"Use one of {', '.join(HARNESSES)}.")
-    return f"lorelog.adapters.{harness.replace('-', '_')}.{name}"
+    return [harness for harness in HARNESSES if has(harness, name)]

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from lorelog.adapters.claude_code.skill_rules import HOME_VARIABLE
-from lorelog.adapters.hook.events import MCP_SERVER
+from lorelog.adapters.hook import MCP_SERVER
 from lorelog.adapters.shared import hooked, json_text
 from lorelog.adapters.shared.harness import FileEdit, Harness, Place, Setup, no_handshake
 from lorelog.adapters.shared.json_text import Members
@@ -34,7 +34,9 @@ def _server(place: Place) -> FileEdit:
 
     def add(servers: Members) -> Members:
         old = servers.get(MCP_SERVER)
-        return servers | {MCP_SERVER: (old if isinstance(old, dict) else {}) | {"type": "stdio"} | hooked.server(place)}
+        # Without alwaysLoad, it would not wait for the server, and the model would have to search for our tools.
+        entry = {"type": "stdio"} | hooked.server(place)
+        return servers | {MCP_SERVER: entry | {"alwaysLoad": True} | (old if isinstance(old, dict) else {}) | entry}
 
     def remove(servers: Members) -> Members:
         return {name: entry for name, entry in servers.items() if name != MCP_SERVER or not hooked.serves(entry, place)}
@@ -50,8 +52,7 @@ def _adopt(store: Store, place: Place) -> Report:
     report = hooked.adopt_skills(store, place.home / "skills")
     if any(place.home.glob("projects/*/memory/*.md")):
         report.notes.append(
-            "Claude Code's auto memory was left alone: it belongs to single projects, while lorelog's is global. "
-            "Claude Code goes on reading and writing it, outside the log."
+            "Claude Code's auto memory was left alone, and Claude Code goes on reading and writing it, outside the log."
         )
     return report
 

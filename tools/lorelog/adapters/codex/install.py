@@ -6,7 +6,8 @@ from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
-from lorelog.adapters.hook.events import MCP_SERVER
+from lorelog.adapters.hook import MCP_SERVER
+from lorelog.adapters.hook.events import MAX_CONTEXT
 from lorelog.adapters.shared import hooked
 from lorelog.adapters.shared.harness import FileEdit, Harness, Place, Setup, no_handshake
 from lorelog.adapters.shared.rewrites import MAX_BYTES
@@ -16,6 +17,9 @@ from lorelog_eventlog.error import Error
 
 _SKILLS = ".agents/skills"
 _SERVERS = "mcp_servers"
+# Codex gives a server one second, and then starts without its tools. With `required`, a broken one would stop Codex.
+_GRACE = "mcp_optional_startup_grace_ms"
+_GRACE_LINE = f"{_GRACE} = 10000  # so that lorelog's tools are in the first request\n"
 _TRUST = "Codex skips a hook until you trust it: start Codex, run /hooks, and trust lorelog's."
 
 
@@ -28,7 +32,9 @@ def _setup(place: Place) -> Setup:
 
 
 def _hook(place: Place) -> hooked.Hook:
-    return hooked.Hook(place, "codex", powershell=os.name == "nt")
+    # Codex counts a token for every four bytes, and its default of 2,500 is too few for memory in Chinese.
+    options = {"additionalContextLimit": MAX_CONTEXT}
+    return hooked.Hook(place, "codex", powershell=os.name == "nt", context_options=options)
 
 
 def _server(place: Place) -> FileEdit:
@@ -55,12 +61,16 @@ def _server(place: Place) -> FileEdit:
             return text
         import tomlkit
 
+        text = text.replace(_GRACE_LINE, "", 1)
         document: Any = tomlkit.parse(text)
         del document[_SERVERS][MCP_SERVER]
         result = _with_comments_of(text, tomlkit.dumps(document))
         return _same_but_for_us(text, result if result.strip() else "", path)
 
-    return FileEdit(path, add, remove)
+    def add_with_grace(text: str) -> str:
+        return ("" if _GRACE in _parsed(text, path) else _GRACE_LINE) + add(text)
+
+    return FileEdit(path, add_with_grace, remove)
 
 
 def _with_comments_of(old: str, new: str) -> str:

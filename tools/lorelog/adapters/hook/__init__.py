@@ -1,6 +1,6 @@
-"""`lorelog-hook claude-code|codex`: one payload on stdin, at most one answer on stdout, and always exit code 0.
+"""`lorelog-hook CLIENT`: one payload on stdin, at most one answer on stdout, and always exit code 0.
 
-Both clients take exit code 2 as "block", so this module uses no argument parser and imports only what cannot fail.
+Clients take exit code 2 as "block", so this module uses no argument parser and imports only what cannot fail.
 """
 
 import gc
@@ -9,8 +9,8 @@ import sys
 import threading
 from contextlib import suppress
 
-CLIENTS = ("claude-code", "codex")
-USAGE = "usage: lorelog-hook claude-code|codex [--store FOLDER] < payload.json"
+MCP_SERVER = "lorelog"
+REVIEWING = "LORELOG_REVIEWING"  # set for a client that runs a review, whose session is not one to learn from
 MAX_PAYLOAD = 32_000_000  # bytes
 PATIENCE = 8  # seconds; then the client carries on without an answer
 
@@ -27,6 +27,7 @@ def main() -> int:
 def _run(words: list[str]) -> None:
     import json
 
+    from lorelog.core.harnesses import has
     from lorelog.core.home import find_home
     from lorelog.fail_open import fail_open, record_failure
     from lorelog_eventlog.error import Error
@@ -45,7 +46,7 @@ def _run(words: list[str]) -> None:
             os._exit(0)
 
     if "--help" in words or "-h" in words or os.isatty(0):
-        os.write(2, f"{USAGE}\n".encode())
+        _print_usage()
         return
     home = find_home(_take_option(words, "--store"))
     watchdog = threading.Timer(PATIENCE, give_up)
@@ -53,16 +54,25 @@ def _run(words: list[str]) -> None:
     watchdog.start()
     with fail_open(home, "hook"):
         data = _read_stdin()
+        if REVIEWING in os.environ:
+            return
         clients = [word for word in words if word != "--json"]
-        if len(clients) != 1 or clients[0] not in CLIENTS:
-            os.write(2, f"{USAGE}\n".encode())
-            raise Error("bad-argument", USAGE)
+        if len(clients) != 1 or not has(clients[0], "hooks"):
+            raise Error("bad-argument", _print_usage())
         if len(data) > MAX_PAYLOAD:
             raise Error("too-large", f"The payload is over {MAX_PAYLOAD:,} bytes.")
         from lorelog.adapters.hook.events import answer
 
         answer(clients[0], home, json.loads(data.decode("utf-8-sig", "replace")), give)
     watchdog.cancel()
+
+
+def _print_usage() -> str:
+    from lorelog.core.harnesses import having
+
+    usage = f"usage: lorelog-hook {'|'.join(having('hooks'))} [--store FOLDER] < payload.json"
+    os.write(2, f"{usage}\n".encode())
+    return usage
 
 
 def _take_option(words: list[str], name: str) -> str | None:

@@ -1,10 +1,10 @@
 """The conversation that a payload comes from. The store is opened only once something needs it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import apsw
 
@@ -22,14 +22,36 @@ UPGRADE_PATIENCE = 2  # seconds, in which most stores are done
 
 
 class Conversation:
-    def __init__(self, client: str, home: Path, payload: dict[str, Any]) -> None:
-        self.client, self.home, self.payload = client, home, payload
+    """Each client's `hooks` module has a subclass, which overrides the part from here to `text`."""
+
+    CLIENT: ClassVar[str]
+    ON_NEW_SKILLS: ClassVar[Mapping[str, object]] = {}  # what SessionStart answers after it has written skills
+
+    def __init__(self, home: Path, payload: dict[str, Any]) -> None:
+        self.home, self.payload = home, payload
         self.subagent = self.text("agent_id")
-        self.id = self.require("session_id")
-        if self.subagent:  # it comes with its parent's id; this is the one that its transcript has
-            self.id = self.subagent if client == "codex" else f"{self.id}/agent-{self.subagent}"
+        self.id = self.subagent_id() if self.subagent else self.require("session_id")
         self.cwd = self.text("cwd")
         self.saw_failure = False
+
+    @staticmethod
+    def of_mcp_call(home: Path, meta: Mapping[str, Any]) -> tuple[str, str] | None:
+        """The session and the folder from which a call to the MCP server came, if this client made it."""
+        return None
+
+    def subagent_id(self) -> str:
+        """The id that its transcript has. The payload's session_id is its parent's."""
+        return self.subagent
+
+    def look_back(self, event: str) -> None:
+        """Before each event: report the calls whose ending no event tells."""
+
+    def will_call(self, tool: str) -> None:
+        pass
+
+    def call_returned(self) -> None:
+        """At PostToolUse: `report` the call, if it is known how it ended."""
+        self.report(None)
 
     def text(self, field: str) -> str:
         value = self.payload.get(field)
@@ -58,12 +80,16 @@ class Conversation:
             if writer.is_behind():
                 writer.read_essentials_only()
         store = Store(writer)
-        return store.session(self.id, self.cwd, source=self.client, kind="subagent" if self.subagent else "human")
+        return store.session(self.id, self.cwd, source=self.CLIENT, kind="subagent" if self.subagent else "human")
 
     def before_tool(self, tool: str, arguments: object) -> str | None:
         if self._concerns_the_log(lambda db, project: may_stop(db, tool, arguments, project, self.id)):
             return self.session.before_tool(tool, arguments)
         return None
+
+    def report(self, error: str | None) -> None:
+        """How the payload's own call ended."""
+        self.after_tool(self.require("tool_name"), self.payload.get("tool_input"), error, self.text("tool_use_id"))
 
     def after_tool(self, tool: str, arguments: object, error: str | None, call_id: str) -> None:
         self.saw_failure |= error is not None

@@ -6,16 +6,15 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from lorelog.adapters.codex import rollout
-from lorelog.adapters.hook import handoff
+from lorelog.adapters.hook import MCP_SERVER, handoff
 from lorelog.adapters.hook.conversation import Conversation
+from lorelog.core.harnesses import part
 from lorelog.fail_open import fail_open
 from lorelog_eventlog.error import Error
 
 Answer = dict[str, Any]
 
 HANDSHAKE = "LorelogHandshake"  # sent by `lorelog install`, never by a client
-MCP_SERVER = "lorelog"
 # Characters of context in one answer. Past 10,000 UTF-16 units, Claude Code shows only a preview and a file's path.
 MAX_CONTEXT = 9500
 
@@ -38,10 +37,10 @@ def answer(client: str, home: Path, payload: object, ready: Callable[[Answer], N
     if not isinstance(payload, dict) or not isinstance(event := payload.get("hook_event_name"), str):
         raise Error("bad-payload", "The payload has no hook_event_name.")
     if event in _HANDLERS:
-        with fail_open(home, f"hook {event}"), closing(Conversation(client, home, payload)) as conversation:
-            if client == "codex" and event not in ("SessionStart", "SubagentStart", "SubagentStop"):
-                with fail_open(home, "hook rollout"):
-                    rollout.settle(conversation)
+        kind: type[Conversation] = part(client, "hooks").Conversation
+        with fail_open(home, f"hook {event}"), closing(kind(home, payload)) as conversation:
+            with fail_open(home, "hook look back"):
+                conversation.look_back(event)
             ready(reply := _HANDLERS[event](conversation))
             if event == "SessionStart":
                 _catch_up(conversation)
@@ -59,6 +58,7 @@ def _catch_up(conversation: Conversation) -> None:
 
 
 def _session_start(conversation: Conversation) -> Answer:
+    from lorelog.adapters.hook import overflow
     from lorelog.files.skills import for_new_checkout
     from lorelog.files.survey import Scope
 
@@ -68,18 +68,18 @@ def _session_start(conversation: Conversation) -> Answer:
     brings_skills = False
     with session.fail_open("hook SessionStart"):
         handoff.sweep(conversation.home)
-        if conversation.client == "codex" and source != "compact":
-            rollout.skip(conversation)
         with session.writer.read() as state:
             brings_skills = bool(for_new_checkout(state, session.writer.context(), Scope()).skills)
         session.writer.refresh()  # a skill may have been edited by hand, or in another harness's root
     memory = session.system_prompt(_MEMORY_ROOM)
     with session.fail_open("hook SessionStart"):
         _introduce(conversation, memory)
+        if source in ("compact", "clear"):
+            overflow.start_again(conversation)
     context = _context(conversation, memory and _SOURCE + memory)
-    if brings_skills and conversation.client == "claude-code":  # it listed its skills before this hook ran
+    if brings_skills and conversation.ON_NEW_SKILLS:
         context = context or _specific(conversation)
-        context["hookSpecificOutput"]["reloadSkills"] = True
+        context["hookSpecificOutput"] |= conversation.ON_NEW_SKILLS
     if problems := session.writer.settings_problems:
         return context | {"systemMessage": f"lorelog: {problems[0].message} See `lorelog status`."}
     return context
@@ -95,14 +95,20 @@ def _subagent_start(conversation: Conversation) -> Answer:
 
 
 def _prompt(conversation: Conversation) -> Answer:
+    from lorelog.adapters.hook import overflow
+
     session, parts = conversation.session, []
     with session.fail_open("hook UserPromptSubmit"):
-        memory = session.system_prompt(_MEMORY_ROOM)
+        whole = session.system_prompt()
+        memory = whole if len(whole) <= _MEMORY_ROOM else session.system_prompt(_MEMORY_ROOM)
         if introduction := _introduce(conversation, memory):
             parts.append(introduction + memory)
+            overflow.start_again(conversation)
+        elif memory != whole:
+            parts.append(overflow.next_part(conversation, whole, memory, _MEMORY_ROOM))
     if learned := session.learning_record():
         parts.append(learned.row)
-    room = max(500, MAX_CONTEXT - sum(len(part) + 1 for part in parts))
+    room = max(500, MAX_CONTEXT - sum(len(text) + 1 for text in parts))
     parts.append(session.unseen_context(conversation.text("prompt"), room))
     context = _context(conversation, "\n".join(filter(None, parts)))
     return context | ({"systemMessage": learned.notice} if learned else {})
@@ -119,28 +125,20 @@ def _introduce(conversation: Conversation, memory: str) -> str:
 
 def _before_tool(conversation: Conversation) -> Answer:
     tool = conversation.require("tool_name")
-    call_id = conversation.text("tool_use_id")
-    if conversation.client == "claude-code" and tool.startswith(f"mcp__{MCP_SERVER}__") and call_id:
-        with fail_open(conversation.home, "hook PreToolUse"):  # MCP carries the call's id, but not the session's
-            handoff.leave(conversation.home, call_id, [conversation.id, conversation.cwd])
+    conversation.will_call(tool)
     if reason := conversation.before_tool(tool, conversation.payload.get("tool_input")):
         return _specific(conversation, permissionDecision="deny", permissionDecisionReason=reason)
     return _advice_on_failure(conversation)
 
 
 def _after_tool(conversation: Conversation) -> Answer:
-    response = conversation.payload.get("tool_response")
-    if conversation.client == "codex":
-        if ending := rollout.ending_of(response):
-            _report(conversation, rollout.error_of(ending))
-    elif not (_has(response, "interrupted", "backgroundTaskId") or _in_background(conversation)):
-        _report(conversation, None)
+    conversation.call_returned()
     return _advice_on_failure(conversation)
 
 
 def _after_failure(conversation: Conversation) -> Answer:
     if not conversation.payload.get("is_interrupt"):
-        _report(conversation, conversation.text("error"))
+        conversation.report(conversation.text("error"))
     return _advice_on_failure(conversation)
 
 
@@ -169,20 +167,6 @@ def _handshake(conversation: Conversation) -> Answer:
             return {"store": str(conversation.home)}
     except Error as error:
         return {"error": f"{error.message} {error.hint}"}
-
-
-def _report(conversation: Conversation, error: str | None) -> None:
-    tool, arguments = conversation.require("tool_name"), conversation.payload.get("tool_input")
-    conversation.after_tool(tool, arguments, error, conversation.text("tool_use_id"))
-
-
-def _in_background(conversation: Conversation) -> bool:
-    """A command that has only been started has not succeeded."""
-    return _has(conversation.payload.get("tool_input"), "run_in_background")
-
-
-def _has(value: object, *fields: str) -> bool:
-    return isinstance(value, dict) and any(map(value.get, fields))
 
 
 def _advice_on_failure(conversation: Conversation) -> Answer:

@@ -1,9 +1,8 @@
 """Recording a client's transcript, and having its turns reviewed."""
 
-from importlib import import_module
-
 from lorelog.adapters.hook.conversation import Conversation
 from lorelog.agent.session import Session
+from lorelog.core.harnesses import part
 from lorelog.decide.message import Message
 
 
@@ -14,8 +13,7 @@ def record(conversation: Conversation) -> list[Message]:
     """
     if not (path := conversation.file("agent_transcript_path" if conversation.subagent else "transcript_path")):
         return []
-    history = import_module(f"lorelog.adapters.{conversation.client.replace('-', '_')}.history")
-    new = history.follow(conversation.session.writer, path)
+    new = part(conversation.CLIENT, "history").follow(conversation.session.writer, path)
     return [Message(said.role, said.text) for said in new if said.session == conversation.id]
 
 

@@ -6,7 +6,7 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,7 +15,7 @@ from typing import Any
 import attrs
 
 from lorelog.adapters.hook import PATIENCE
-from lorelog.adapters.hook.events import HANDSHAKE, MAX_CONTEXT
+from lorelog.adapters.hook.events import HANDSHAKE
 from lorelog.adapters.shared import json_text
 from lorelog.adapters.shared.harness import FileEdit, Place, no_handshake, require_sole_store, run
 from lorelog.adapters.shared.json_text import Members
@@ -29,7 +29,7 @@ _WITH_CONTEXT = ("SessionStart", "SubagentStart", "UserPromptSubmit", "PreToolUs
 EVENTS = (*_WITH_CONTEXT, "Stop", "SubagentStop", "SessionEnd")
 
 _SESSION_END_TIMEOUT = 3  # seconds; a client that is closing should not be held up
-_OURS = re.compile(r"(?s).*(?:lorelog-hook(?:\.exe)?|lorelog\.adapters\.hook)['\"]? '?(?:claude-code|codex)'?(?: .*)?")
+_OURS = re.compile(r"(?s).*(?:lorelog-hook(?:\.exe)?|lorelog\.adapters\.hook)['\"]? '?[\w-]+'?(?: .*)?")
 _HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "lorelog", "version": "0"}}
 
 
@@ -41,6 +41,7 @@ class Hook:
     client: str
     powershell: bool = False
     direct: bool = False
+    context_options: Mapping[str, object] = attrs.Factory(dict)  # for the handlers that may answer with context
 
     @property
     def words(self) -> list[str]:
@@ -78,9 +79,7 @@ class Hook:
         handler = {"type": "command", "command": self.command, "timeout": timeout}
         if self.direct:
             handler |= {"command": self.words[0], "args": self.words[1:]}
-        # Codex counts a token for every four bytes, and its default of 2,500 is too few for memory in Chinese.
-        wide = self.client == "codex" and event in _WITH_CONTEXT
-        return handler | ({"additionalContextLimit": MAX_CONTEXT} if wide else {})
+        return handler | dict(self.context_options if event in _WITH_CONTEXT else {})
 
     def _join(self, words: Sequence[str]) -> str:
         if self.powershell:
