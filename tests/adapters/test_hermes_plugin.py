@@ -340,11 +340,7 @@ def make_read_only(store):
         file.chmod(0o400)
 
 
-def misconfigure(store):
-    (store.home / "config.toml").write_text("[memory")
-
-
-@pytest.mark.parametrize("spoil", [lock, damage, make_read_only, misconfigure])
+@pytest.mark.parametrize("spoil", [lock, damage, make_read_only])
 def test_the_turn_completes_whatever_ails_the_store(hermes, store, spoil):
     hermes.lorelog("memory", "add", "Builds use pnpm.")
     with ModelServer() as other:
@@ -437,11 +433,11 @@ def test_hermess_compressor_still_serves_and_lessons_come_again(hermes, store, e
     fill(hermes, 2)
     hermes.turn("Please rebuild with turbo.")
     fill(hermes, 8)
-    hermes.breaks, settings = engine == "lorelog", (store.home / "config.toml").read_text()
-    if hermes.breaks:
-        misconfigure(store)
+    hermes.breaks = engine == "lorelog"
+    held = lock(store) if hermes.breaks else []
     hermes.evaluate(COMPRESS, key=str(hermes.path))
-    (store.home / "config.toml").write_text(settings)
+    for connection in held:
+        connection.close()
     text = text_of(hermes.turn("Do rebuild with turbo again."))
     assert "CONTEXT COMPACTION" in text and "Please rebuild" not in text.partition("CONTEXT COMPACTION")[0]
     assert text.count("Clear .turbo first.") == 1

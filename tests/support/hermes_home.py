@@ -7,7 +7,9 @@ home.ask("Remember ...")  # the real `hermes -z`, as a new session
 
 import json
 import subprocess
+import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 from model_server import MODEL, Reply
 from peers import HERMES_PYTHON, ROOT
@@ -60,7 +62,10 @@ class HermesHome:
             file.writelines(f"{name}: {json.dumps(value)}\n" for name, value in sections.items())
 
     def run(self, program, *words, code=0):
-        command = [HERMES_PYTHON.with_name(program), *map(str, words)]
+        command = [
+            (Path(sys.executable) if program == "lorelog" else HERMES_PYTHON).with_name(program),
+            *map(str, words),
+        ]
         done = subprocess.run(
             command, env=self.env, cwd=self.path.parent, input="", capture_output=True, text=True, timeout=300
         )

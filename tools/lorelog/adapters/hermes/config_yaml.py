@@ -6,15 +6,15 @@ from typing import Any
 
 from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 
-from lorelog.adapters.hermes.link import NAME
 from lorelog.adapters.shared.yaml_list import composed
 from lorelog_eventlog.error import Error
 
-_BLOCK = f"plugins:\n  enabled:\n    - {NAME}\n"
+# Under the name of 0.1's plugin, this one would lose to a copy of that which is still in Hermes's Python.
+NAME, OLD_NAME = "lorelog-relay", "lorelog"
 
 
 def enable(text: str, path: Path) -> str:
-    text = _without(text, path, "disabled")
+    text = _without(_unlisted(text, path, OLD_NAME), path, "disabled", NAME)
     if NAME in _listed(text, path, "enabled"):
         return text
     root = composed(text, path)
@@ -27,13 +27,12 @@ def enable(text: str, path: Path) -> str:
     elif isinstance(root, MappingNode) and (root.flow_style or root.start_mark.column or "\n..." in text):
         edited = _prepend(text, (None, root), f"plugins: {{enabled: [{NAME}]}}")
     else:
-        edited = text + ("" if text[-1:] in ("", "\n") else "\n") + _BLOCK
+        edited = text + ("" if text[-1:] in ("", "\n") else "\n") + _block(NAME)
     return _checked(text, edited, path, "enabled", [NAME, *_listed(text, path, "enabled")])
 
 
 def disable(text: str, path: Path) -> str:
-    rest = text.removesuffix(_BLOCK)
-    return rest if rest != text and rest[-1:] in ("", "\n") else _without(text, path, "enabled")
+    return _unlisted(_unlisted(text, path, NAME), path, OLD_NAME)
 
 
 def number(text: str, path: Path, section: str, key: str) -> int | None:
@@ -42,10 +41,23 @@ def number(text: str, path: Path, section: str, key: str) -> int | None:
     return int(value) if value.isdecimal() and len(value) < 10 else None
 
 
-def _without(text: str, path: Path, key: str) -> str:
-    while NAME in (names := _listed(text, path, key)):
+def enables_old_plugin(text: str, path: Path) -> bool:
+    return OLD_NAME in _listed(text, path, "enabled")
+
+
+def _block(name: str) -> str:
+    return f"plugins:\n  enabled:\n    - {name}\n"
+
+
+def _unlisted(text: str, path: Path, name: str) -> str:
+    rest = text.removesuffix(_block(name))
+    return rest if rest != text and rest[-1:] in ("", "\n") else _without(text, path, "enabled", name)
+
+
+def _without(text: str, path: Path, key: str, name: str) -> str:
+    while name in (names := _listed(text, path, key)):
         label, items = _pair(_pair(composed(text, path), "plugins")[1], key)
-        item = items.value[names.index(NAME)]
+        item = items.value[names.index(name)]
         head, tail = text[: item.start_mark.index], text[item.end_mark.index :]
         if items.flow_style:
             edited = head + re.sub(r"\A\s*,[ \t]*", "", tail)
@@ -55,7 +67,7 @@ def _without(text: str, path: Path, key: str) -> str:
             if len(names) == 1:
                 colon = text.index(":", label.end_mark.index) + 1
                 edited = f"{edited[:colon]} []{edited[colon:]}"
-        names.remove(NAME)
+        names.remove(name)
         text = _checked(text, edited, path, key, names)
     return text
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from lorelog.adapters.hermes.writes import MemoryCall, SkillCall
+from lorelog.adapters.hermes.writes import MemoryCall, SkillCall, with_content
 from lorelog.core.boundary import structure
 from lorelog.core.textfile import read_text
 from lorelog.files.skill_folders import bundled
@@ -70,9 +70,11 @@ def _propose(writer: Writer, path: Path, staged: _Staged, report: Report) -> Non
             return
     call: MemoryCall | SkillCall
     if path.parent.name == "skills":
-        call = structure(staged.payload, SkillCall, code="bad-file", what="Not a skill write", extra=True)
+        call = SkillCall.parse(staged.payload, "bad-file", "Not a skill write")
     else:
-        call = structure(staged.payload, MemoryCall, code="bad-file", what="Not a memory write", extra=True)
+        call = structure(
+            with_content(staged.payload), MemoryCall, code="bad-file", what="Not a memory write", extra=True
+        )
     reason = because("hermes-staged", origin=brief(staged.origin), summary=brief(staged.summary, 300))
-    names = [call.name] if isinstance(call, SkillCall) else []
+    names = call.names if isinstance(call, SkillCall) else []
     tally(writer.acting("import", staged=True).commit(call.decide, reason, cause, names), report)

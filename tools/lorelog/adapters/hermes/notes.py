@@ -61,4 +61,7 @@ def _with_arguments(schema: Any) -> Any:
     if "properties" not in schema:
         return {key: _with_arguments(part) for key, part in schema.items()}
     theirs, ours = schema["properties"], memory_tool.TOOL.schema["properties"]
-    return schema | {"properties": theirs | {name: theirs.get(name, {}) | ours[name] for name in _FROM_OURS}}
+    added = {name: theirs.get(name, {}) | ours[name] for name in _FROM_OURS}
+    # One version of Hermes describes `replace`, and another `patch`.
+    added["action"] |= {"enum": [*theirs.get("action", {}).get("enum", ()), "list", "search"]}
+    return schema | {"properties": theirs | added}

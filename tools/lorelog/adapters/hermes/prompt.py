@@ -16,7 +16,7 @@ from lorelog_projections.state import State
 Edit = Callable[[str], str]
 
 _HEADING = re.compile(r"═{46}\n(MEMORY|USER PROFILE) \([^\n]*— ([\d,]{1,12})/[\d,]+ chars\]\n═{46}\n")
-_BLOCKED = re.compile(r"\[BLOCKED: \w+\.md entry contained threat pattern\(s\): [\w, ]+\. Removed [\w ;()=]+\.\]")
+_BLOCKED = re.compile(r"\[BLOCKED: \w+\.md entry contained threat pattern\(s\): [\w, ]+\. Removed [\w ;()=,']+\.\]")
 
 
 def edited(request: dict[str, Any], edit: Edit) -> dict[str, Any]:

@@ -42,9 +42,9 @@ def error_of(result: object) -> str | None:
     return text or (f"exit code {code}" if code else "failed")
 
 
-def with_advice(result: Any, advice: str) -> Any:
+def with_advice(result: str, advice: str) -> str:
     """As a field, because Hermes goes on to parse the result."""
-    return json.dumps(_fields(result) | {"lorelog": advice}, ensure_ascii=False) if advice else result
+    return json.dumps(_fields(result) | {"lorelog": advice}, ensure_ascii=False)
 
 
 def _fields(result: object) -> dict[str, Any]:

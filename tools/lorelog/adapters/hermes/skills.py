@@ -1,36 +1,18 @@
 """Hermes's skill tools. A write passes Hermes's own checks and then ours. An empty answer leaves the call to Hermes."""
 
+from functools import partial
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import tools.skill_usage as skill_usage
-import tools.write_approval as write_approval
-from agent.prompt_builder import clear_skills_system_prompt_cache
-from hermes_constants import get_hermes_home
-from tools.fuzzy_match import fuzzy_find_and_replace
-from tools.skill_manager_tool import (
-    _background_review_read_before_write_guard,
-    _background_review_write_guard,
-    _curator_consolidation_delete_guard,
-    _find_skill,
-    _guard_agent_created_enabled,
-    _pinned_guard,
-    _security_scan_skill,
-    _validate_category,
-    _validate_content_size,
-    _validate_file_path,
-    _validate_frontmatter,
-    _validate_name,
-)
+import attrs
 
 from lorelog.adapters.hermes import results
 from lorelog.adapters.hermes.answers import writer
-from lorelog.adapters.hermes.writes import SkillCall
-from lorelog.agent.session import Session
+from lorelog.adapters.hermes.host import Host
+from lorelog.adapters.hermes.writes import SkillCall, SkillStep, patch_exactly
 from lorelog.agent.tool import Result
 from lorelog.agent.tools.outcome import outcome
-from lorelog.core.boundary import structure, without_nulls
 from lorelog.decide import skills
 from lorelog.decide.context import Context
 from lorelog.files.skill_folders import folder_of
@@ -43,45 +25,48 @@ from lorelog_eventlog.events.skills import SKILL_FILE, Skill
 from lorelog_projections.memory_file import unix_lines
 from lorelog_projections.state import State
 
+_VERBS = {"create": "created", "delete": "deleted, and the index updated"}
 _SUPPORT_FOLDERS = ("references/", "templates/", "assets/", "scripts/")
 
 
-def manage(session: Session, turn_id: str, args: dict[str, Any]) -> Result:
-    call = structure(without_nulls(args), SkillCall, code="bad-argument", what="Bad arguments", extra=True)
-    settings, found = session.writer.settings, _find_skill(call.name)
+def manage(host: Host, args: dict[str, Any]) -> Result:
+    session, call = host.session, SkillCall.parse(args, "bad-argument", "Bad arguments")
+    folders = {name: host.ask("find_skill", name) for name in call.names}
+    # Hermes also finds a skill by its path, and by the name in its frontmatter.
+    names = {name: Path(folder).name if folder else name for name, folder in folders.items()}
+    call = SkillCall([attrs.evolve(step, name=names[step.name]) for step in call.steps])
+    found = {names[name]: folder for name, folder in folders.items() if folder}
+    settings = session.writer.settings
     if not settings.agent.skill_tool or (session.review_id and found and not settings.review.skill_updates):
         raise Error("forbidden", "The user has switched this kind of skill write off.", "Carry on without it.")
-    if call.action == "create":
-        _refuse(_validate_name(call.name) or _validate_category(call.category))
-        _refuse(found and f"A skill named {call.name!r} already exists at {found['path']}.")
-    elif not found:
-        raise Error("not-found", f"Hermes has no skill {call.name[:100]!r}.", "skills_list shows them all.")
-    else:
-        _check_change(call, found["path"])
-        if not _is_logged(session, found["path"]):
-            _refuse(session.review_id and "A review may not change a skill that is outside the log.")
-            return {}
+    _check_steps(host, call, found)
+    if outside := [name for name, folder in found.items() if not _is_logged(host, Path(folder))]:
+        _refuse(session.review_id and "A review may not change a skill that is outside the log.")
+        _refuse(outside != call.names and f"Change {outside[0]!r} in a call of its own: it is outside the log.")
+        return {}
 
     def decide(state: State, context: Context) -> list[NewEvent]:
-        events = call.decide(state, context, _patch)
+        events = call.decide(state, context, partial(_patch, host))
         for _, body in events:
             for skill in [edit.after for edit in body.edits] if isinstance(body, Proposal) else [body]:
-                if isinstance(skill, Skill) and skill.key == call.name.casefold() and call.action != "delete":
-                    _check_result(call, skill)
+                if isinstance(skill, Skill) and call.steps[0].action != "delete":
+                    _check_result(host, skill, {each.path for each in call.steps if each.name.casefold() == skill.key})
         return events
 
-    change = writer(session, turn_id, write_approval.SKILLS).commit(decide, skills=[call.name])
+    change = writer(host, "skills").commit(decide, skills=call.names)
     result = outcome(session, change, "Saved.", "The skill already says that.")
-    if result["applied"]:
-        with session.fail_open("hermes skill usage"):
-            _tell_hermes(call, bool(session.review_id))
-    verb = {"create": "created", "delete": "deleted, and the index updated"}.get(call.action, "updated")
-    return results.written(result, f"Skill '{call.name}' {verb}")
+    actions = {name: next(step.action for step in call.steps if step.name == name) for name in call.names}
+    applied = {step.item.key for step in change.steps if isinstance(step.item, Skill)} if change else set()
+    with session.fail_open("hermes skill usage"):
+        for name in (name for name in actions if name.casefold() in applied):
+            host.ask("skill_written", name, actions[name])
+    done = ", ".join(f"Skill '{name}' {_VERBS.get(action, 'updated')}" for name, action in actions.items())
+    return results.written(result, done)
 
 
-def view(session: Session, _turn_id: str, args: dict[str, Any]) -> Result:
+def view(host: Host, args: dict[str, Any]) -> Result:
     """A held skill stays on disk where Hermes found it, but the model may not load it."""
-    name, skill = str(args.get("name"))[:1000].strip(), None
+    session, name, skill = host.session, str(args.get("name"))[:1000].strip(), None
     with session.fail_open("hermes skill_view"), session.writer.read(Scope(skills=None)) as state:
         skill = next((each for each in state.all(Skill) if each.held and _answers_to(each, name)), None)
     if skill:
@@ -102,9 +87,9 @@ def _answers_to(skill: Skill, name: str) -> bool:
     )
 
 
-def _is_logged(session: Session, folder: Path) -> bool:
+def _is_logged(host: Host, folder: Path) -> bool:
     """It is not if it lies in `skills.external_dirs`, or if the log has another skill of that name."""
-    top = get_hermes_home() / "skills"
+    session, top = host.session, Path(host.turn.home, "skills")
     if not folder.is_relative_to(top):
         return False
     for problem in session.writer.refresh(Scope(skills=[folder.name])).values():
@@ -116,46 +101,44 @@ def _is_logged(session: Session, folder: Path) -> bool:
     return skill.files[SKILL_FILE].data == (folder / SKILL_FILE).read_bytes()
 
 
-def _check_change(call: SkillCall, folder: Path) -> None:
-    _refuse(_background_review_write_guard(call.name, folder, call.action))
-    if call.action == "delete":
-        _refuse(_curator_consolidation_delete_guard(call.name, call.absorbed_into) or _pinned_guard(call.name))
-        heir = (call.absorbed_into or "").strip()
-        _refuse(heir and (heir == call.name or not _find_skill(heir)) and "absorbed_into must name another skill.")
-        return
-    _refuse(_validate_file_path(call.path))
-    if (folder / call.path).exists():
-        _refuse(_background_review_read_before_write_guard(call.name, folder / call.path, call.action, call.path))
+def _check_steps(host: Host, call: SkillCall, found: dict[str, str]) -> None:
+    created = set()
+    for step in call.steps:
+        if step.action == "create":
+            _refuse(host.ask("check_new_skill", step.name, step.category))
+            _refuse(step.name in found and f"A skill named {step.name!r} already exists at {found[step.name]}.")
+            created.add(step.name)
+        elif step.name not in found and step.name not in created:
+            raise Error("not-found", f"Hermes has no skill {step.name[:100]!r}.", "skills_list shows them all.")
+        elif step.action == "delete":
+            _check_deletion(host, step)
+        else:
+            _refuse(host.ask("check_change", step.name, found.get(step.name), step.action, step.path))
 
 
-def _check_result(call: SkillCall, skill: Skill) -> None:
-    if file := skill.files.get(call.path):
-        _refuse(_validate_content_size(file.text, call.path))
-        _refuse(call.path == SKILL_FILE and _validate_frontmatter(file.text))
-    if _guard_agent_created_enabled():
+def _check_deletion(host: Host, step: SkillStep) -> None:
+    _refuse(host.ask("check_deletion", step.name, step.absorbed_into))
+    if heir := (step.absorbed_into or "").strip():
+        _refuse((heir == step.name or not host.ask("find_skill", heir)) and "absorbed_into must name another skill.")
+
+
+def _check_result(host: Host, skill: Skill, paths: set[str]) -> None:
+    for path in sorted(paths & skill.files.keys()):
+        _refuse(host.ask("check_file", path, skill.files[path].text))
+    if paths and host.ask("is_on", "skills", "guard_agent_created"):
         with TemporaryDirectory() as scratch:
             folder = Path(scratch, skill.name)
             for name, each in skill.files.items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name).write_bytes(each.data)
-            _refuse(_security_scan_skill(folder))
+            _refuse(host.ask("scan_skill", str(folder)))
 
 
-def _patch(text: str, old: str, new: str, every: bool) -> str:
-    patched, _count, _strategy, failure = fuzzy_find_and_replace(unix_lines(text), old, new, every)
-    _refuse(failure)
-    return str(patched)
-
-
-def _tell_hermes(call: SkillCall, by_review: bool) -> None:
-    """Its curator looks after only the skills that its review made."""
-    clear_skills_system_prompt_cache(clear_snapshot=True)
-    if call.action == "delete":
-        skill_usage.forget(call.name)
-    elif call.action != "create":
-        skill_usage.bump_patch(call.name)
-    elif by_review:
-        skill_usage.mark_agent_created(call.name)
+def _patch(host: Host, text: str, old: str, new: str, every: bool) -> str:
+    if (answer := host.ask("patch", unix_lines(text), old, new, every)) is None:
+        return patch_exactly(unix_lines(text), old, new, every)
+    _refuse(answer[-1])
+    return str(answer[0])
 
 
 def _refuse(objection: object) -> None:

@@ -1,12 +1,10 @@
-"""`/lorelog`. It acts as the user, so in a gateway's chats it answers only the admins that Hermes's settings name."""
+"""`/lorelog`. It acts as the user; the plugin has checked who typed it."""
 
-import sys
 from collections.abc import Iterator
-from contextvars import ContextVar
 from itertools import islice
-from typing import Any
 
-from lorelog.adapters.hermes import host
+from lorelog.adapters.hermes.host import Host
+from lorelog.adapters.hermes.plugin.link import VERBS
 from lorelog.core.times import ago
 from lorelog.store import Store
 from lorelog.subjects.diffs import diff_lines
@@ -18,43 +16,14 @@ from lorelog_eventlog.error import Error
 from lorelog_eventlog.reasons import because
 from lorelog_projections.history import Change
 
-VERBS = "log [N] | pending | approve ID | reject ID | undo ID"
-_NOT_AN_ADMIN = (
-    "In a chat, /lorelog is only for admins: the ids under allow_admin_from (in a group, group_allow_admin_from) in "
-    "this platform's Hermes settings. The lorelog command does the same on the machine itself."
-)
 _REASON = because("hermes-command")
 _MOST_CHANGES = 50
 _MOST_PHRASES = 8
 
-_from_admin: ContextVar[str | None] = ContextVar("from_admin", default=None)  # the arguments that an admin sent
 
-
-def note_sender(*, event: Any, gateway: Any, **_: object) -> None:
-    """A command's handler is not told who typed it, but runs in the same task as this hook."""
-    from gateway.slash_access import policy_for_source
-
-    _from_admin.set(None)
-    policy = policy_for_source(gateway.config, event.source)
-    if policy.enabled and policy.is_admin(event.source.user_id):  # with no list, Hermes takes everyone for an admin
-        _from_admin.set(event.get_command_args().strip())
-
-
-def run(raw: str) -> str:
-    gateway = sys.modules.get("gateway.run")
-    if not (gateway and gateway._gateway_runner_ref()):
-        return _answer(raw)
-    if _from_admin.get() != raw:
-        return _NOT_AN_ADMIN
-    # As a code block, so that stored text mentions nobody, and Hermes attaches no file that it names.
-    return "```\n" + _answer(raw).replace("```", "'''").replace("MEDIA:", "MEDIA :") + "\n```"
-
-
-def _answer(raw: str) -> str:
-    if (store := host.store()) is None:
-        return "lorelog is not attached to this profile. Run `lorelog install hermes`."
+def answer(host: Host, words: str) -> str:
     try:
-        return visible("\n".join(_lines(store, raw.lower().split())))
+        return visible("\n".join(_lines(host.store, words.lower().split())))
     except Error as refusal:
         return visible(f"{refusal.message} {refusal.hint}".strip())
 

@@ -3,11 +3,12 @@
 import os
 import signal
 import sys
-from collections.abc import Callable, Collection
-from typing import NoReturn
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, NoReturn
 
 from lorelog.adapters.shared.wire import CallBack, Json, Wire
 from lorelog.agent.session import Session
+from lorelog.agent.tool import Tool
 from lorelog.fail_open import record_failure
 from lorelog_eventlog.error import Error
 
@@ -20,8 +21,9 @@ def serve(answer: Callable[[str, Json, CallBack], object], in_order: Collection[
     os._exit(0)  # a review that is under way stays in the queue
 
 
-def hello(session: Session, params: Json) -> Json:
-    """Gives the tools, and records what became of the children before this one."""
+def hello(session: Session, params: Json, tools: Iterable[Tool[Any]] = ()) -> Json:
+    """Gives the tools, by default all that are on, and records what became of the children before this one."""
     for mishap in params.get("mishaps", ()):
         record_failure(session.writer.home, f"{session.source} plugin", Error("busy", mishap))
-    return {"tools": [{"name": t.name, "description": t.description, "parameters": t.schema} for t in session.tools()]}
+    tools = tools or session.tools()
+    return {"tools": [{"name": t.name, "description": t.description, "parameters": t.schema} for t in tools]}
