@@ -1,6 +1,7 @@
 """Codex: hooks in hooks.json, the MCP server in config.toml, and skills in ~/.agents/skills."""
 
 import os
+import re
 import tomllib
 from difflib import SequenceMatcher
 from pathlib import Path
@@ -68,7 +69,10 @@ def _server(place: Place) -> FileEdit:
         return _same_but_for_us(text, result if result.strip() else "", path)
 
     def add_with_grace(text: str) -> str:
-        return ("" if _GRACE in _parsed(text, path) else _GRACE_LINE) + add(text)
+        text = add(text)
+        if _GRACE in _parsed(text, path):
+            return text
+        return re.sub(r"\A(?:#.*\n)*", lambda heading: heading[0] + _GRACE_LINE, text)  # it must precede every table
 
     return FileEdit(path, add_with_grace, remove)
 
