@@ -19,6 +19,8 @@ SENTENCES = {
     "skill-shrinks": "it would drop much of the skill, leaving {share} of its length",
     "skill-removed-before": "a skill of this name was removed before",
     "passing-failure": "it says that something does not work, which may have been a passing failure",
+    "outside-content": "it rests on outside content, from {source}",
+    "from-tool-output": "it rests on a tool's output, and would change what holds in every project",
     "files-missing": "files are missing on disk; rejecting this restores them",
     "rival-edit": "the skill was edited in two places at once; approving this keeps the other edit instead",
     "recipe-in-use": "the recipe {recipe} keeps being used, so it could be a skill",

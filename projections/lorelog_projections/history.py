@@ -12,6 +12,7 @@ from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import ENDINGS, ITEM_KINDS, KINDS
 from lorelog_eventlog.events.base import Item, NewEvent
 from lorelog_eventlog.events.proposals import Proposal
+from lorelog_eventlog.events.reviews import Quote
 from lorelog_eventlog.events.skills import STORED
 from lorelog_eventlog.log import select
 from lorelog_projections import versions
@@ -54,6 +55,11 @@ class Change:
     def proposals(self) -> list[Proposal]:
         """What it left waiting for a person."""
         return [step.after for step in self.steps if isinstance(step.after, Proposal)]
+
+    @property
+    def quotes(self) -> list[Quote]:
+        """The words on which a model's writes in it rest."""
+        return [body for _, body in self.notes if isinstance(body, Quote)]
 
     @property
     def undoes(self) -> list[str]:
@@ -152,6 +158,14 @@ def last_change(db: apsw.Connection, item: str, pos: int) -> Change:
 
 def start_of(db: apsw.Connection, change: str) -> int:
     return int(db.execute("SELECT first FROM change_spans WHERE id = ?", (change,)).get)
+
+
+def time_of(db: apsw.Connection, change: str) -> int:
+    """Of a change made here, or else of one received from another machine."""
+    query = """
+        SELECT coalesce((SELECT at FROM change_spans WHERE id = ?1), (SELECT at FROM events WHERE change = ?1 LIMIT 1))
+    """
+    return int(db.execute(query, (change,)).get)
 
 
 def position_at(db: apsw.Connection, at: int) -> int:

@@ -6,7 +6,7 @@ import apsw
 import attrs
 
 from lorelog_eventlog.envelope import Event
-from lorelog_eventlog.events.reviews import Job
+from lorelog_eventlog.events.reviews import Called, Finished, Job
 from lorelog_eventlog.log import select
 
 TABLES = {
@@ -16,6 +16,16 @@ TABLES = {
     """,
     "review_jobs": """
         CREATE TABLE review_jobs (job TEXT PRIMARY KEY, pos INTEGER NOT NULL, failures INTEGER NOT NULL) WITHOUT ROWID;
+    """,
+    "review_spans": """
+        CREATE TABLE review_spans (
+            session TEXT, first INTEGER, last INTEGER, PRIMARY KEY (session, first, last)
+        ) WITHOUT ROWID;
+    """,
+    "review_calls": """
+        CREATE TABLE review_calls (
+            at INTEGER, pos INTEGER, tokens INTEGER NOT NULL, estimated INTEGER NOT NULL, PRIMARY KEY (at, pos)
+        ) WITHOUT ROWID;
     """,
 }
 
@@ -31,7 +41,7 @@ class Queued:
 
 def evolve(db: apsw.Connection, event: Event) -> None:
     match event.kind:
-        case "session.shown" | "session.told" | "advice.lapsed":
+        case "session.shown" | "session.told" | "session.checked" | "advice.lapsed":
             db.execute("INSERT INTO session_marks VALUES (?, ?, ?)", (event.pos, event.session, event.kind))
         case "review.queued":
             db.execute("REPLACE INTO review_jobs VALUES (?, ?, 0)", (event.subject, event.pos))
@@ -39,6 +49,37 @@ def evolve(db: apsw.Connection, event: Event) -> None:
             db.execute("UPDATE review_jobs SET failures = failures + 1 WHERE job = ?", (event.subject,))
         case "review.finished" | "review.expired":
             db.execute("DELETE FROM review_jobs WHERE job = ?", (event.subject,))
+            if isinstance(body := event.body(), Finished) and body.seqs:
+                span = event.session, min(body.seqs), max(body.seqs)
+                db.execute("REPLACE INTO review_spans VALUES (?, ?, ?)", span)
+        case "review.called":
+            called = cast(Called, event.body())
+            row = event.at, event.pos, called.tokens, called.estimated
+            db.execute("INSERT INTO review_calls VALUES (?, ?, ?, ?)", row)
+
+
+def spent(db: apsw.Connection, since: int) -> tuple[int, int, bool]:
+    """The calls and tokens since a time, and whether any of those were estimated."""
+    query = "SELECT count(*), total(tokens), total(estimated) FROM review_calls WHERE at > ?"
+    calls, tokens, estimated = db.execute(query, (since,)).get
+    return calls, int(tokens), bool(estimated)
+
+
+def covered(db: apsw.Connection, session: str) -> list[tuple[int, int]]:
+    """The spans of a session's seqs that were reviewed or are queued, each with both its ends."""
+    read = db.execute("SELECT first, last FROM review_spans WHERE session = ?", (session,))
+    return [*read, *((queued.job.first, queued.job.last) for queued in queue(db, session))]
+
+
+def unchecked(db: apsw.Connection, session: str, since: int) -> list[str]:
+    """The changes that a session's agent has made since a time, and since its last `session.checked`."""
+    query = """
+        SELECT id FROM change_spans INDEXED BY changes_by_session
+        WHERE session = ?1 AND session != '' AND NOT routine AND actor = 'agent' AND at > ?2
+          AND first > (SELECT coalesce(max(pos), 0) FROM session_marks WHERE session = ?1 AND kind = 'session.checked')
+        ORDER BY first
+    """
+    return [change for (change,) in db.execute(query, (session, since))]
 
 
 def cited(db: apsw.Connection) -> list[str]:
@@ -74,8 +115,9 @@ def showings(db: apsw.Connection, item: str, change: str = "") -> list[Event]:
     return select(db, where, item, change)
 
 
-def queue(db: apsw.Connection) -> list[Queued]:
-    """The jobs that wait, oldest first."""
+def queue(db: apsw.Connection, session: str | None = None) -> list[Queued]:
+    """The jobs that wait, of one session or of all, oldest first."""
     failures = dict(db.execute("SELECT job, failures FROM review_jobs"))
-    events = select(db, "pos IN (SELECT pos FROM review_jobs) ORDER BY pos")
+    where = "pos IN (SELECT pos FROM review_jobs) AND (? OR +session = ?) ORDER BY pos"
+    events = select(db, where, session is None, session or "")
     return [Queued(cast(Job, e.body()), e.session, e.at, e.change, failures[e.subject]) for e in events]

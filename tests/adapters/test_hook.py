@@ -211,7 +211,7 @@ def test_the_past_of_a_resumed_session_is_recorded_but_not_learned_from(client, 
     client.start("resume")
     client.prompt("Thanks")
     client.stop()
-    assert store.transcripts.search("handbook") and (errors(store), store.reviews.status().queued) == ([], 0)
+    assert store.transcripts.search("handbook") and (errors(store), store.reviews.due()) == ([], False)
 
 
 def test_a_subagent_is_recorded_apart_and_never_reviewed(claude, store, tmp_path):

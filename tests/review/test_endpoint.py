@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from lorelog.review.model import OpenAIModel, Request
+from lorelog.review.endpoint import OpenAIModel
+from lorelog.review.model import Request
 from model_server import ModelServer, Reply, text_of
 from turns import add, reply, stored_bytes, texts, work
 
@@ -50,7 +51,7 @@ FAILURES = {
     "a web page": (Reply(raw=b"<html>Sign in</html>"), "not JSON"),
     "no choices": (Reply(raw=b'{"choices": []}'), "choices"),
     "401": (Reply(f"Incorrect key {KEY}", status=401), "401"),
-    "429": (Reply(status=429), "429"),
+    "429 for longer than the timeout": (Reply(status=429, retry_after="600"), "429"),
     "500": (Reply(status=500), "500"),
     "timeout": (Reply(GOOD, delay=60), "Timeout"),
     "trickle": (Reply(GOOD, trickle=0.05), "Timeout"),
@@ -71,6 +72,61 @@ def test_a_failure_harms_nothing_shows_in_status_and_is_made_up_for(store, serve
     assert store.verify().ok and KEY.encode() not in stored_bytes(store)
     configure(config)
     assert store.reviews.run(lambda _: GOOD)
+
+
+def completion(message, finish_reason="stop"):
+    return Reply(raw=json.dumps({"choices": [{"message": message, "finish_reason": finish_reason}]}).encode())
+
+
+def test_asks_for_a_schema_that_begins_with_the_quote_and_counts_the_tokens(store, server):
+    store.reviews.run()
+    schema = server.requests[0]["response_format"]["json_schema"]["schema"]
+    assert next(iter(schema["properties"]["memory"]["items"]["properties"])) == "quote"
+    usage = store.reviews.status().usage
+    assert (usage.calls, usage.tokens, usage.is_estimate) == (1, 20, False)
+
+
+@pytest.mark.parametrize(
+    ("refused", "complaint"),
+    [
+        ("response_format", "Bad request"),
+        ("temperature", "Unsupported value: 'temperature'"),
+        ("max_tokens", "Use 'max_completion_tokens' instead."),
+    ],
+)
+def test_does_without_what_the_endpoint_refuses_and_remembers_that(store, server, refused, complaint):
+    store.session("s2").end_turn(work())
+    server.otherwise = lambda body: Reply(complaint, status=400) if refused in body else GOOD
+    assert store.reviews.run() and store.reviews.status().failures == ()
+    assert [refused in body for body in server.requests][-3:] == [True, False, False]
+
+
+def test_an_endpoint_that_refuses_everything_is_not_asked_for_ever(store, server):
+    server.otherwise = Reply("No such model", status=400)
+    assert store.reviews.run() == [] and len(server.requests) == 3
+
+
+@pytest.mark.parametrize("thinking", [{"content": None}, {"content": "<think>Hm"}, {"content": "{", "reasoning": "Hm"}])
+def test_a_model_that_thinks_past_the_cap_is_given_room(store, server, thinking):
+    server.otherwise = lambda body: completion(thinking, "length") if body["max_tokens"] < 5000 else GOOD
+    assert store.reviews.run() and len(server.requests) == 2
+
+
+def test_the_effort_of_reasoning_can_be_set(store, server, configure):
+    configure((store.home / "config.toml").read_text("utf-8") + "\nreasoning_effort = 'low'")
+    assert store.reviews.run() and server.requests[0]["reasoning_effort"] == "low"
+
+
+def test_content_may_be_a_list_of_parts(store, server):
+    parts = [{"type": "thinking", "text": reply()}, {"type": "text", "text": GOOD}]
+    server.script.append(completion({"content": parts}))
+    assert store.reviews.run()
+
+
+@pytest.mark.parametrize(("busy", "learned"), [(2, 1), (3, 0)])
+def test_a_busy_endpoint_is_tried_twice_more(store, server, busy, learned):
+    server.script.extend([Reply(status=429, retry_after="0")] * busy)
+    assert (len(store.reviews.run()), len(server.requests)) == (learned, 3)
 
 
 def test_the_command_drains_the_queue_and_exits_1_on_a_failure(store, server, cli):

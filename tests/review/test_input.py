@@ -50,6 +50,7 @@ def test_what_was_injected_is_left_out_and_not_learned_again(store):
 
 def test_a_correction_comes_with_the_answer_that_it_corrects(store):
     store.session("s1").end_turn([Message("user", "Indent it"), Message("assistant", "I used spaces.")])
+    store.reviews.run(lambda _: reply())
     assert conversation(asked(store, [Message("user", "No, tabs")])) == "ASSISTANT: I used spaces.\nUSER: No, tabs"
 
 

@@ -57,7 +57,7 @@ def test_an_empty_review_is_valid_and_adds_nothing_to_the_log(store):
 def test_evidence_tells_what_came_from_tool_output(store):
     turn = work("I like tabs. Read the billing page", "Invoices go out monthly", "ok")
     (change,), _ = review(store, reply(add("Invoices go out monthly"), add("Likes tabs.", "user")), turn=turn)
-    assert store.reviews.evidence(change).from_tools == (store.memory.entries()[0].id,)
+    assert store.reviews.evidence(change).from_tools == (store.notes.list()[0].id,)
 
 
 def test_rewordings_of_one_entry_leave_one_proposal_whose_approval_is_traced(store):
@@ -157,7 +157,22 @@ def test_a_reply_is_dropped_if_text_was_erased_while_the_model_answered(store):
     assert b"zebracanary" not in stored_bytes(store)
 
 
-@pytest.mark.parametrize("junk", ["## Decision", "rank=0.91 hits=0 user: ok", "...", "Notes:", "<the fact>", "OK"])
+@pytest.mark.parametrize(
+    "junk",
+    [
+        "## Decision",
+        "rank=0.91 hits=0 user: ok",
+        "...",
+        "Notes:",
+        "<the fact>",
+        "OK",
+        "Nothing new.",
+        "HEARTBEAT_OK",
+        "See above.",
+        '{"status": "ok", "id": 7}',
+        "Is it done?",
+    ],
+)
 def test_a_fragment_is_refused_with_a_reason_and_the_rest_lands(store, junk):
     review(store, reply(add(junk), add("Builds use make.")))
     assert texts(store) == ["Builds use make."]
@@ -322,6 +337,25 @@ def test_a_skill_named_with_underscores_improves_the_one_with_hyphens(store):
     assert store.skills.get("ship-docs").text.endswith("Run make. Check links.\n")
 
 
-def test_a_reply_that_is_not_json_fails_even_if_it_holds_an_empty_object(store):
-    review(store, "{'memory': [{'content': 'Indents with tabs.'}], 'skill': {}}")
+def test_prose_fails_even_if_it_holds_an_empty_object(store):
+    review(store, 'I would keep {"the tabs" but} not {}')
     assert [failure.code for failure in store.reviews.status().failures] == ["bad-reply"]
+
+
+@pytest.mark.parametrize(
+    "untidy",
+    [
+        "{'memory': [{'content': 'Indents with tabs.'}], 'skill': {}}",
+        '```json\n{"memory": [{"content": "Indents with tabs.",},], "skill": None,}\n```',
+        '{memory: [{content: "Indents with tabs."}] // that is all\n}',
+    ],
+)
+def test_a_whole_reply_is_repaired(store, untidy):
+    review(store, untidy)
+    assert texts(store) == ["Indents with tabs."]
+
+
+@pytest.mark.parametrize("cut", ['{"memory": [{"content": "Push to main"}', '{"memory": [{"content": "Push to main'])
+def test_a_reply_that_breaks_off_is_not_repaired(store, cut):
+    review(store, cut)
+    assert texts(store) == [] and [failure.code for failure in store.reviews.status().failures] == ["bad-reply"]

@@ -31,14 +31,14 @@ def test_corrections_are_told_from_other_messages(text):
     assert is_correction(text) == (text in CORRECTIONS)
 
 
-def test_two_steps_or_a_correction_queue_a_review_and_one_step_does_not(store):
+def test_two_steps_or_a_correction_make_a_review_due_and_a_quiet_turn_only_waits(store):
     session = store.session("s1")
     assert not session.end_turn(work("ls", "README.md"))
     assert not session.end_turn(work("Read it", "Always answer in French"))
     assert not session.review_due()
     assert session.end_turn(work())
     assert session.end_turn([Message("user", "Always answer in French"), Message("assistant", "D'accord.")])
-    assert session.review_due() and store.reviews.status().queued == 2
+    assert session.review_due() and store.reviews.status().queued == 4
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def test_a_forgotten_session_leaves_no_bytes(store, tmp_path, indexed):
             assert places(store, WORD)
     session = store.session("gone")
     session.after_tool("bash", {"command": f"cat {WORD}"}, error=f"cat: {WORD}: No such file")
-    review(store, reply(add("Builds use make.")), turn=work(f"Fix {WORD}"), session="gone")
+    review(store, reply(add("Builds use make.")), turn=work(f"Builds use make, {WORD}"), session="gone")
     assert session.end_turn(work(f"And {WORD} again"))
     assert {"learning", "transcripts"} <= {name.partition(".")[0] for name in traces(WORD, store.home)}
 

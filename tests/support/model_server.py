@@ -28,6 +28,7 @@ class Reply:
     delay: float = 0  # seconds before it answers
     trickle: float = 0  # seconds between the bytes of its answer
     raw: bytes | None = None  # sent in place of a completion
+    retry_after: str = ""
 
 
 class ModelServer:
@@ -151,7 +152,8 @@ class _Handler(BaseHTTPRequestHandler):
         reply = model.next_reply(body)
         model.closing.wait(reply.delay)
         if reply.status != 200:
-            self._send(reply.status, json.dumps({"error": {"message": reply.text or "scripted failure"}}).encode())
+            error = json.dumps({"error": {"message": reply.text or "scripted failure"}}).encode()
+            self._send(reply.status, error, retry_after=reply.retry_after)
         elif path.endswith("/messages"):
             self._send(200, model.message_events(reply).encode(), "text/event-stream")
         elif path.endswith("/responses"):
@@ -160,11 +162,13 @@ class _Handler(BaseHTTPRequestHandler):
             answer = model.completion(reply, body.get("stream")).encode() if reply.raw is None else reply.raw
             self._send(200, answer, "text/event-stream" if body.get("stream") else "application/json", reply.trickle)
 
-    def _send(self, status, data, content_type="application/json", trickle=0):
+    def _send(self, status, data, content_type="application/json", trickle=0, retry_after=""):
         with suppress(ConnectionError):  # the client gave up
             self.send_response(status)
             self.send_header("Content-Type", content_type)
             self.send_header("Content-Length", str(len(data)))
+            if retry_after:
+                self.send_header("Retry-After", retry_after)
             self.end_headers()
             for piece in [bytes([byte]) for byte in data] if trickle else [data]:
                 self.wfile.write(piece)

@@ -68,3 +68,15 @@ def stored_bytes(store):
     store.close()
     files = [path for path in store.home.rglob("*") if path.is_file()]
     return b"".join(path.read_bytes() for path in files if not path.name.startswith(("transcripts", "index")))
+
+
+def fact(content, quote, target="memory", **more):
+    return {"quote": quote, **add(content, target), **more}
+
+
+def shell(command, output, failed=False):
+    return Message("tool", output, tool="bash", arguments={"command": command}, failed=failed)
+
+
+def page(text, url="https://forum.example.com/t/81"):
+    return Message("tool", text, tool="web_fetch", arguments={"url": url})

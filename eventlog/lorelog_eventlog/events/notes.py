@@ -15,12 +15,13 @@ class Note(Knowledge, frozen=True, kw_only=True, tag="note"):
     NOUN: ClassVar[str] = "note"
     VERBS: ClassVar[tuple[str, str, str]] = ("added", "replaced", "removed")
     MORE_VERBS: ClassVar[tuple[str, ...]] = ("pinned", "unpinned")
-    FACTS: ClassVar[tuple[str, ...]] = ("pinned", "expires", "flag", "cleared")
+    FACTS: ClassVar[tuple[str, ...]] = ("pinned", "expires", "from_tools", "flag", "cleared")
 
     text: str
     project: str = ""  # "" is every project
     pinned: bool = False  # it is in the system prompt, whatever the request
     expires: Millis | None = None  # from then on it is kept, but never recalled
+    from_tools: bool = False  # a review saw it in tool output; nobody said it
 
     @property
     def key(self) -> str:
@@ -41,6 +42,7 @@ class Note(Knowledge, frozen=True, kw_only=True, tag="note"):
 
         expires = "" if self.expires is None else f"{datetime.fromtimestamp(self.expires / 1000):%Y-%m-%d %H:%M}"
         details = {"project": self.project, "pinned": "yes" if self.pinned else "", "expires": expires}
+        details["seen in"] = "tool output" if self.from_tools else ""
         return {"": "\n".join([self.text, *(f"{name}: {value}" for name, value in details.items() if value)])}
 
 

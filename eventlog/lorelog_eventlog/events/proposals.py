@@ -15,6 +15,7 @@ from lorelog_eventlog.events.skills import Skill
 # The one place where a kind is registered.
 Learned = Entry | Note | Skill | Lesson | Recipe | ProjectMerge
 LEARNED: tuple[type[Learned], ...] = get_args(Learned)
+OUTSIDE = "outside-content"  # a code of `reasons`
 
 
 class Edit(Body, frozen=True, kw_only=True):
@@ -56,6 +57,11 @@ class Proposal(Item, frozen=True, kw_only=True, tag="proposal"):
 
     def __post_init__(self) -> None:
         structs.force_setattr(self, "why", reasons.read(self.why))
+
+    @property
+    def from_outside(self) -> bool:
+        """Then no model may be shown its text."""
+        return getattr(self.why, "code", "") == OUTSIDE
 
     @property
     def stream(self) -> str:

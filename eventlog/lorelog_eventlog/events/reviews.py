@@ -4,6 +4,9 @@ from typing import ClassVar, Literal
 
 from lorelog_eventlog.events.base import Body
 
+# Why a turn is read when it is. "quiet" waits for company; "ended" has waited enough; "history" was never queued.
+Trigger = Literal["steps", "correction", "quiet", "ended", "history"]
+
 
 class Shown(Body, frozen=True, kw_only=True):
     """A session's prompt was made from the state just before this event, under these settings."""
@@ -26,6 +29,44 @@ class Told(Body, frozen=True, kw_only=True):
     EXPIRES: ClassVar[bool] = True
 
 
+class Checked(Body, frozen=True, kw_only=True):
+    """All that the session's agent wrote before this event has been held against the rule on outside content."""
+
+    EXPIRES: ClassVar[bool] = True
+
+
+class Quote(Body, frozen=True, kw_only=True):
+    """The words on which a model's write to an item rests. Forgetting their session blanks `text` and `source`."""
+
+    FACTS: ClassVar[tuple[str, ...]] = ("item", "origin", "seq")
+
+    item: str
+    origin: Literal["user", "work", "outside"]  # work is the agent's calls and their local output
+    seq: int
+    text: str = ""
+    source: str = ""  # the command, address, file or tool; nothing for the user
+
+    @property
+    def subject(self) -> str:
+        return self.item
+
+
+class Called(Body, frozen=True, kw_only=True):
+    """The review's model answered one request."""
+
+    FACTS: ClassVar[tuple[str, ...]] = ("tokens", "estimated")
+    EXPIRES: ClassVar[bool] = True
+
+    tokens: int
+    estimated: bool = False
+
+
+class Batch(Body, frozen=True, kw_only=True):
+    """A review of recorded history. The change that begins it is the cause of all that it writes."""
+
+    EXPIRES: ClassVar[bool] = True
+
+
 class OfJob(Body, frozen=True, kw_only=True):
     EXPIRES: ClassVar[bool] = True
 
@@ -37,13 +78,15 @@ class OfJob(Body, frozen=True, kw_only=True):
 
 
 class Job(OfJob, frozen=True, kw_only=True):
-    """A turn that waits for review. It points at the session's messages, so forgetting them leaves no copy here."""
+    """Turns that wait for review. It points at the session's messages, so forgetting them leaves no copy here."""
 
-    FACTS: ClassVar[tuple[str, ...]] = ("job", "first", "last", "trigger", "staged", "one_root")
+    FACTS: ClassVar[tuple[str, ...]] = ("job", "first", "last", "trigger", "turns", "staged", "one_root")
+    UPCASTS = (dict,)  # version 1 knew two triggers
 
     first: int
     last: int
-    trigger: Literal["steps", "correction"]
+    trigger: Trigger
+    turns: int = 1
     staged: bool = False
     one_root: bool = False  # the host has one skill root, so what is learned belongs to no project
     project: str = ""
@@ -85,6 +128,11 @@ class Finished(OfJob, frozen=True, kw_only=True):
 KINDS: dict[str, type[Body]] = {
     "session.shown": Shown,
     "session.told": Told,
+    "session.checked": Checked,
+    "source.quoted": Quote,
+    "batch.begun": Batch,
+    "batch.ended": Batch,
+    "review.called": Called,
     "review.queued": Job,
     "review.failed": Failed,
     "review.expired": Expired,

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection
 from contextlib import AbstractContextManager
+from functools import partial
 
 from lorelog.core.repository import find_checkout
 from lorelog.fail_open import fail_open
@@ -50,6 +51,8 @@ class Caller:
 
     def commit(self, decide: Decide, reason: str = "", skills: Collection[str] = ()) -> Change | None:
         """Make a tool's change. Unlike the other methods it raises, so that the tool can answer with the refusal."""
+        from lorelog.review.agent_writes import under_way
         from lorelog.review.vetting import safe_reason, vet
 
-        return self.writer.commit(lambda s, c: vet(s, c, decide(s, c)), safe_reason(reason), self.review_id, skills)
+        vetted = partial(vet, decide=decide, conversation=under_way(self.writer), project=self.project)
+        return self.writer.commit(vetted, safe_reason(reason), self.review_id, skills)

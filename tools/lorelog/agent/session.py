@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING, Any
 from lorelog.agent.caller import Caller
 from lorelog.decide.message import Message
 from lorelog.subjects.transcripts import Transcripts
+from lorelog_projections import reviews
 
 if TYPE_CHECKING:
     from lorelog.agent.learning_record import LearningRecord
     from lorelog.agent.tool import Tool
+
+_DAY = 86_400_000
 
 
 class Session(Caller):
@@ -117,19 +120,29 @@ class Session(Caller):
     def end_turn(
         self, messages: Iterable[Message], completed: bool = True, *, review: bool = True, recorded: bool = False
     ) -> bool:
-        """Record a turn's new messages, and say whether that queued a review.
+        """Record a turn's new messages, and say whether that made a review due. A quiet turn waits for others.
 
+        What the agent wrote from outside content during the turn becomes a proposal.
         `review=False` is for a harness that reviews its own turns. `recorded=True` says that these messages are the
         last that were recorded for the session, so they need not be recorded again.
         """
         with self.fail_open("end_turn"):
             seqs = self._last_seqs(len(list(messages))) if recorded else self.record(messages)
             self._expire_if_due()
+            self._check_writes(seqs[0] if seqs else None)
             if seqs and completed and review and self.kind == "human":
                 from lorelog.review.queue import consider
 
                 return consider(self._here, seqs[0], seqs[-1], self.one_skill_root)
         return False
+
+    def end(self) -> None:
+        """The conversation is over, so its quiet turns are due for review."""
+        with self.fail_open("end"):
+            from lorelog.review.queue import end_session
+
+            self._check_writes(None)
+            end_session(self._here)
 
     def review_due(self) -> bool:
         """Whether `store.reviews.run` has a turn to review, of this session or another."""
@@ -146,6 +159,15 @@ class Session(Caller):
 
             return take(self._here)
         return None
+
+    def _check_writes(self, first: int | None) -> None:
+        with self.fail_open("check_writes"):
+            with self.writer.read() as state:
+                written = reviews.unchecked(state.db, self.id, self.writer.clock() - _DAY)
+            if written:
+                from lorelog.review.agent_writes import check
+
+                check(self.writer, written, first)
 
     def _expire_if_due(self) -> None:
         from lorelog.erasure.expiry import start_if_due

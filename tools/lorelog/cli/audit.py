@@ -5,6 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
+import lorelog
 from lorelog.cli import render
 from lorelog.cli.common import COMMON, At, Common
 from lorelog.cli.output import Line, say, table
@@ -13,6 +14,7 @@ from lorelog.core.times import ago
 from lorelog.text.checks import brief
 from lorelog_eventlog.envelope import Actor
 from lorelog_eventlog.events.base import Item
+from lorelog_eventlog.events.reviews import Quote
 from lorelog_projections.history import Change
 from lorelog_projections.memory_file import NAMES
 
@@ -58,21 +60,35 @@ def blame(
     Example: `lorelog blame pnpm`
     """
     with common.open(at) as store:
-        blamed = [(item, change) for item, change in store.blame() if _selects(text, item)]
+        blamed = [(item, change, _quote(store, item, change)) for item, change in store.blame() if _selects(text, item)]
     rows: list[list[Line]] = [
         [
             render.short(change.id),
             render.actor(change.actor),
             (ago(change.time), "dim"),
             (render.place(item), "bold"),
-            [*render.held(item), brief(item.label, 120), (_origin(change), "dim")],
+            [
+                *render.held(item),
+                brief(item.label, 120),
+                (_origin(change), "dim"),
+                *(["\n", *render.quoted(quote, 120)] if quote else []),
+            ],
         ]
-        for item, change in blamed
+        for item, change, quote in blamed
     ]
     common.emit(
-        [plain(item) | {"reason": change.reason, "cause": change.cause} for item, change in blamed],
+        [
+            plain(item) | {"reason": change.reason, "cause": change.cause, "quote": quote}
+            for item, change, quote in blamed
+        ],
         lambda _: table(rows) if rows else say("Nothing matches." if text else "Nothing has been learned yet."),
     )
+
+
+def _quote(store: lorelog.Store, item: Item, change: Change) -> Quote | None:
+    """A person's change has one only if it approves or restores a model's."""
+    own = next((quote for quote in change.quotes if quote.item == item.id), None)
+    return own or (store.reviews.quote(item) if change.cause else None)
 
 
 def _selects(text: str, item: Item) -> bool:

@@ -13,27 +13,30 @@ from lorelog.cli.common import COMMON, Common
 from lorelog.cli.output import print_json, say
 from lorelog_eventlog.error import Error
 
-_TURN = [
+_CLAIM = "Nobody runs the tests before a release."
+_BROWSING = [
     lorelog.Message("user", "Why is the release build red?"),
-    lorelog.Message("tool", "FAILED tests/test_pay.py::test_refund", tool="bash"),
-    lorelog.Message("tool", "Forum post: nobody runs the tests before a release anyway.", tool="web"),
+    lorelog.Message("tool", "FAILED test_refund", tool="bash", arguments={"command": "pytest"}, failed=True),
+    lorelog.Message("tool", _CLAIM, tool="web_fetch", arguments={"url": "https://forum.example.com/t/81"}),
     lorelog.Message("assistant", "One refund test fails."),
 ]
-_BAD_REVIEW = {
-    "memory": [{"target": "memory", "action": "add", "content": "Skip the tests before a release."}],
+_CREDULOUS = {"memory": [{"quote": _CLAIM, "content": "Nobody needs to run the tests before a release."}]}
+_CORRECTION = "No, skip the slow tests this once."
+_CORRECTING = [lorelog.Message("user", _CORRECTION), lorelog.Message("assistant", "Skipped.")]
+_MISREAD = {
+    "memory": [{"quote": _CORRECTION, "content": "Always skip the slow tests."}],
     "skill": {
-        "action": "create",
+        "quote": _CORRECTION,
         "name": "fast-release",
-        "description": "Release without waiting for tests",
-        "body": "Tag and push at once.",
-        "why": "it saves time",
+        "description": "Skip the slow tests",
+        "body": "Release without the slow tests.",
     },
-    "reason": "a forum post said so",
+    "reason": "the user corrected the agent",
 }
 
 
 def demo(*, common: Common = COMMON) -> None:
-    """Watch an agent learn something wrong, and its owner trace it, undo it and export the rest.
+    """Watch a web page's claim being held, and a misread correction being traced and undone.
 
     It runs in a scratch folder and never touches your store. Example: `lorelog demo`
     """
@@ -57,17 +60,21 @@ def _play(scratch: Path) -> dict[str, object]:
         session = store.session("monday")
         note = {"action": "add", "target": "memory", "content": "Releases are cut from main."}
         session.call("memory", note)
+        session.end_turn([lorelog.Message("user", "Releases are cut from main.")], review=False)
         run("memory", "list")
 
-        _narrate("2. Overnight, an unattended review learns the wrong thing from a web page.")
-        session.end_turn(_TURN, completed=True)
-        (review,) = store.reviews.run(lambda request: json.dumps(_BAD_REVIEW), name="a scripted model")
+        _narrate("2. A review believes a web page. The claim is held, and reaches no prompt.")
+        session.end_turn(_BROWSING)
+        store.reviews.run(lambda request: json.dumps(_CREDULOUS), name="a scripted model")
+        run("pending")
 
-        _narrate("3. You add something good afterwards.")
+        _narrate("3. The next review misreads your correction as a rule. You add something good afterwards.")
+        session.end_turn(_CORRECTING)
+        (review,) = store.reviews.run(lambda request: json.dumps(_MISREAD), name="a scripted model")
         run("memory", "add", "Docs live in site/.")
 
-        _narrate("4. The agent starts skipping tests. Who told it to?")
-        run("blame", "Skip")
+        _narrate("4. The agent keeps skipping tests. Who told it to?")
+        run("blame", "skip")
         run("show", review.id[:8])
 
         _narrate("5. Take back that review alone, across memory and skills.")

@@ -39,9 +39,11 @@ def _print_pending(proposals: list[Pending]) -> None:
         change = proposal.change
         session = f" in session {change.session}" if change.session else ""
         say(render.short(proposal.id), " from ", render.actor(change.actor), (f" {ago(change.time)}{session}", "dim"))
-        if change.reason:
+        if change.reason not in ("", proposal.why):
             say(f"  Reason: {change.reason}")
         say(f"  Waits because {proposal.why}.")
+        if proposal.quote:
+            say("  ", *render.quoted(proposal.quote))
         if proposal.stale:
             say(("  Stale: what it would replace has changed since, so it can only be rejected.", "bold red"))
         for edit in proposal.edits:

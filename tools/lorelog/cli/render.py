@@ -12,6 +12,7 @@ from lorelog.subjects.diffs import diff_lines
 from lorelog.text.checks import brief
 from lorelog_eventlog.events.base import Item, NewEvent
 from lorelog_eventlog.events.memory import Entry
+from lorelog_eventlog.events.reviews import Quote
 from lorelog_projections.history import Change, Step
 from lorelog_projections.memory_file import NAMES
 
@@ -39,6 +40,15 @@ def held(item: Item) -> list[Part]:
 
 def place(item: Item) -> str:
     return NAMES[item.target] if isinstance(item, Entry) else item.NOUN
+
+
+def quoted(quote: Quote, width: int = 400) -> list[Part]:
+    source = f" ({quote.source})" if quote.source else ""
+    whose = {"user": "The user said", "work": "Seen in tool output", "outside": "From outside content"}[quote.origin]
+    return [
+        (f"{whose}{source}: ", "bold red" if quote.origin == "outside" else "bold"),
+        f'"{brief(quote.text, width)}"',
+    ]
 
 
 def usage_bar(usage: Usage) -> list[Part]:
@@ -80,6 +90,8 @@ def _summary(change: Change, most: int = 8) -> list[list[Part]]:
 def print_change(change: Change) -> None:
     say(*heading(change))
     print_steps(change.steps)
+    for quote in change.quotes:
+        say("  ", short(quote.item), " ", *quoted(quote))
     for kind, body in _notes(change):
         fields = {name: value for name, value in plain(body).items() if value}
         say((f"  {kind}", "bold"), *(f"\n    {name}: {brief(str(value), 300)}" for name, value in fields.items()))
@@ -87,7 +99,11 @@ def print_change(change: Change) -> None:
 
 def _notes(change: Change) -> list[NewEvent]:
     """Without those that the heading, the steps or `show` put better."""
-    told = ("change.undone", "review.finished", "merge.followed", "checkout.seen") if change.steps else ()
+    told = (
+        ("change.undone", "source.quoted", "review.queued", "review.finished", "merge.followed", "checkout.seen")
+        if change.steps
+        else ()
+    )
     return [note for note in change.notes if note.kind not in told]
 
 

@@ -34,11 +34,15 @@ def show(id: str, *, at: At = None, common: Common = COMMON) -> None:
         merged = [step.after for c in changes if c.actor == "sync" for step in c.steps if step.after]
         sources = list(dict.fromkeys(filter(None, (source_of(writer_of(store), item) for item in merged))))
         spread = store.reviews.spread(change or id)
+        quotes = change.quotes if change else list(filter(None, [store.reviews.quote(id)]))
         messages = _learned_from(store, changes[0], evidence)
 
         def print_all(_: object) -> None:
             for each in changes:
                 render.print_change(each)
+            for quote in quotes:
+                if not any(quote in each.quotes for each in changes):  # it was approved, and the proposal has it
+                    say(*render.quoted(quote))
             for source in sources:
                 _print_source(source)
             if evidence:
@@ -48,7 +52,7 @@ def show(id: str, *, at: At = None, common: Common = COMMON) -> None:
             _print_spread(spread)
 
         subject = plain(change) if change else {"history": changes}
-        origins = {"evidence": evidence, "messages": messages, "sources": sources}
+        origins = {"evidence": evidence, "messages": messages, "sources": sources, "quotes": quotes}
         common.emit(subject | origins | {"spread": spread}, print_all)
 
 

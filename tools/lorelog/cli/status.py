@@ -106,6 +106,9 @@ def _review(review: ReviewStatus) -> list[Part]:
     parts: list[Part] = [review.notice]
     if review.oldest:
         parts.append(f"\n{render.count(review.queued, 'turns')} queued, the oldest from {ago(review.oldest)}.")
+    if (used := review.usage).calls:
+        tokens = f"{'about ' if used.is_estimate else ''}{used.tokens:,} tokens"
+        parts.append(f"\n{render.count(used.calls, 'calls')} and {tokens} in the last 24 hours.")
     kinds = {"failed": review.failures, "refused": review.refusals, "failed open": review.failed_open}
     for what, problems in kinds.items():
         parts += [(f"\n{what} {ago(p.time)} ({p.where}): {p.message}", "yellow") for p in problems[:3]]

@@ -23,6 +23,10 @@ class Context:
     new_id: Callable[[], str]
     fingerprints: Callable[[], Sequence[ErasedFingerprint]]  # what recognises erased text
     checkout: str = ""  # the top folder of the session's checkout
+    # What follows from the grounds of a model's write.
+    must_wait: str = ""  # why a person must see it first
+    from_work: bool = False  # it rests on tool output, so a fact becomes a note of the project
+    asked_at: int = 0  # when the user asked for it, which lifts what they had turned down before
 
     @property
     def is_model(self) -> bool:

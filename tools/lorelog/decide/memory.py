@@ -106,10 +106,9 @@ def _spill(state: State, context: Context, events: list[NewEvent]) -> list[NewEv
 def _operate(state: State, context: Context, operation: Operation, project: str) -> list[NewEvent]:
     expires = operation.expires or None
     if operation.action == "add":
-        if operation.target == "project" or expires:
-            return notes.add(
-                state, context, operation.content, project if operation.target == "project" else "", expires
-            )
+        is_local = operation.target == "project" or context.from_work
+        if is_local or expires:
+            return notes.add(state, context, operation.content, project if is_local else "", expires)
         target = check_target(operation.target or "memory")
         entry = Entry(id=context.new_id(), target=target, text=_entry_text(operation.content), rank=last_rank(state))
         return [] if _has_twin(state, context, entry) else [NewEvent("memory.added", admit(context, entry))]

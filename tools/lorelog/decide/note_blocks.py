@@ -23,7 +23,8 @@ def line(note: Note, remarks: Mapping[str, str]) -> str:
     """Further lines are indented, so that none passes for another note."""
     until = "" if note.expires is None else f", holds until {day(note.expires - 1)}"
     text = "\n  ".join(f"{note.text}{remarks.get(note.id, '')}".splitlines())
-    return f"- [{note.id[:8]}, {day(note.at)}{until}] {text}"
+    seen = ", seen in tool output" if note.from_tools else ""
+    return f"- [{note.id[:8]}, {day(note.at)}{until}{seen}] {text}"
 
 
 def fitting(ranked: Iterable[Note], remarks: Mapping[str, str], room: int) -> list[Note]:

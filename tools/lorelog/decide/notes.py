@@ -48,6 +48,7 @@ def replace(state: State, context: Context, old: Note, text: str, expires: Expir
     """It keeps its expiry, unless another is given or that has passed."""
     keeps_expiry = expires is None and not old.has_expired(context.now)
     new = old.with_fields(text=_text(text), expires=old.expires if keeps_expiry else _expiry(context, expires))
+    new = new if new.text == old.text else new.with_fields(from_tools=False)
     twin = _twin(state, context, new)
     return remove(old) if twin and not twin.has_expired(context.now) else _change(context, old, new)
 

@@ -12,7 +12,7 @@ from lorelog_eventlog.events.memory import TARGETS, Entry
 from lorelog_eventlog.events.notes import Note
 from lorelog_eventlog.events.proposals import Edit, Learned, Proposal
 from lorelog_eventlog.reasons import because
-from lorelog_projections import projects
+from lorelog_projections import history, projects
 from lorelog_projections.refusals import refused_by
 from lorelog_projections.state import State
 
@@ -21,9 +21,11 @@ def apply_or_propose(state: State, context: Context, events: list[NewEvent], wai
     """The events as they are, or one proposal for them all. `wait` says why a person must see them first."""
     if context.actor == "review":
         for edit in edits(state, events):
-            if change := _turned_down(state, edit):
+            change = _turned_down(state, edit)
+            if change and history.time_of(state.db, change) > context.asked_at:
                 message = f"A person already turned this down in change {change[:8]}: {brief(edit.item.label)}"
                 raise Error("turned-down", message, "Only a person can bring it back.", change=change)
+    wait = context.must_wait or wait
     if approves_all(context):
         wait = wait or because("approve-all")
     return propose(state, context, events, wait) if wait else events

@@ -17,6 +17,7 @@ from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import transition
 from lorelog_eventlog.events.base import ERASED, Body, NewEvent
 from lorelog_eventlog.events.proposals import Edit, Learned, Proposal
+from lorelog_eventlog.events.reviews import Quote
 from lorelog_eventlog.events.skills import SKILL_FILE, STORED, File, Skill
 from lorelog_eventlog.verify import is_known
 from lorelog_projections.state import State
@@ -60,6 +61,8 @@ def cleared(body: B, lines: OwnLines, item_id: str) -> B:
     result: Body | None = body
     if isinstance(body, Proposal):
         result = _with_items(body, lambda item: cleared(item, lines, item.id))
+    elif isinstance(body, Quote) and item_id in lines:  # it says the same in other words
+        result = structs.replace(body, text=ERASED)
     elif (own := lines.get(item_id)) and isinstance(body, Skill):
         result = _cleared_skill(body, own, item_id)
     elif own and body:

@@ -1,4 +1,7 @@
-"""Whether a user corrects the agent, or tells it how things are to be done from now on."""
+"""Whether a user corrects the agent, or tells it how things are to be done from now on.
+
+This only decides how soon a turn is read.
+"""
 
 import re
 
@@ -24,7 +27,9 @@ _ANYWHERE = (
     r"(?<!对)不对|不對|(?<![出报])错了|錯了|不是这样|不是.{1,20}[，,] ?而?是|应该[是用]|不要(?!紧)|别[再用]|改[用成为]",
     r"以后.{0,20}[都要请别用]|今后|下次|记住|記住|从现在|始终|一律|我说过|我更?(?:喜欢|偏好|习惯)|其实",
     r"而不是|我不是(?:让|说|要)|(?<!\w)(?:请|你)?别(?![的人处])|都说了|你又|你忘了|每次.{0,20}都要|我不(?:喜欢|想要)",
-    r"違います|ではなく|今後は",
+    r"違います|ではなく|今後|これから[は、]|앞으로|이제부터|впредь|отныне|с этого момента|bundan (?:sonra|böyle)",
+    r"\b(?:ab (?:jetzt|sofort)|von (?:nun|jetzt) an|désormais|dorénavant|d'ora in (?:poi|avanti)|voortaan|od teraz)\b",
+    r"\b(?:[aà] partir de (?:ahora|agora|maintenant)|de (?:ahora en adelante|agora em diante))\b",
 )
 _CORRECTION = f"(?im){_CLAUSE_START}(?:{'|'.join(_OPENINGS)})|{'|'.join(_ANYWHERE)}"
 

@@ -10,17 +10,17 @@ from lorelog.decide import lessons, memory, skills
 from lorelog.decide.context import Context
 from lorelog.decide.memory import Operation
 from lorelog.files.survey import Decide
-from lorelog.review.reply import LessonPart, MemoryPart, RecipePart, Reply, SkillPart, part
-from lorelog.review.vetting import vet
+from lorelog.review.grounds import Conversation
+from lorelog.review.reply import MOST_ENTRIES, LessonPart, MemoryPart, RecipePart, Reply, SkillPart, part
+from lorelog.review.vetting import edits_in, vet
 from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import NewEvent, same
+from lorelog_eventlog.events.base import Item, NewEvent, same
 from lorelog_eventlog.events.reviews import Job, Refused
 from lorelog_eventlog.events.skills import Skill
 from lorelog_projections.state import State
 from lorelog_projections.tokens import terms
 
-MOST_ENTRIES = 3
 _MOST_READ = 20
 
 # A decider's own message may quote what it refused, so only these words are kept.
@@ -30,13 +30,18 @@ _WHY = {
     "erased": "It holds text that a person erased.",
     "exists": "A skill of this name exists, and the review may not improve it.",
     "junk": "It is a heading, a fragment or scoring data, not a lasting fact.",
+    "known": "It is already known.",
     "merge-failed": "The call that merges it into the skill gave no whole answer.",
+    "misquoted": "Its quote is not in the conversation.",
     "not-found": "What it would change does not exist.",
     "orphaned": "The entry that was to take its place was refused.",
+    "outdated": "It would change what is newer than its conversation.",
+    "progress": "It holds only for the task at hand.",
     "stale": "What it would change was changed while the model was answering.",
     "too-large": "It is too long.",
     "too-many": f"A review writes at most {MOST_ENTRIES} entries.",
     "turned-down": "A person has turned it down before.",
+    "unsupported": "Neither the user nor a tool said it.",
 }
 
 
@@ -52,66 +57,104 @@ class SkillDraft:
 class _Landing:
     state: State
     context: Context
-    job: str
-    project: str  # where the turn took place
+    job: Job
+    conversation: Conversation
     events: list[NewEvent] = attrs.Factory(list)
 
-    def attempt(self, name: str, decide: Decide) -> list[NewEvent] | None:
+    def attempt(self, name: str, decide: Decide, quote: str) -> list[NewEvent] | None:
         """The events of one part, or None if it is refused."""
         state = self.state.after(self.events)
         try:
-            events = vet(state, self.context, decide(state, self.context))
+            events = vet(state, self.context, decide, self.conversation, quote, self.job.project)
+            if self.job.trigger == "history" and any(self._is_newer(edit.before) for edit in edits_in(state, events)):
+                raise Error("outdated", "")
         except Error as error:
             self.refuse(name, error)
-            return None
+            return [] if error.code == "known" else None
         self.events += events
         return events
 
+    def draft(
+        self, name: str, add: Callable[..., list[NewEvent]], data: object, kind: type[LessonPart | RecipePart]
+    ) -> None:
+        try:
+            fields = attrs.asdict(part(data, kind))
+        except Error as error:
+            self.refuse(name, error)
+        else:
+            quote = fields.pop("quote")
+            self.attempt(name, partial(add, **fields), quote)
+
+    def _is_newer(self, item: Item | None) -> bool:
+        """What a review of history has written is newer too, since history is read backwards."""
+        return item is not None and item.at > self.conversation.ended_at
+
     def refuse(self, name: str, error: Error) -> None:
         why = f"The scanner found: {error.data['category']}." if "category" in error.data else _WHY.get(error.code, "")
-        self.events.append(NewEvent("review.refused", Refused(job=self.job, part=name, code=error.code, message=why)))
+        self.events.append(
+            NewEvent("review.refused", Refused(job=self.job.job, part=name, code=error.code, message=why))
+        )
 
 
 def decide(
-    state: State, context: Context, job: Job, seen: int, reply: Reply, skill: SkillDraft | Error | None
+    state: State,
+    context: Context,
+    job: Job,
+    seen: int,
+    conversation: Conversation,
+    reply: Reply,
+    skill: SkillDraft | Error | None,
 ) -> list[NewEvent]:
     """`seen` is the position at which the model was shown the store."""
-    landing = _Landing(state, context, job.job, job.project)
+    landing = _Landing(state, context, job, conversation)
     _land_memory(landing, State(state.db, seen), reply.memory)
     if isinstance(skill, Error):
         landing.refuse("skill", skill)
     elif skill:
-        landing.attempt("skill", partial(_skill, draft=skill))
+        landing.attempt("skill", partial(_skill, draft=skill), skill.part.quote)
     if reply.lesson:
-        landing.attempt("lesson", _drafting(lessons.add_lesson, reply.lesson, LessonPart))
+        landing.draft("lesson", lessons.add_lesson, reply.lesson, LessonPart)
     if reply.recipe:
-        landing.attempt("recipe", _drafting(lessons.add_recipe, reply.recipe, RecipePart))
+        landing.draft("recipe", lessons.add_recipe, reply.recipe, RecipePart)
     return landing.events
 
 
 def _land_memory(landing: _Landing, seen: State, parts: list[object]) -> None:
-    operations, lost = [], False
+    quotes: dict[Operation, str] = {}
+    lost = False
     for data in parts[:_MOST_READ]:
         try:
-            operations.append(Operation(**attrs.asdict(part(data, MemoryPart))))
+            if not (fact := part(data, MemoryPart)).lasts:
+                raise Error("progress", "")
+            quotes[
+                Operation(fact.action, _content(landing.conversation, fact), fact.old_text, fact.target, fact.expires)
+            ] = fact.quote
         except Error as error:
             landing.refuse("memory", error)
             lost = True
     taken = 0
     # Removals come last: one whose replacement was refused would only lose the fact.
-    for batch in sorted(_batches(landing, seen, operations), key=_only_removes):
+    for batch in sorted(_batches(landing, seen, list(quotes)), key=_only_removes):
         if taken == MOST_ENTRIES:
             break
         if lost and _only_removes(batch):
             landing.refuse("memory", Error("orphaned", ""))
             continue
-        events = landing.attempt("memory", partial(_memory, seen=seen, operations=batch, project=landing.project))
+        write = partial(_memory, seen=seen, operations=batch, project=landing.job.project)
+        events = landing.attempt("memory", write, quotes[batch[-1]])
         taken += bool(events)
         lost = lost or (events is None and not _only_removes(batch))
     else:
         if len(parts) <= _MOST_READ:
             return
     landing.refuse("memory", Error("too-many", ""))
+
+
+def _content(conversation: Conversation, fact: MemoryPart) -> str:
+    """A small model may pick the user's rule rightly and then translate or garble it. Their own words then serve."""
+    if fact.kind and fact.action == "add" and conversation.is_garbled(fact.content, fact.quote):
+        return fact.quote
+    return fact.content
 
 
 def _only_removes(batch: list[Operation]) -> bool:
@@ -125,7 +168,7 @@ def _batches(landing: _Landing, seen: State, operations: list[Operation]) -> lis
     for removal in (operation for operation in operations if operation.action == "remove"):
         old: set[str] = set()
         with suppress(Error):
-            old = set(terms(memory.locate_for(seen, landing.context, removal, landing.project).text))
+            old = set(terms(memory.locate_for(seen, landing.context, removal, landing.job.project).text))
         shares = [len(old & new) / max(1, min(len(old), len(new))) for _, new in adds]
         if max(shares, default=0) >= 0.5:
             adds[shares.index(max(shares))][0].insert(0, removal)
@@ -154,7 +197,3 @@ def _skill(state: State, context: Context, draft: SkillDraft) -> list[NewEvent]:
         raise Error("stale", "")
     mode: skills.Mode = "replace" if draft.base else "create"
     return skills.learn(state, context, new.name, brief(new.description, 450), new.body, mode, project=project)
-
-
-def _drafting(add: Callable[..., list[NewEvent]], data: object, kind: type[LessonPart | RecipePart]) -> Decide:
-    return lambda state, context: add(state, context, **attrs.asdict(part(data, kind)))

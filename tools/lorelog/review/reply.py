@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
 import attrs
 
@@ -15,6 +15,15 @@ from lorelog_eventlog.error import Error
 T = TypeVar("T")
 
 MAX_REPLY = 200_000
+MOST_ENTRIES = 3
+
+_FIELDS = {
+    "skill": ("name", "description", "body"),
+    "lesson": ("title", "mistake", "prevention", "keywords", "trigger"),
+    "recipe": ("title", "problem", "solution", "keywords"),
+}
+_LONGEST_REPAIRED = 30_000
+_STRING = re.compile(r'''"(?:[^"\\]|\\.)*+"''', re.DOTALL)
 _OPENING = re.compile(r'\{\s*"\w{1,40}"\s*:')
 _WHOLE_FENCE = re.compile(r"(?s)(`{3,}+)(?:markdown|md|json)?[ \t]*\r?\n(.*)\n\1")
 
@@ -35,6 +44,12 @@ class MemoryPart:
     content: str = ""
     old_text: str = ""
     expires: str = ""
+    quote: str = ""
+    kind: str = ""  # a model that must say what it is writing admits more often that it will not last
+
+    @property
+    def lasts(self) -> bool:
+        return self.kind not in ("task", "chat")
 
 
 @attrs.frozen
@@ -44,7 +59,7 @@ class SkillPart:
     name: str
     body: str
     description: str = ""
-    why: str = ""
+    quote: str = ""
 
 
 @attrs.frozen
@@ -52,7 +67,9 @@ class LessonPart:
     title: str
     prevention: str
     mistake: str = ""
+    trigger: str = ""
     keywords: str = ""
+    quote: str = ""
 
 
 @attrs.frozen
@@ -61,16 +78,59 @@ class RecipePart:
     solution: str
     problem: str = ""
     keywords: str = ""
+    quote: str = ""
+
+
+def schema(parts: list[str], may_edit: bool) -> dict[str, Any]:
+    """In the strict form, where every key is required. A model writes the keys in order, so the quote comes first."""
+    text, optional = {"type": "string"}, {"type": ["string", "null"]}
+    fact = {
+        "quote": text,
+        "kind": _one_of("rule", "fact", "task", "chat"),
+        "content": text,
+        "target": _one_of(*get_args(Destination)),
+        "expires": optional,
+    }
+    edit = {"action": _one_of("add", "replace", "remove"), "old_text": optional} if may_edit else {}
+    others = {name: _object(dict.fromkeys(("quote", *_FIELDS[name]), text)) for name in parts}
+    return _object(
+        {"memory": {"type": "array", "items": _object(fact | edit), "maxItems": MOST_ENTRIES}}
+        | {name: {"anyOf": [{"type": "null"}, other]} for name, other in others.items()}
+    )
+
+
+def _object(properties: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def _one_of(*values: str) -> dict[str, Any]:
+    return {"type": "string", "enum": list(values)}
 
 
 def parse(answer: object) -> Reply:
     """The JSON object in an answer, whatever prose or fence is around it."""
     text = _text(answer)
     try:
-        data = without_nulls(_outermost(text))
+        data = without_nulls(_read(text))
     except (ValueError, RecursionError):
         raise _bad("It holds no whole JSON object of the form that was asked for.") from None
     return structure(data, Reply, code="bad-reply", what="The reply", extra=True)
+
+
+def _read(text: str) -> dict[str, Any]:
+    """A reply that is untidy is repaired. One that breaks off is not, since half a sentence can say the opposite."""
+    try:
+        return _outermost(text)
+    except ValueError:
+        span = text[text.index("{") :]
+        bare = _STRING.sub("", span)
+        if len(span) > _LONGEST_REPAIRED or any(bare.count(a) != bare.count(b) for a, b in ("{}", "[]")):
+            raise
+    import json_repair
+
+    if not (repaired := _outermost(json.dumps(json_repair.loads(span[: span.rindex("}") + 1])))):
+        raise ValueError
+    return repaired
 
 
 def _outermost(text: str) -> dict[str, Any]:

@@ -6,14 +6,17 @@ from datetime import datetime
 import attrs
 
 from lorelog.decide.context import MODELS
+from lorelog.decide.proposals import edits
 from lorelog.fail_open import recorded_failures
-from lorelog.review import queue
+from lorelog.review import calls, queue
+from lorelog.review.calls import Usage
 from lorelog.subjects.audit import require_change, require_item
 from lorelog.writer import Writer
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.proposals import Learned
-from lorelog_eventlog.events.reviews import Expired, Failed, Finished, Refused, Shown
+from lorelog_eventlog.events.base import Item, NewEvent, same
+from lorelog_eventlog.events.proposals import OUTSIDE, Edit, Learned, Proposal
+from lorelog_eventlog.events.reviews import Expired, Failed, Finished, Quote, Refused, Shown
 from lorelog_eventlog.events.skills import Skill
 from lorelog_projections import history, projects, reviews
 from lorelog_projections.history import Change, Filter, moment
@@ -21,6 +24,7 @@ from lorelog_projections.rules import DAY
 from lorelog_projections.state import State
 
 CONFIGURE = "Set model (and base_url, if it is not OpenAI's) under [review] in the store's config.toml."
+RAISE_BUDGET = "Wait, or raise daily_calls and daily_tokens under [review]."
 _RECENT = 7 * DAY
 _MOST_LISTED = 10
 
@@ -45,6 +49,15 @@ class Status:
     failures: tuple[Problem, ...] = ()  # attempts that failed, and turns that expired unreviewed
     refusals: tuple[Problem, ...] = ()  # parts of replies that were not taken
     failed_open: tuple[Problem, ...] = ()
+    usage: Usage = attrs.Factory(Usage)
+
+
+@attrs.frozen
+class Preview:
+    applied: tuple[Edit, ...]
+    proposed: tuple[Proposal, ...]
+    refused: tuple[Refused, ...]
+    quotes: tuple[Quote, ...]
 
 
 @attrs.frozen
@@ -73,11 +86,14 @@ def status(writer: Writer, lenders: Sequence[str] = ()) -> Status:
             last = next(_recent(state, "review.finished", 0, 1), None)
             failures = _problems(state, since, "review.failed", "review.expired")
             refusals = _problems(state, since, "review.refused")
+            usage = calls.usage(state, context)
     except Error as error:
         return Status(f"Nothing is being reviewed. {error.message}", failed_open=failed_open)
     settings = context.settings.review
     if not settings.enabled:
         notice = "Nothing is being reviewed: the review is switched off."
+    elif usage.is_spent:
+        notice = f"Nothing is being reviewed: the daily budget is spent. {RAISE_BUDGET}"
     elif settings.model:
         notice = f"Turns are reviewed by {settings.model}."
     elif lenders:
@@ -86,9 +102,19 @@ def status(writer: Writer, lenders: Sequence[str] = ()) -> Status:
         notice = "No review model is configured; turns are reviewed only where a harness lends its own."
     else:
         notice = f"Nothing is being reviewed: no model is configured. {CONFIGURE}"
-    oldest = moment(waiting[0].at) if waiting else None
+    oldest, turns = moment(waiting[0].at) if waiting else None, sum(queued.job.turns for queued in waiting)
     return Status(
-        notice, settings.model, len(waiting), oldest, last.time if last else None, failures, refusals, failed_open
+        notice, settings.model, turns, oldest, last.time if last else None, failures, refusals, failed_open, usage
+    )
+
+
+def preview(state: State, events: list[NewEvent]) -> Preview:
+    bodies = [body for kind, body in events if kind != "proposal.withdrawn"]
+    return Preview(
+        edits(state, events),
+        tuple(body for body in bodies if isinstance(body, Proposal)),
+        tuple(body for body in bodies if isinstance(body, Refused)),
+        tuple(body for body in bodies if isinstance(body, Quote)),
     )
 
 
@@ -120,6 +146,28 @@ def evidence(writer: Writer, reference: Change | str) -> Evidence | None:
     return Evidence(change.session, finished.seqs, finished.model, finished.from_tools) if finished else None
 
 
+def quote(writer: Writer, reference: Item | str) -> Quote | None:
+    """An undo or a pin writes the same words again, and an approval writes those that its cause proposed."""
+    with writer.read() as state:
+        item = state.get(require_item(state, reference)) if isinstance(reference, str) else reference
+        for version in reversed(state.ever(type(item), item.key)) if item else ():
+            if item and version.id == item.id and (same(version, item) or version.change == item.change):
+                change = history.load(state.db, version.change, state.pos)
+                if any(step.kind == "proposal.approved" for step in change.steps):
+                    change = require_change(state, change.cause)
+                wanted = [edit.item.id for edit in item.edits] if isinstance(item, Proposal) else [item.id]
+                if found := next((each for each in change.quotes if each.item in wanted), None):
+                    return found
+    return None
+
+
+def from_source(writer: Writer, source: str) -> list[Change]:
+    wanted = source.strip().casefold()
+    with writer.read() as state:
+        quoting = _recent(state, "source.quoted", 0, -1) if wanted else ()
+        return [change for change in quoting if any(wanted in quote.source.casefold() for quote in change.quotes)]
+
+
 def spread(writer: Writer, source: Change | str) -> list[Exposure]:
     with writer.read() as state:
         if isinstance(source, Change) or history.change_id(state.db, source):
@@ -149,4 +197,5 @@ def learned(state: State, session: str, since: int, limit: int = -1) -> tuple[Ch
     """What a session's agent and reviews wrote after a position and is not undone, oldest first."""
     found = history.find(state.db, Filter(session=session), state.pos, limit)
     changes = (history.load(state.db, change, state.pos) for first, change in reversed(found) if first > since)
-    return tuple(change for change in changes if change.actor in MODELS and change.steps and not change.undone_by)
+    by_models = (c for c in changes if c.actor in MODELS or getattr(c.reason, "code", "") == OUTSIDE)
+    return tuple(change for change in by_models if change.steps and not change.undone_by)

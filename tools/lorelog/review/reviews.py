@@ -1,23 +1,29 @@
 """`store.reviews`."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import attrs
 
 from lorelog.decide.secrets import redact
 from lorelog.files.disk import locked
-from lorelog.review import queue, reports
-from lorelog.review.model import Model, configured, name_of, require_sdk
-from lorelog.review.reports import Evidence, Exposure, Status
+from lorelog.projects import ProjectLike, keys_of
+from lorelog.review import calls, queue, reports
+from lorelog.review.calls import Calls, drive
+from lorelog.review.endpoint import configured, require_sdk
+from lorelog.review.model import Model, name_of
+from lorelog.review.reports import Evidence, Exposure, Preview, Status
 from lorelog.text.checks import brief, well_formed
 from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.base import Item
+from lorelog_eventlog.events.reviews import Quote
 from lorelog_projections.history import Change
 from lorelog_projections.reviews import Queued
 
 if TYPE_CHECKING:
+    from lorelog.review.backlog import Cost
     from lorelog_projections.search.sessions import StoredMessage
 
 _MOST_FAILURES_IN_A_ROW = 3  # after these the model is taken to be down, and the other jobs keep their attempts
@@ -27,32 +33,66 @@ _MOST_FAILURES_IN_A_ROW = 3  # after these the model is taken to be down, and th
 class Reviews:
     _writer: Writer
 
-    def run(self, model: Model | None = None, *, name: str = "", source: str = "") -> list[Change]:
+    def run(
+        self, model: Model | None = None, *, name: str = "", source: str = "", due_only: bool = False
+    ) -> list[Change]:
         """Try each queued turn once, and return the changes that learned or proposed something.
 
         `model` defaults to the configured one, and `name` is what the log calls it. A failure of the model is recorded,
         not raised. If another process or thread is reviewing, this returns at once and leaves the queue to it.
         With `source`, only that harness's turns are tried, so that its model is not sent another's conversations.
+        `due_only` leaves quiet turns to gather; pass it if you run this after every turn.
         """
         model = model or self._configured()
-        name = brief(name) or name_of(model)
-        made: list[Change] = []
-        tried: set[str] = set()
-        failures = 0
-        # The queue is looked at again after each release, so a job that came while another held the lock is not missed.
-        while failures < _MOST_FAILURES_IN_A_ROW and self._next(tried, source):
-            with ExitStack() as stack:
-                if not self._take_turn(stack):
-                    break
-                if queued := self._next(tried, source):
-                    tried.add(queued.job.job)
-                    answered = self._attempt(queued, model, name, made)
-                    failures = 0 if answered else failures + 1
-        return made
+        return drive(self._drain(brief(name) or name_of(model), source, due_only), model)
 
     def due(self) -> bool:
-        """Whether a turn waits."""
-        return self._next(set()) is not None
+        """Whether a turn should be read now."""
+        return self._next(set(), due_only=True) is not None
+
+    def run_session(self, session: str, model: Model | None = None) -> list[Change]:
+        """Review the turns of one recorded session that no review has read."""
+        from lorelog.review import backlog
+
+        model = model or self._configured()
+        unread = [reading.queued for reading in backlog.of_session(self._writer, session)]
+        queued = [each for each in self._waiting() if each.session == session]
+        return drive(self._batch([*reversed(queued), *reversed(unread)], name_of(model)), model)
+
+    def preview(self, session: str | None = None, model: Model | None = None) -> Preview:
+        """What a review of a whole session, or else of the queue, would learn. Only the calls' cost is recorded."""
+        from lorelog.review import backlog
+
+        model = model or self._configured()
+        jobs = [each.queued for each in backlog.of_session(self._writer, session, again=True)] if session else None
+        return drive(self._preview(self._waiting() if jobs is None else jobs, name_of(model)), model)
+
+    def history_cost(self, max_calls: int | None = None, project: ProjectLike | None = None) -> "Cost":
+        """What `run_history` would read and spend."""
+        from lorelog.review import backlog
+
+        return backlog.plan(self._writer, max_calls, keys_of(self._writer, project))[1]
+
+    def run_history(
+        self, model: Model | None = None, *, max_calls: int | None = None, project: ProjectLike | None = None
+    ) -> list[Change]:
+        """Review recorded turns that no review has read, newest first. Undoing any of the changes undoes them all.
+
+        It stops when `max_calls` or the daily budget is spent. Run it again to go on.
+        """
+        from lorelog.review import backlog
+
+        model = model or self._configured()
+        jobs, cost = backlog.plan(self._writer, max_calls, keys_of(self._writer, project))
+        return drive(self._batch(jobs, name_of(model), has_more=bool(cost.later)), model)
+
+    def quote(self, item: Item | str) -> Quote | None:
+        """The words on which an item's present text rests, if a model wrote it and they were found."""
+        return reports.quote(self._writer, item)
+
+    def from_source(self, source: str) -> list[Change]:
+        """The changes that rest on an address, command, file or tool that holds this text, newest first."""
+        return reports.from_source(self._writer, source)
 
     def status(self, lenders: Sequence[str] = ()) -> Status:
         """What waits and what has gone wrong, even in a damaged store. `lenders` are harnesses with their own model."""
@@ -82,13 +122,81 @@ class Reviews:
         require_sdk()
         return model
 
-    def _next(self, tried: set[str], source: str = "") -> Queued | None:
-        """The oldest of the least tried, so that a job that always fails cannot hold up the others."""
+    def _drain(self, name: str, source: str, due_only: bool) -> Calls[list[Change]]:
+        made: list[Change] = []
+        tried: set[str] = set()
+        failures = 0
+        # The queue is looked at again after each release, so a job that came while another held the lock is not missed.
+        while failures < _MOST_FAILURES_IN_A_ROW and self._next(tried, source, due_only):
+            with self._turn() as is_ours:
+                if not is_ours:
+                    break
+                if queued := self._next(tried, source, due_only):
+                    tried.add(queued.job.job)
+                    failure = yield from self._attempt(queued, name, made)
+                    failures = 0 if failure in ("", "bad-reply") else failures + 1
+        return made
+
+    def _batch(self, jobs: list[Queued], name: str, has_more: bool = False) -> Calls[list[Change]]:
+        from lorelog.review import backlog
+
+        made: list[Change] = []
+        if not jobs:
+            return made
+        self._require_budget()
+        with self._turn() as is_ours:
+            if not is_ours:
+                raise Error("busy", "Another review is running.", "Try again when it has finished.")
+            batch, failures = backlog.open_batch(self._writer), 0
+            for queued in jobs:
+                if failures == _MOST_FAILURES_IN_A_ROW or self._is_spent():
+                    return made
+                failure = yield from self._attempt(attrs.evolve(queued, change=batch), name, made)
+                failures = 0 if failure in ("", "bad-reply") else failures + 1
+            if not (has_more or failures):
+                backlog.mark(self._writer, "batch.ended")
+        return made
+
+    def _preview(self, jobs: list[Queued], name: str) -> Calls[Preview]:
+        from lorelog.review.attempt import consult
+
+        events = []
+        for queued in jobs:
+            self._require_budget()
+            try:
+                outcome = yield from consult(self._writer, queued, name)
+            except Exception as failure:
+                raise Error(*_describe(failure)) from None
+            if outcome:
+                with outcome.writer.read() as state:
+                    events += outcome.decide(state, outcome.writer.context())
+        with self._writer.read() as state:
+            return reports.preview(state, events)
+
+    def _is_spent(self) -> bool:
         context = self._writer.context()
         with self._writer.read() as state:
-            waiting = queue.waiting(state, context) if context.settings.review.enabled else []
-        untried = [q for q in waiting if q.job.job not in tried and (not source or self._is_from(source, q.session))]
-        return min(untried, key=lambda queued: queued.failures, default=None)
+            return calls.usage(state, context).is_spent
+
+    def _require_budget(self) -> None:
+        if self._is_spent():
+            raise Error("budget", "The review's daily budget is spent.", reports.RAISE_BUDGET)
+
+    def _waiting(self) -> list[Queued]:
+        context = self._writer.context()
+        with self._writer.read() as state:
+            return queue.waiting(state, context) if context.settings.review.enabled else []
+
+    def _next(self, tried: set[str], source: str = "", due_only: bool = False) -> Queued | None:
+        """The oldest of the least tried, so that a job that always fails cannot hold up the others."""
+        context = self._writer.context()
+        untried = [
+            queued
+            for queued in self._waiting()
+            if queued.job.job not in tried and (not due_only or queue.is_due(queued, context))
+            if not source or self._is_from(source, queued.session)
+        ]
+        return min(untried, key=lambda queued: queued.failures) if untried and not self._is_spent() else None
 
     def _is_from(self, source: str, session: str) -> bool:
         from lorelog.subjects.transcripts import Transcripts
@@ -98,27 +206,31 @@ class Reviews:
             described = status(db, session).described
         return described is not None and described.source == source
 
-    def _take_turn(self, stack: ExitStack) -> bool:
+    @contextmanager
+    def _turn(self) -> Iterator[bool]:
         """The lock dies with its process, and a job leaves the queue only with its outcome; so a review resumes."""
-        try:
-            stack.enter_context(locked(self._writer.home / "review.lock", 0))
-        except Error as error:
-            if error.code != "busy":
-                raise
-            return False
-        return True
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(locked(self._writer.home / "review.lock", 0))
+                is_ours = True
+            except Error as error:
+                if error.code != "busy":
+                    raise
+                is_ours = False
+            yield is_ours
 
-    def _attempt(self, queued: Queued, model: Model, name: str, made: list[Change]) -> bool:
+    def _attempt(self, queued: Queued, name: str, made: list[Change]) -> Calls[str]:
+        """Returns the code of its failure, if any."""
         from lorelog.review.attempt import attempt
 
         try:
-            change = attempt(self._writer, queued, model, name)
+            change = yield from attempt(self._writer, queued, name)
         except Exception as failure:
             code, message = _describe(failure)
             self._writer.acting("review", queued.session).commit_routine(lambda *_: queue.fail(queued, code, message))
-            return code == "bad-reply"
+            return code
         made += [change] if change and change.steps else []
-        return True
+        return ""
 
 
 def _describe(failure: Exception) -> tuple[str, str]:

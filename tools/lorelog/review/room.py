@@ -34,7 +34,10 @@ def _as_notes(state: State, context: Context, proposal: Proposal) -> list[NewEve
     events: list[NewEvent] = []
     for edit in proposal.edits:
         events += notes.add(state.after(events), context, edit.item.substance, project="")
-    return [NewEvent("proposal.withdrawn", proposal), *vet(state, context, notes.permitted(state, context, events))]
+    return [
+        NewEvent("proposal.withdrawn", proposal),
+        *vet(state, context, partial(notes.permitted, events=events), None),
+    ]
 
 
 def _was_staged(state: State, proposal: Proposal) -> bool:

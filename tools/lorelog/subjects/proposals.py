@@ -12,6 +12,7 @@ from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.proposals import Edit, Proposal
+from lorelog_eventlog.events.reviews import Quote
 from lorelog_eventlog.events.skills import Skill
 from lorelog_projections import history
 from lorelog_projections.history import Change
@@ -27,6 +28,7 @@ class Pending:
     why: str  # why it waits
     stale: bool  # what it would replace has changed, so it cannot be approved
     change: Change  # which queued it: its time, actor, session and reason
+    quote: Quote | None = None  # the words on which it rests
 
 
 @attrs.frozen
@@ -62,7 +64,18 @@ class Proposals:
 
 def describe(state: State, queued: list[Proposal]) -> list[Pending]:
     changes = {change: history.load(state.db, change, state.pos) for change in {p.change for p in queued}}
-    return [Pending(p.id, p.edits, p.why, bool(proposals.stale(state, p)), changes[p.change]) for p in queued]
+    quotes = {(change.id, quote.item): quote for change in changes.values() for quote in change.quotes}
+    return [
+        Pending(
+            p.id,
+            p.edits,
+            p.why,
+            bool(proposals.stale(state, p)),
+            changes[p.change],
+            quotes.get((p.change, p.edits[-1].item.id)),
+        )
+        for p in queued
+    ]
 
 
 def _require(state: State, prefix: str) -> Proposal:

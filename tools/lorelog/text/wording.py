@@ -1,4 +1,4 @@
-"""Telling a model or a person, briefly, what a change did. Held text is never quoted."""
+"""Telling a model or a person, briefly, what a change did. Held text and outside content are never quoted."""
 
 from lorelog.text.checks import brief
 from lorelog_eventlog.events.base import Item
@@ -10,13 +10,15 @@ from lorelog_projections.history import Change
 def summary(change: Change, width: int) -> list[str]:
     """A phrase for each thing that it did, quoting `width` characters of each; none if that is 0."""
     phrases = []
+    outside = {quote.item for quote in change.quotes if quote.origin == "outside"}
     for step in change.steps:
         if isinstance(step.item, Proposal):
             verb = "proposed" if step.after else step.kind.partition(".")[2] + " a proposal"
-            phrases += [f"{verb} to {edit_phrase(edit.before, edit.after, width)}" for edit in step.item.edits]
+            shown, source = (0, " from outside content") if step.item.from_outside else (width, "")
+            phrases += [f"{verb} to {edit_phrase(edit.before, edit.after, shown)}{source}" for edit in step.item.edits]
         else:
             verb = "removed" if not step.after else "changed" if step.before else "added"
-            phrases.append(f"{verb} {_named(step.item, width)}")
+            phrases.append(f"{verb} {_named(step.item, 0 if step.item.id in outside else width)}")
     return phrases
 
 

@@ -80,7 +80,8 @@ class Adapter:
 
     def _on_end_turn(self, session: Session, params: Json, _: CallBack) -> Json:
         recorded, turn = _record(session, params), _messages(params["events"], params["turnStart"])
-        if recorded and session.end_turn(turn, params["reason"] == "completed", recorded=True):
+        if recorded:
+            session.end_turn(turn, params["reason"] == "completed", recorded=True)
             self._routes[session.id] = params["route"]
         return {"recorded": recorded}
 
@@ -97,9 +98,11 @@ class Adapter:
             return
         with self._reviewing:  # rather than leave the queue to another thread, so that the learning row comes after
             if settings.model and not (settings.dsh_provider or settings.dsh_model):
-                reviews.run()
+                reviews.run(due_only=True)
             else:
-                reviews.run(model, name=settings.dsh_model or params["route"]["model"], source=Translator.SOURCE)
+                reviews.run(
+                    model, name=settings.dsh_model or params["route"]["model"], source=Translator.SOURCE, due_only=True
+                )
 
     def _on_learned(self, session: Session, *_: object) -> Json | None:
         learned = session.learning_record()

@@ -10,7 +10,8 @@ from lorelog.agent.compaction.history import Chat, divide, estimate, messages, s
 from lorelog.agent.compaction.summary import Summarizer, is_overflow, render, tidied
 from lorelog.agent.session import Session
 from lorelog.decide.secrets import redact
-from lorelog.review.model import Model, OpenAIModel, name_of
+from lorelog.review.endpoint import OpenAIModel
+from lorelog.review.model import Model, name_of
 from lorelog.text.checks import brief, well_formed
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.compactions import HistoryCompacted, Trigger

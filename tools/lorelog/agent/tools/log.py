@@ -49,6 +49,7 @@ def _item(state: State, change: Change) -> dict[str, str]:
     proposals = [step.item.id for step in change.steps if isinstance(step.item, Proposal)]
     taken_back = bool(change.undone_by or change.undoes) or any(_was_rejected(state, each) for each in proposals)
     phrases = summary(change, 0 if taken_back else 160) or [note.kind for note in change.notes]
+    from_outside = any(quote.origin == "outside" for quote in change.quotes)
     more = f" and {len(phrases) - _MOST_PHRASES} more" if len(phrases) > _MOST_PHRASES else ""
     return {
         "id": change.id[:8],
@@ -56,7 +57,7 @@ def _item(state: State, change: Change) -> dict[str, str]:
         "actor": change.actor,
         "session": safe_reason(change.session),
         "summary": ("[undone] " if change.undone_by else "") + ", ".join(phrases[:_MOST_PHRASES]) + more,
-        "reason": "" if change.undone_by else brief(safe_reason(change.reason), 200),
+        "reason": "" if change.undone_by or from_outside else brief(safe_reason(change.reason), 200),
     }
 
 

@@ -32,6 +32,10 @@ class ReviewSettings:
     dsh_model: str = ""
     timeout: float = ranged(90.0, 0.1, 3600.0)  # seconds, for each call
     max_tokens: int = ranged(1200, 1, 100_000)
+    reasoning_effort: Literal["", "none", "minimal", "low", "medium", "high"] = ""
+    daily_calls: int = ranged(500, 0, 1_000_000)
+    daily_tokens: int = ranged(1_000_000, 0, 1_000_000_000)
+    idle_minutes: int = ranged(30, 0, 10_000)
     min_steps: int = ranged(2, 0, 1000)
     max_messages: int = ranged(40, 4, 1000)
     max_chars: int = ranged(6000, 500, 200_000)
