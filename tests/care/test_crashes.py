@@ -118,6 +118,7 @@ def test_the_end_of_an_erasure_does_not_take_a_crashed_write_for_done(store, mon
         raise SystemExit
 
     store.memory.add("First")
+    store.refresh()
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(os, "replace", crash)
         store.memory.add("Second")
