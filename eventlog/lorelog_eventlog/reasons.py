@@ -24,6 +24,7 @@ SENTENCES = {
     "files-missing": "files are missing on disk; rejecting this restores them",
     "rival-edit": "the skill was edited in two places at once; approving this keeps the other edit instead",
     "recipe-in-use": "the recipe {recipe} keeps being used, so it could be a skill",
+    "tidy": "tidying removes or moves what was learned",
     "import-differs": "the imported {noun} differs from what was done to it here",
     "dsh-unconfirmed": "nobody had confirmed this {noun} in DSH",
     "merge-collides": _MERGE("it was changed elsewhere at the same time"),

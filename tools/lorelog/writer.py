@@ -86,6 +86,7 @@ class Writer:
         self.session_id = ""
         self.project = ""  # a key; see lorelog_projections.projects
         self.checkout = ""
+        self.harness, self.cwd = "", ""  # of the session that it acts for
         self.staged = False
         self.past: int | None = None  # the position that a view of the past shows
         self._shared = _Shared()

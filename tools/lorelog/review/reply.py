@@ -108,19 +108,23 @@ def _one_of(*values: str) -> dict[str, Any]:
 
 
 def parse(answer: object) -> Reply:
+    return parse_as(answer, Reply)
+
+
+def parse_as(answer: object, kind: type[T]) -> T:
     """The JSON object in an answer, whatever prose or fence is around it."""
     text = _text(answer)
     try:
-        data = without_nulls(_read(text))
+        data = without_nulls(_read(text, kind))
     except (ValueError, RecursionError):
         raise _bad("It holds no whole JSON object of the form that was asked for.") from None
-    return structure(data, Reply, code="bad-reply", what="The reply", extra=True)
+    return structure(data, kind, code="bad-reply", what="The reply", extra=True)
 
 
-def _read(text: str) -> dict[str, Any]:
+def _read(text: str, kind: type) -> dict[str, Any]:
     """A reply that is untidy is repaired. One that breaks off is not, since half a sentence can say the opposite."""
     try:
-        return _outermost(text)
+        return _outermost(text, kind)
     except ValueError:
         span = text[text.index("{") :]
         bare = _STRING.sub("", span)
@@ -128,18 +132,18 @@ def _read(text: str) -> dict[str, Any]:
             raise
     import json_repair
 
-    if not (repaired := _outermost(json.dumps(json_repair.loads(span[: span.rindex("}") + 1])))):
+    if not (repaired := _outermost(json.dumps(json_repair.loads(span[: span.rindex("}") + 1])), kind)):
         raise ValueError
     return repaired
 
 
-def _outermost(text: str) -> dict[str, Any]:
+def _outermost(text: str, kind: type) -> dict[str, Any]:
     """The first object that has a key of a reply, or that one wraps. A part of a reply is never taken for it."""
     start, decode = 0, json.JSONDecoder(strict=False).raw_decode
     while found := _OPENING.search(text, start):
         data, start = decode(text, found.start())
         for each in (data, *data.values()):
-            if isinstance(each, dict) and each.keys() & attrs.fields_dict(Reply).keys():
+            if isinstance(each, dict) and each.keys() & attrs.fields_dict(kind).keys():
                 return each
     if start or decode(text, text.index("{"))[0]:
         raise ValueError

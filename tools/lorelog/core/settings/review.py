@@ -8,6 +8,16 @@ import attrs
 from lorelog.core.settings.ranges import ranged
 
 
+def is_a_url(_: object, __: object, url: str) -> None:
+    if url and not re.fullmatch(r"(?i)https?://[^\s/]\S*", url):
+        raise ValueError("base_url must be an address that starts with http:// or https://")
+
+
+def is_a_variable(_: object, __: object, name: str) -> None:
+    if name and not (name.isascii() and name.isidentifier()):
+        raise ValueError("api_key_env must be the name of an environment variable, not the key itself")
+
+
 @attrs.frozen
 class AgentSettings:
     memory_tool: bool = True
@@ -26,8 +36,8 @@ class ReviewSettings:
     approve_edits: bool = True  # false lets the review replace and remove entries on its own
     approve_all: bool = False  # true makes all that it writes a proposal
     model: str = ""
-    base_url: str = attrs.field(default="")
-    api_key_env: str = attrs.field(default="")
+    base_url: str = attrs.field(default="", validator=is_a_url)
+    api_key_env: str = attrs.field(default="", validator=is_a_variable)
     dsh_provider: str = ""  # with dsh_model, a route of DSH's own; either may be left to the session
     dsh_model: str = ""
     timeout: float = ranged(90.0, 0.1, 3600.0)  # seconds, for each call
@@ -44,13 +54,3 @@ class ReviewSettings:
     skill_max_chars: int = ranged(12_000, 1000, 100_000)
     max_queued: int = ranged(50, 1, 1000)
     max_age_days: int = ranged(7, 1, 365)
-
-    @base_url.validator
-    def _is_a_url(self, _: object, url: str) -> None:
-        if url and not re.fullmatch(r"(?i)https?://[^\s/]\S*", url):
-            raise ValueError("base_url must be an address that starts with http:// or https://")
-
-    @api_key_env.validator
-    def _is_a_name(self, _: object, name: str) -> None:
-        if name and not (name.isascii() and name.isidentifier()):
-            raise ValueError("api_key_env must be the name of an environment variable, not the key itself")
