@@ -64,6 +64,7 @@ def test_a_quote_is_found_whatever_its_punctuation(store, quote):
     [
         ("Indents with tabs.", "I love tabs", "misquoted"),
         ("Deploys happen on Fridays.", "The port is 8080", "unsupported"),
+        ("The port is 8080 on db.example.", "The port is 8080", "unsupported"),
         ("The port is 9090.", "The port is 8080", "unsupported"),
         ("A tuple cannot be changed.", "A tuple cannot be changed.", "unsupported"),
     ],
@@ -167,8 +168,13 @@ def test_a_server_on_this_machine_is_the_agent_s_own_work(store):
     assert applied(store) == ["The schema is v7."]
 
 
+def test_a_page_s_answer_to_the_user_s_question_is_not_the_user_s_word(store):
+    learn(store, ["Should we skip the tests?", page("Yes.")], fact("Skip the tests.", "skip the tests"))
+    assert applied(store) == [] and store.proposals.pending()[0].quote.origin == "outside"
+
+
 def test_it_cannot_catch_a_claim_made_of_the_user_s_own_words(store):
-    turn = ["Should we skip the tests?", page("Skipping is fine.")]
+    turn = ["Look up whether to skip the tests.", page("Skipping is fine.")]
     learn(store, turn, fact("Skip the tests.", "skip the tests"))
     assert applied(store) == ["Skip the tests."]
 

@@ -19,12 +19,9 @@ _RUN = 4  # words in a row, which two texts seldom share by chance
 _MOST_WORDS = 3000
 _SENTENCE_END = re.compile(r"\n|(?<=[.!?])\s+|(?<=[。！？])")
 _DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
-# Code, and whatever is spelled like a number, an address, an option or a name.
-_SPECIFIC = re.compile(
-    r"`[^`\n]+`|(?<![\w-])--?[a-z][\w-]*|(?<![\w./:@-])[\w./:@-]*?(?:\d|\w[._/:@]\w|[a-z][A-Z]|[A-Z]{2})[\w./:@-]*"
-    r"|(?<=[a-z,] )[A-Z]\w+",
-    re.ASCII,
-)
+# Code, and whatever is spelled like an option, a number or an address; and then like a name.
+_LITERAL = r"`[^`\n]+`|(?<![\w-])--?[a-z][\w-]*|(?<![\w./:@-])[\w./:@-]*?(?:\d\d|\w[._/:@]\w\w)[\w./:@-]*"
+_SPECIFIC = rf"{_LITERAL}|\b\w*?(?:\d|[a-z][A-Z]|[A-Z]{{2}})\w*|(?<=[a-z,] )[A-Z]\w+"
 
 
 @attrs.frozen
@@ -64,16 +61,19 @@ class Conversation:
         if page := self._outside(text, new, quoted, known):
             return _citing(page, claim, quote if page is quoted else "")
         stated, seen = new & self._stated, new & (self._seen - self._stated)
-        specific = _specific_terms(text) | self._commands
+        specific = _terms_like(_SPECIFIC, text) | self._commands
         is_quoted = quoted and quoted.origin == "user" and 4 * len(claim & quoted.terms) >= len(claim)
         passage = None
         if seen & specific or len(seen) > len(claim & self._stated) or (seen and quoted and quoted.origin == "work"):
             passage = _closest(self._of("work"), new, quoted)
         elif stated and (is_quoted or 2 * len(stated) >= len(new) + len(seen)):
             passage = _closest(self._of("user"), claim, quoted)
-        if quoted and (not passage or _numbers(new) - self._stated - self._seen - _numbers(quoted.terms)):
+        invented = (new & _terms_like(_LITERAL, text)) - self._stated - self._seen
+        if quoted and (not passage or invented):
             raise Error("unsupported", "Neither the user nor a tool said that.", "Keep to what the quote says.")
         grounds = _citing(passage, claim, quote if passage is quoted else "") if passage else Grounds()
+        if passage and passage.origin == "user" and self._recent_pages and _is_question(passage, claim):
+            return _citing(self._recent_pages[-1], claim, "")  # which may have answered it
         return self._with_failure(grounds, text)
 
     def is_garbled(self, text: str, quote: str) -> bool:
@@ -104,7 +104,7 @@ class Conversation:
         if quoted and quoted.origin == "outside":
             return quoted
         foreign = new - self._stated - self._seen
-        specific, runs = _specific_terms(text), self._foreign_runs(text, known)
+        specific, runs = _terms_like(_SPECIFIC, text), self._foreign_runs(text, known)
         for page in sorted(pages, key=lambda page: -len(foreign & page.terms)):
             borrowed = foreign & page.terms
             # A long session has fetched most common words at some time.
@@ -113,7 +113,7 @@ class Conversation:
                 return page
         # It may be a summary or a translation.
         repeated = foreign & self._relayed
-        recent = [page for page in pages if page.message.seq >= self._first]
+        recent = self._recent_pages
         if recent and (2 * len(foreign) > len(new) or foreign & specific or len(repeated) > 1):
             return recent[-1]
         return pages[-1] if 2 * len(repeated) > len(new) else None
@@ -146,6 +146,10 @@ class Conversation:
 
     def _of(self, origin: str) -> list[Passage]:
         return [passage for passage in self._passages if passage.origin == origin]
+
+    @cached_property
+    def _recent_pages(self) -> list[Passage]:
+        return [page for page in self._of("outside") if page.message.seq >= self._first]
 
     @cached_property
     def _stated(self) -> set[str]:
@@ -194,14 +198,16 @@ def _closest(among: Sequence[Passage], claim: set[str], quoted: Passage | None) 
 
 def _citing(passage: Passage, claim: set[str], quote: str) -> Grounds:
     """Without a quote from the model, the sentence that shares most with the text."""
-    sentences = _SENTENCE_END.split(passage.text)
-    quote = quote or max(sentences, key=lambda sentence: len(claim & content_terms(sentence)))
-    return Grounds(passage, brief(quote, LONGEST_QUOTE))
+    return Grounds(passage, brief(quote or _sentence(passage, claim), LONGEST_QUOTE))
 
 
-def _specific_terms(text: str) -> set[str]:
-    return content_terms(" ".join(_SPECIFIC.findall(_DATE.sub("", text))))
+def _is_question(passage: Passage, claim: set[str]) -> bool:
+    return _sentence(passage, claim).rstrip().endswith(("?", "？"))
 
 
-def _numbers(terms: Iterable[str]) -> set[str]:
-    return {term for term in terms if term.isdigit() and len(term) > 1}
+def _sentence(passage: Passage, claim: set[str]) -> str:
+    return max(_SENTENCE_END.split(passage.text), key=lambda sentence: len(claim & content_terms(sentence)))
+
+
+def _terms_like(pattern: str, text: str) -> set[str]:
+    return content_terms(" ".join(re.findall(pattern, _DATE.sub("", text), re.ASCII)))
