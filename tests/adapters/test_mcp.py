@@ -12,6 +12,7 @@ from turns import texts
 CALLS = {
     "memory": ({"action": "add", "content": "构建使用 pnpm。"}, "2,200"),
     "skill_learn": ({"name": "ship-docs", "description": "Publish the site", "body": "Run make docs."}, "ship-docs"),
+    "skill_read": ({"name": "ship-docs"}, "Run make docs."),
     "improve_record_recipe": ({"title": "Port in use", "problem": "EADDRINUSE", "solution": "Use 8001."}, "ecipe"),
     "skill_doctor": ({}, "skill"),
     "evolution_log": ({"limit": 5}, "ship-docs"),
@@ -52,7 +53,7 @@ def test_refusals_reach_the_model_and_the_server_carries_on(store, configure):
 
     async def work(client):
         assert client.instructions is None
-        assert "skill_doctor" not in [tool.name for tool in (await client.list_tools()).tools]
+        assert not {"skill_doctor", "skill_read"} & {tool.name for tool in (await client.list_tools()).tools}
         for name, arguments, words in refused:
             result = await client.call_tool(name, arguments)
             assert result.is_error and words in result.content[0].text

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self, Unpack
 
 import apsw
 
@@ -35,6 +35,8 @@ from lorelog_projections.history import Change, Filter, Step
 from lorelog_projections.state import State
 
 if TYPE_CHECKING:
+    from lorelog.agent.async_session import AsyncSession
+    from lorelog.agent.caller import SessionOptions
     from lorelog.agent.session import Session
     from lorelog.care.backup import Copied
     from lorelog.care.rebuild import Rebuilt
@@ -169,12 +171,20 @@ class Store:
 
         return public(Reviews)(self._writer)
 
-    def session(self, session_id: str, cwd: PathLike | None = None, **options: Any) -> "Session":
+    def session(self, session_id: str, cwd: PathLike | None = None, **options: Unpack["SessionOptions"]) -> "Session":
         """All that an adapter needs for one conversation. It acts as the agent."""
         from lorelog.agent.session import Session
 
         folder = cwd if cwd and is_path(cwd) else None  # a session in no real folder still gets its memory
         return Session(self._writer, session_id, folder, **options)
+
+    def async_session(
+        self, session_id: str, cwd: PathLike | None = None, **options: Unpack["SessionOptions"]
+    ) -> "AsyncSession":
+        """A session whose methods are awaited, and never block the event loop."""
+        from lorelog.agent.async_session import AsyncSession
+
+        return AsyncSession(self.home, lambda: self.session(session_id, cwd, **options))
 
     def log(
         self,

@@ -11,7 +11,15 @@ Trigger = Literal["steps", "correction", "quiet", "ended", "history"]
 class Shown(Body, frozen=True, kw_only=True):
     """A session's prompt was made from the state just before this event, under these settings."""
 
-    FACTS: ClassVar[tuple[str, ...]] = ("memory_limit", "user_limit", "guidance", "notes", "corrections", "causes")
+    FACTS: ClassVar[tuple[str, ...]] = (
+        "memory_limit",
+        "user_limit",
+        "guidance",
+        "notes",
+        "corrections",
+        "skills",
+        "causes",
+    )
     EXPIRES: ClassVar[bool] = True
 
     memory_limit: int
@@ -20,6 +28,7 @@ class Shown(Body, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()  # the ids of the leading notes
     corrections: tuple[str, ...] = ()  # the ids of the proposals that were shown beside what they would change
     causes: int = 0  # the brief had the causes that were met within so many days
+    skills: tuple[str, ...] = ()  # the ids of those that it listed
     project: str = ""
 
 

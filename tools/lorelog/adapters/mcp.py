@@ -8,6 +8,7 @@ from typing import Any
 
 from lorelog.adapters.hook import MCP_SERVER
 from lorelog.agent.session import Session
+from lorelog.agent.tools import skill_read
 from lorelog.core.extras import missing_extra
 from lorelog.core.harnesses import having, part
 from lorelog.fail_open import fail_open
@@ -33,6 +34,7 @@ def serve(store: Store, memory: bool = True) -> None:
         tools = [
             types.Tool(name=t.name, description=t.description, input_schema=t.schema, annotations=_HINTS)
             for t in own.tools()
+            if memory or t is not skill_read.TOOL  # a client that has hooks loads skills itself
         ]
         return types.ListToolsResult(tools=tools)
 

@@ -2,7 +2,7 @@
 
 import sys
 from contextlib import suppress
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import attrs
 
@@ -14,7 +14,8 @@ from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.causes import OfMeetings
 from lorelog_eventlog.events.lessons import Advice, Lapsed, Lesson, Offered, Recipe
 from lorelog_eventlog.events.notes import Note
-from lorelog_projections import advice, causes, note_uses, projects, ranker, rules
+from lorelog_eventlog.events.reviews import Shown
+from lorelog_projections import advice, causes, note_uses, projects, ranker, reviews, rules
 from lorelog_projections.state import State
 
 T = TypeVar("T", bound=Note | Advice)
@@ -29,9 +30,9 @@ class Adviser:
 
     _writer: Writer
 
-    def context(self, request: str) -> str:
-        """The blocks that apply, or "". A session is given each note once."""
-        return self._give(request, again=True)
+    def context(self, request: str, notes_again: bool = False) -> str:
+        """The blocks that apply, or "". A session is given each note once, unless it asks again."""
+        return self._give(request, again=True, notes_again=notes_again)
 
     def unseen(self, request: str = "", max_chars: int | None = None) -> str:
         """Like `context`, without what the session already holds. For harnesses that keep all that is injected."""
@@ -62,12 +63,12 @@ class Adviser:
             with suppress(Error):  # a store that cannot be written still has advice to give
                 self._writer.commit_routine(lambda *_: [NewEvent("advice.offered", offered)])
 
-    def _give(self, request: str, again: bool, room: int = sys.maxsize) -> str:
+    def _give(self, request: str, again: bool, room: int = sys.maxsize, notes_again: bool = False) -> str:
         with self._writer.read() as state:
             fixes_text, told = self._fixes(state, again, room)
             room -= len(fixes_text) + 2 * bool(fixes_text)
             advice_text, offered = self._advice(state, request, again, room)
-            notes_text, notes = self._notes(state, request, room - len(advice_text) - 2)
+            notes_text, notes = self._notes(state, request, room - len(advice_text) - 2, notes_again)
         self.record(Offered(items=offered.items, for_error=offered.for_error, notes=notes))
         if told:
             with suppress(Error):
@@ -118,11 +119,13 @@ class Adviser:
         text = blocks.render([item for item in chosen if again or item.id not in held], settings.mode)
         return text, Offered(items=tuple(news), for_error=tuple(item for item in news if item in for_error))
 
-    def _notes(self, state: State, request: str, room: int) -> tuple[str, tuple[str, ...]]:
+    def _notes(self, state: State, request: str, room: int, again: bool) -> tuple[str, tuple[str, ...]]:
         scored, _ = self._relevant(state, Note, request, most=2 * self._writer.settings.notes.max_notes)
-        return self._block(state, [note for note, score in scored if score >= _NEAR_THE_BEST * scored[0][1]], room)
+        return self._block(
+            state, [note for note, score in scored if score >= _NEAR_THE_BEST * scored[0][1]], room, again
+        )
 
-    def _block(self, state: State, ranked: list[Note], room: int) -> tuple[str, tuple[str, ...]]:
+    def _block(self, state: State, ranked: list[Note], room: int, again: bool = False) -> tuple[str, tuple[str, ...]]:
         """The block of notes, and their ids. Asking the same again gives nothing, rather than the next best."""
         if not ranked:
             return "", ()
@@ -132,7 +135,12 @@ class Adviser:
         held = note_uses.held_by(state.db, session) if session else []
         chosen = note_blocks.fitting(ranked, remarks, room)[: settings.notes.max_notes]
         news = [note for note in chosen if note.id not in held]
-        return note_blocks.render(news, remarks) if news else "", tuple(note.id for note in news)
+        shown = news
+        if again:
+            prompt = reviews.last_mark(state.db, session, "session.shown")
+            leading = cast(Shown, prompt.body()).notes if prompt else ()
+            shown = [note for note in chosen if note in news or note.id not in leading]
+        return note_blocks.render(shown, remarks) if shown else "", tuple(note.id for note in news)
 
     def _relevant(
         self, state: State, kind: type[T], request: str, most: int = _CONSIDERED

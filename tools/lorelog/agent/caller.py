@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection
 from contextlib import AbstractContextManager
 from functools import partial
+from typing import TypedDict
 
 from lorelog.core.repository import find_checkout
 from lorelog.fail_open import fail_open
@@ -14,6 +15,14 @@ from lorelog.text.checks import checked
 from lorelog.writer import MAX_SESSION, Writer
 from lorelog_eventlog.events.messages import SessionKind
 from lorelog_projections.history import Change
+
+
+class SessionOptions(TypedDict, total=False):
+    source: str
+    kind: SessionKind
+    one_skill_root: bool
+    staged: bool
+    review_id: str
 
 
 class Caller:

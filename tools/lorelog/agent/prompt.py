@@ -4,7 +4,7 @@ import sys
 from bisect import bisect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate
 from typing import cast
 
@@ -23,10 +23,12 @@ from lorelog_eventlog.events.memory import TARGETS, Entry, Target
 from lorelog_eventlog.events.notes import Note
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.events.reviews import Shown
+from lorelog_eventlog.events.skills import Skill
 from lorelog_projections import causes, changes, history, memory_file, note_uses, projects, reviews
 from lorelog_projections.rules import DAY
 from lorelog_projections.state import State
 
+_MOST_SKILLS = 30
 _MEETINGS_READ = 500  # the latest failures, from which the brief of causes is made
 _TITLES: dict[Target, str] = {"memory": "MEMORY (your personal notes)", "user": "USER PROFILE (who the user is)"}
 _GUIDANCE = {
@@ -44,8 +46,8 @@ _GUIDANCE = {
 }
 
 
-def system_prompt(writer: Writer, max_chars: int | None = None) -> str:
-    with _view(writer) as view:
+def system_prompt(writer: Writer, max_chars: int | None = None, lists_skills: bool = False) -> str:
+    with _view(writer, lists_skills) as view:
         return view.render(max_chars)
 
 
@@ -65,6 +67,7 @@ class _View:
     def __init__(self, state: State, shown: Shown, at: int) -> None:
         self.state, self.shown, self.at = state, shown, at
         self.notes = [note for note in map(state.get, shown.notes) if isinstance(note, Note)]
+        self.skills = [skill for skill in map(state.get, shown.skills) if isinstance(skill, Skill)]
         self.corrections = [item for item in map(state.get, shown.corrections) if isinstance(item, Proposal)]
         self.remarks = note_blocks.remarks_on(self.corrections)
 
@@ -77,7 +80,7 @@ class _View:
 
         def within(room: int) -> str:
             blocks = [self._file_block(memories[target], target, limit, room) for target, limit in limits.items()]
-            blocks.append(self.notes_block(room))
+            blocks += [self.notes_block(room), self._skills_block(room)]
             topics = [topic for topic in self.shown.guidance if (any(blocks) if topic == "notes" else about_tools)]
             text = "\n\n".join(filter(None, [*blocks, *(_GUIDANCE[topic].format_map(values) for topic in topics)]))
             return "\n\n".join(filter(None, [text and fence("memory", text), self.causes_block(room)]))
@@ -98,9 +101,20 @@ class _View:
         return cause_blocks.summary(self._causes, room)
 
     def notes_block(self, room: int) -> str:
-        lines = [note_blocks.line(note, self.remarks) for note in self.notes]
-        text = "\n".join(lines[: bisect(list(accumulate(map(len, lines))), room)])
+        text = _lines_within([note_blocks.line(note, self.remarks) for note in self.notes], room)
         return text and f"## NOTES (others are recalled when they bear on the work)\n{text}"
+
+    def _skills_block(self, room: int) -> str:
+        text = _lines_within(self._skill_lines, room)
+        return text and f"## SKILLS (read one with `skill_read` before such work; it also lists the older ones)\n{text}"
+
+    @cached_property
+    def _skill_lines(self) -> list[str]:
+        if not self.skills:
+            return []
+        from lorelog.agent.tools.skill_read import lines  # it loads YAML, and the hook must start quickly
+
+        return lines(self.skills)
 
     def _file_block(self, entries: Sequence[Entry], target: Target, limit: int, room: int) -> str:
         usage = Usage(len(memory_file.render(entries)), limit)
@@ -112,8 +126,12 @@ class _View:
         return f"## {_TITLES[target]} [{usage.percent}% — {usage}]\n{text}" if text else ""
 
 
+def _lines_within(lines: list[str], room: int) -> str:
+    return "\n".join(lines[: bisect(list(accumulate(map(len, lines))), room)])
+
+
 @contextmanager
-def _view(writer: Writer) -> Iterator[_View]:
+def _view(writer: Writer, lists_skills: bool = False) -> Iterator[_View]:
     with writer.read() as state:
         if view := _frozen(state, writer.session_id):
             yield view
@@ -126,22 +144,28 @@ def _view(writer: Writer) -> Iterator[_View]:
                 from lorelog.review.room import keep_as_notes
 
                 keep_as_notes(writer)
-            writer.commit_routine(_show)
+            writer.commit_routine(partial(_show, lists_skills=lists_skills))
     with writer.read(None if writer.session_id else Scope(TARGETS, TARGETS)) as state:
-        yield _frozen(state, writer.session_id) or _View(state, _choose(state, writer.context()), writer.clock())
+        frozen = _frozen(state, writer.session_id)
+        yield frozen or _View(state, _choose(state, writer.context(), lists_skills), writer.clock())
 
 
-def _show(state: State, context: Context) -> list[NewEvent]:
-    return [] if _frozen(state, context.session) else [NewEvent("session.shown", _choose(state, context))]
+def _show(state: State, context: Context, lists_skills: bool) -> list[NewEvent]:
+    return [] if _frozen(state, context.session) else [NewEvent("session.shown", _choose(state, context, lists_skills))]
 
 
-def _choose(state: State, context: Context) -> Shown:
+def _choose(state: State, context: Context, lists_skills: bool) -> Shown:
     settings = context.settings
     agent, room = settings.agent, settings.notes.prompt_chars
     topics = {"notes": True, "memory": agent.memory_tool, "project": agent.memory_tool, "skills": agent.skill_tool}
     corrections = note_blocks.corrections(state, settings)
     leading = note_uses.leading(state.db, projects.visible(state.db, context.project), context.now, room // 20)
     notes = (note for note in map(state.get, leading) if isinstance(note, Note))
+    skills: list[Skill] = []
+    if lists_skills:
+        from lorelog.decide.skills import latest
+
+        skills = latest(state, context.project, _MOST_SKILLS)
     return Shown(
         memory_limit=settings.memory.memory_char_limit,
         user_limit=settings.memory.user_char_limit,
@@ -149,6 +173,7 @@ def _choose(state: State, context: Context) -> Shown:
         causes=settings.rules.expire_days if settings.rules.learns_causes else 0,
         project=context.project,
         notes=tuple(note.id for note in note_blocks.fitting(notes, note_blocks.remarks_on(corrections), room)),
+        skills=tuple(skill.id for skill in skills),
         corrections=tuple(proposal.id for proposal in corrections),
     )
 
@@ -159,7 +184,7 @@ def _frozen(state: State, session: str) -> _View | None:
         return None
     view = _View(State(state.db, shown.pos), cast(Shown, shown.body()), shown.at)
     if changes.latest(state.db, "change.undone") > shown.pos:
-        items: list[Item] = [*view.state.all(Entry), *view.notes, *view.corrections]
+        items: list[Item] = [*view.state.all(Entry), *view.notes, *view.skills, *view.corrections]
         if any(_was_undone(state, item, shown.pos) for item in items if not item.held):
             return None
     return view

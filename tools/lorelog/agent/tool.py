@@ -50,6 +50,20 @@ class Tool(Generic[A]):
         """The JSON schema of its arguments."""
         return _schema(self.arguments)
 
+    @property
+    def openai(self) -> Any:
+        """Its entry in `tools=` of OpenAI's Chat Completions."""
+        function = {"name": self.name, "description": self.description, "parameters": self.schema}
+        return {"type": "function", "function": function}
+
+    @property
+    def openai_responses(self) -> Any:
+        return {"type": "function", **self.openai["function"], "strict": False}
+
+    @property
+    def anthropic(self) -> Any:
+        return {"name": self.name, "description": self.description, "input_schema": self.schema}
+
     def parse(self, given: object) -> A:
         """Typed arguments from an object or its JSON text. Null counts as absent, as strict providers mean it."""
         hint = f"Call {self.name} again with arguments from: {', '.join(self.schema['properties'])}."

@@ -19,7 +19,7 @@ MAX_SAMPLE = 300
 MAX_ERROR = 200_000  # characters read of a long output: half from each end
 
 _BLAMES_TIMING = r"(?i)time[ds]?[ _-]?out|deadline|too long|background|超时"
-_OWN_TOOL = r".*lorelog[_.:/-].*|memory|skill_learn|skill_doctor|evolution_log|improve_record_recipe|session_search"
+_OWN_TOOL = r".*lorelog[_.:/-].*|memory|skill_(learn|read|doctor)|evolution_log|improve_record_recipe|session_search"
 
 
 @attrs.frozen

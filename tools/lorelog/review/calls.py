@@ -1,7 +1,7 @@
 """A review is a generator that yields each request and is sent its answer, so it never calls a model itself."""
 
-from collections.abc import Generator
-from typing import TypeVar
+from collections.abc import Coroutine, Generator
+from typing import Any, TypeVar
 
 import attrs
 
@@ -35,10 +35,13 @@ def drive(steps: Calls[T], model: Model) -> T:
         request = next(steps)
         while True:
             try:
-                answer = model(request)
+                answer: Any = model(request)
             except Exception as failure:
                 request = steps.throw(failure)
             else:
+                if isinstance(answer, Coroutine):
+                    answer.close()
+                    raise Error("bad-argument", "The model is async.", "Use `await store.reviews.arun(model)`.")
                 request = steps.send(answer)
     except StopIteration as end:
         result: T = end.value

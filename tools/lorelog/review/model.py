@@ -1,11 +1,12 @@
 """A model is any callable from a request to text."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any, Self
 
 import attrs
 
 from lorelog.text.checks import brief
+from lorelog_eventlog.error import Error
 
 
 @attrs.frozen
@@ -36,6 +37,11 @@ class Answer(str):
 
 
 Model = Callable[[Request], str]  # raises if it has no answer, or only one that was cut off
+AsyncModel = Callable[[Request], Awaitable[str]]
+
+
+def cut_off() -> Error:
+    return Error("bad-reply", "The reply was cut off.", "Raise the model's limit on output tokens.")
 
 
 def name_of(model: object) -> str:

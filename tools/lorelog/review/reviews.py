@@ -12,7 +12,7 @@ from lorelog.projects import ProjectLike, keys_of
 from lorelog.review import calls, queue, reports
 from lorelog.review.calls import Calls, drive
 from lorelog.review.endpoint import configured, require_sdk
-from lorelog.review.model import Model, name_of
+from lorelog.review.model import AsyncModel, Model, name_of
 from lorelog.review.reports import Evidence, Exposure, Preview, Status
 from lorelog.text.checks import brief, well_formed
 from lorelog.writer import Writer
@@ -23,6 +23,9 @@ from lorelog_projections.history import Change
 from lorelog_projections.reviews import Queued
 
 if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+    from lorelog.review.background import Background
     from lorelog.review.backlog import Cost
     from lorelog_projections.search.sessions import StoredMessage
 
@@ -45,6 +48,18 @@ class Reviews:
         """
         model = model or self._configured()
         return drive(self._drain(brief(name) or name_of(model), source, due_only), model)
+
+    async def arun(
+        self, model: Model | AsyncModel | None = None, *, name: str = "", source: str = "", due_only: bool = False
+    ) -> list[Change]:
+        """`run`, without blocking the event loop. If it is cancelled, the turns that it has not read stay queued."""
+        return await self._in_background(model, name, source, due_only).wait()
+
+    def start(
+        self, model: Model | AsyncModel | None = None, *, name: str = "", source: str = "", due_only: bool = False
+    ) -> "Future[list[Change]]":
+        """`run` in the background. An async model is awaited on the caller's event loop, for as long as that runs."""
+        return self._in_background(model, name, source, due_only).outcome
 
     def due(self) -> bool:
         """Whether a turn should be read now."""
@@ -115,6 +130,17 @@ class Reviews:
     def spread(self, source: Change | str) -> list[Exposure]:
         """The sessions that were shown an item, or what a change wrote, each with what it went on to learn."""
         return reports.spread(self._writer, source)
+
+    def _in_background(
+        self, model: Model | AsyncModel | None, name: str, source: str, due_only: bool
+    ) -> "Background[list[Change]]":
+        from lorelog.review.background import Background
+
+        def work(background: Background[list[Change]]) -> list[Change]:
+            chosen = model or self._configured()
+            return self.run(background.blocking(chosen), name=name or name_of(chosen), source=source, due_only=due_only)
+
+        return Background(self._writer.home, work)
 
     def _configured(self) -> Model:
         if not (model := configured(self._writer.settings.review)):

@@ -11,10 +11,11 @@ from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 
 
-def enabled(settings: Settings) -> list[Tool[Any]]:
-    from lorelog.agent.tools import doctor, log, memory, recipe, search, skill
+def enabled(settings: Settings, reads_skills: bool = True) -> list[Tool[Any]]:
+    from lorelog.agent.tools import doctor, log, memory, recipe, search, skill, skill_read
 
     tools: list[Tool[Any]] = [memory.TOOL, skill.TOOL, doctor.TOOL, log.TOOL, recipe.TOOL, search.TOOL]
+    tools += [skill_read.TOOL] if reads_skills else []
     return [tool for tool in tools if tool.enabled(settings)]
 
 

@@ -1,0 +1,1 @@
+"""Adapters for Python agent frameworks. Each needs the extra of its name."""
