@@ -14,6 +14,7 @@ from timing import Row, Size, medians, ms
 
 FLOOR = "import apsw, msgspec"
 HOOK = Path(sysconfig.get_path("scripts"), "lorelog-hook")
+_COMMAND = "python3 report.py"
 _numbers = itertools.count()
 
 Work = Callable[[], object]
@@ -51,6 +52,14 @@ def _as_installed(home: Path) -> Path:
             store.lessons.add(
                 title=f"Build step {number}", mistake=sentence(number), prevention="Check the build first."
             )
+        for number in range(300):  # and causes, many of them met with the command that is timed
+            session = store.session(f"past-{number}", home.parent / "shop")
+            for command, error in (
+                (f"tool{number % 30} a.txt", f"bash: tool{number % 30}: command not found"),
+                (f"python3 job{number}.py", f"KeyError: 'field{number % 50}'"),
+                (f"PYTHONPATH=src python3 job{number}.py", None),
+            ):
+                session.after_tool("Bash", {"command": command}, error)
     return home
 
 
@@ -61,7 +70,7 @@ class _Session:
         self._send("SessionStart", source="startup")
 
     def before(self) -> None:
-        assert not self._send("PreToolUse", **_call("ls"))
+        assert not self._send("PreToolUse", **_call(_COMMAND))
 
     def before_in_codex(self) -> None:
         """The rollout has gained a call that worked."""
@@ -72,7 +81,7 @@ class _Session:
         assert not self._send("PreToolUse", "codex", transcript_path=str(self._rollout), **_call("ls"))
 
     def after(self) -> None:
-        self._send("PostToolUse", tool_response={"stdout": sentence(0) * 50}, **_call("ls"))
+        self._send("PostToolUse", tool_response={"stdout": sentence(0) * 50}, **_call(_COMMAND))
 
     def failure(self) -> None:
         self._send("PostToolUseFailure", error="Exit code 2\nNo such target", **_call(f"make step-{next(_numbers)}"))

@@ -12,7 +12,7 @@ import apsw
 
 from lorelog_eventlog.error import Error
 from lorelog_projections import triggers
-from lorelog_projections.projects import KEYS
+from lorelog_projections.projects import KEYS, within
 
 if TYPE_CHECKING:
     from lorelog_projections.jobs import Deed
@@ -83,7 +83,7 @@ class Attempt:
 
         if self.script or self._is_python:
             return Deed(self.tool, self.script, "" if self.script else self.command.encode(errors="replace").decode())
-        fields = [f"{name}={_short(value)}" for name, value in self._named.items()][:_MAX_FIELDS]
+        fields = [f"{name}={_short(name, value, self._edits)}" for name, value in self._named.items()][:_MAX_FIELDS]
         patched = re.findall(r"\\n(?:\*\*\* \w+ File:|\+\+\+) ([^\s\\]+)", self.arguments) if self._edits else ()
         fields += [f"path={path}" for path in patched][:_MAX_FIELDS]
         return Deed(self.tool, fields=tuple(f.encode(errors="replace").decode() for f in fields), edits=self._edits)
@@ -126,11 +126,12 @@ def is_shell(tool: str) -> bool:
     return tool in _RUNNERS or any(part in tool for part in _SHELL_TOOLS)
 
 
-def _short(value: object) -> str:
-    """A long value is known only by 16 bits, which is enough to notice that it has changed."""
+def _short(name: str, value: object, edits: bool) -> str:
+    """A long value, or the text of an edit, is known only by 16 bits: enough to notice that it has changed."""
     text = value if isinstance(value, str) else canonical(value)
+    is_content = edits and not isinstance(value, int) and not re.search("(?i)path|file$|name|command", name)
     is_short = len(text) <= (60 if " " in text or not isinstance(value, str) else 160) and "\n" not in text
-    return text if is_short else f"#{key('', text)[:CHECK_LENGTH]}"
+    return text if is_short and not is_content else f"#{key('', text)[:CHECK_LENGTH]}"
 
 
 def _as_line(words: list[str]) -> str:
@@ -164,13 +165,16 @@ def may_stop(db: apsw.Connection, tool: str, arguments: object, project: str | N
 
 def may_concern_a_cause(db: apsw.Connection, attempt: Attempt) -> bool:
     words = json.dumps([attempt.tool, *set(re.findall(r"[\w+-]+", attempt.command[:20_000]))])
-    query = "SELECT 1 FROM json_each(?) CROSS JOIN meetings WHERE {} = value AND ended IS NULL AND {} LIMIT 1"
-    tests = ("needle", "(job != '' OR worked != '')"), ("lack", "1")
-    return any(db.execute(query.format(*test), (words,)).get for test in tests)
+    query = """
+        SELECT 1 FROM json_each(?1) CROSS JOIN meetings ON needle = value AND ended IS NULL
+        WHERE instr(?2, verb) AND (job != '' OR worked != '')
+        UNION ALL SELECT 1 FROM json_each(?1) CROSS JOIN meetings ON lack = value AND ended IS NULL LIMIT 1
+    """
+    return bool(db.execute(query, (words, attempt.script)).get)
 
 
 def _bears_on_a_cause(db: apsw.Connection, attempt: Attempt, project: str | None, session: str) -> bool:
-    if not db.execute(f"SELECT 1 FROM meetings WHERE coalesce(project IN {KEYS}, 1) LIMIT 1", (project,)).get:
+    if not db.execute(f"SELECT 1 FROM meetings WHERE {within(project)} LIMIT 1", (project,)).get:
         return False
     from lorelog_projections.cause_checks import findings
 

@@ -12,20 +12,22 @@ import apsw
 
 from lorelog_projections import jobs, shell
 from lorelog_projections.jobs import Deed
-from lorelog_projections.projects import KEYS
+from lorelog_projections.projects import within
 from lorelog_projections.shell_syntax import Command, commands, program
 
 SPELLINGS = 3  # a job that has failed alike in so many spellings is not failing for its spelling
 WINDOW = 6  # steps after a failure in which its fix is looked for
 MAX_MEETINGS = 300  # that one question reads, the latest first
 
-Met = namedtuple("Met", "id pos at project session signature tool call job missing runner ordinary worked first")
+# A row of `meetings`. `needle` is its job's program, or else its tool. `verb` is what that program was told to do.
+Met = namedtuple(
+    "Met", "id pos at project session signature tool call job missing runner ordinary worked first needle verb"
+)
 Step = namedtuple("Step", "pos effect call")
 Fix = namedtuple("Fix", "meetings worked first")
 # `step` is the effect and the text to record, or None.
 Findings = namedtuple("Findings", "fixes disproved step")
 
-IN_PROJECT = f"coalesce(project IN {KEYS}, 1)"
 UNDISMISSED = """NOT EXISTS (
     SELECT 1 FROM dismissed_causes d WHERE d.signature = meetings.signature AND d.pos <= {pos} AND (
         d.project = meetings.project OR meetings.project IN (
@@ -41,7 +43,7 @@ _PASSING = r"(?i)time[ds]?[ _-]?out|temporar|try again|\b(?:429|50[0-4])\b|rate 
 def standing(db: apsw.Connection, project: str | None, where: str, *values: str | int) -> list[Met]:
     """The project's latest meetings that are neither disproved nor dismissed. A `project` of None is any."""
     query = f"""
-        SELECT {", ".join(Met._fields)} FROM meetings WHERE {where} AND {IN_PROJECT} AND {_STANDING}
+        SELECT {", ".join(Met._fields)} FROM meetings WHERE {where} AND {within(project)} AND {_STANDING}
         ORDER BY pos DESC, id LIMIT {MAX_MEETINGS}
     """
     return [Met(*row) for row in db.execute(query, (*values, project))]
@@ -163,10 +165,10 @@ def _fix(deed: Deed, met: Met, steps: list[Step]) -> tuple[str, bool] | None:
         changed = jobs.changed_fields(deed, tuple(met.call.split("\n")))
         return (f"{deed.tool} with {', '.join(changed)}", False) if changed else None
     if met.missing and any(
-        c and c.checked and deed.prepares(c, met.missing) for c in deed.needs(met.missing, met.runner)
+        c and c.checked and deed.prepares(c, met.missing, met.call) for c in deed.needs(met.missing, met.runner)
     ):
         return (deed.script, False) if deed.effect == shell.INSTALL or "PATH=" in deed.script else None
-    if not (job := _job(met.job)) or len(steps) > 2:
+    if not (job := job_of(met.job)) or len(steps) > 2:
         return None
     lacks_program = met.missing == job.words[0]
     if not lacks_program and any(step.effect != shell.UNKNOWN for step in steps):  # that may be what helped
@@ -183,15 +185,18 @@ def _fix(deed: Deed, met: Met, steps: list[Step]) -> tuple[str, bool] | None:
 
 def _concerning(db: apsw.Connection, deed: Deed, project: str | None, since: int) -> list[Met]:
     named = json.dumps([deed.tool, *set(re.findall(r"[\w+-]+", deed.script or deed.code))])
-    where = "(needle IN (SELECT value FROM json_each(?)) OR lack IN (SELECT value FROM json_each(?))) AND at > ?"
-    return standing(db, project, where, named, named, since)
+    where = """at > ? AND meetings.rowid IN (
+        SELECT m.rowid FROM json_each(?) CROSS JOIN meetings m ON needle = value AND ended IS NULL AND instr(?, verb)
+        UNION SELECT m.rowid FROM json_each(?) CROSS JOIN meetings m ON lack = value AND ended IS NULL
+    )"""
+    return standing(db, project, where, since, named, deed.script, named)
 
 
 def _stoppers(meetings: list[Met]) -> list[Met]:
     """Those that are worth stopping a call for."""
-    spellings: dict[tuple[str, str], set[str]] = {}
+    spellings: dict[tuple[str, str, str], set[str]] = {}
     for met in meetings:
-        spellings.setdefault((met.signature, _head(met.job)), set()).add(met.call)
+        spellings.setdefault((met.signature, met.needle, met.verb), set()).add(met.call)
     fixed = {met.signature for met in meetings if met.worked}
     return [
         met
@@ -202,23 +207,19 @@ def _stoppers(meetings: list[Met]) -> list[Met]:
             met.job
             and not met.ordinary
             and met.signature not in fixed
-            and len(spellings[met.signature, _head(met.job)]) >= SPELLINGS
+            and len(spellings[met.signature, met.needle, met.verb]) >= SPELLINGS
         )
     ]
 
 
 @lru_cache(maxsize=1024)
-def _head(line: str) -> str:
-    return " ".join([program(job), *jobs.operands(job)[:1]]) if (job := _job(line)) else ""
-
-
-@lru_cache(maxsize=1024)
-def _job(line: str) -> Command | None:
+def job_of(line: str) -> Command | None:
     return next(iter(commands(line)), None)
 
 
-def _programs(line: str) -> set[str]:
-    return {_head(jobs.line_of(step)) for step in shell.steps(commands(line)) if program(step) != "cd"}
+@lru_cache(maxsize=1024)
+def _programs(line: str) -> set[tuple[str, str]]:
+    return {(program(step), jobs.verb(step)) for step in shell.steps(commands(line)) if program(step) != "cd"}
 
 
 def _needs(deed: Deed, met: Met) -> bool:
@@ -231,13 +232,17 @@ def _repeats(deed: Deed, met: Met, surely: bool = False) -> bool:
     def counts(command: Command | None) -> bool:
         if command is None:
             return True
-        return not command.optional and (command.checked or not surely) and not deed.prepares(command, met.missing)
+        return (
+            not command.optional
+            and (command.checked or not surely)
+            and not deed.prepares(command, met.missing, met.call)
+        )
 
     if met.missing and (needy := deed.needs(met.missing, met.runner)):
         return any(map(counts, needy))
     if not deed.script:
         return bool(deed.fields) and not deed.code and not met.first and _is_same_call(deed, met)
-    if not (job := _job(met.job)) or jobs.has_inline_code(job) or met.missing == job.words[0]:
+    if not (job := job_of(met.job)) or jobs.has_inline_code(job) or met.missing == job.words[0]:
         return False
     replaced = bool(met.worked) and not met.first
     if replaced and _has_fix(deed, met, job):
@@ -261,7 +266,7 @@ def _has_fix(deed: Deed, met: Met, job: Command) -> bool:
 
 
 def _is_same_call(deed: Deed, met: Met) -> bool:
-    if not (deed.script and (job := _job(met.job))):
+    if not (deed.script and (job := job_of(met.job))):
         return deed.tool == met.tool and bool(deed.text) and deed.text == met.call
     if deed.script == met.call:
         return True

@@ -12,9 +12,10 @@ import attrs
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.events.base import ERASED, Body
 from lorelog_eventlog.events.causes import Cause, Fixed, Meeting, OfMeetings, Stepped
-from lorelog_projections import projects
-from lorelog_projections.cause_checks import IN_PROJECT, UNDISMISSED, Met
+from lorelog_projections import jobs, projects
+from lorelog_projections.cause_checks import UNDISMISSED, Met, job_of
 from lorelog_projections.history import moment
+from lorelog_projections.shell_syntax import program
 from lorelog_projections.versions import hashed
 
 TABLES = {
@@ -23,7 +24,7 @@ TABLES = {
         CREATE TABLE meetings (
             id TEXT PRIMARY KEY, pos INTEGER, at INTEGER, project TEXT, session TEXT, signature TEXT, tool TEXT,
             call TEXT, job TEXT, missing TEXT, runner TEXT, ordinary INTEGER, worked TEXT, first INTEGER,
-            needle TEXT, lack TEXT, item TEXT, happened INTEGER, fixed INTEGER, ended INTEGER, told INTEGER
+            needle TEXT, verb TEXT, lack TEXT, item TEXT, happened INTEGER, fixed INTEGER, ended INTEGER, told INTEGER
         );
         CREATE INDEX meetings_by_project ON meetings (project, pos);
         CREATE INDEX meetings_by_session ON meetings (session);
@@ -100,12 +101,12 @@ def _add(db: apsw.Connection, met: Meeting, session: str, pos: int, at: int, ite
     if met.signature == ERASED:  # as when its session was forgotten
         return
     worked = "" if ERASED in met.worked else met.worked
-    needle = _word(met.job.partition(" ")[0].rpartition("/")[2]) or met.tool
+    needle, verb = (_word(program(job)), jobs.verb(job)) if (job := job_of(met.job)) else (met.tool, "")
     row = Met(
         met.id, pos, at, met.project, session, met.signature, met.tool, met.call, met.job, met.missing, met.runner,
-        met.ordinary, worked, met.first,
+        met.ordinary, worked, met.first, needle, verb,
     )  # fmt: skip
-    more = needle, _word(met.missing), item, met.when or at, pos if worked else None, None, None
+    more = _word(met.missing), item, met.when or at, pos if worked else None, None, None
     db.execute(f"REPLACE INTO meetings VALUES ({', '.join('?' * (len(row) + len(more)))})", (*row, *more))
 
 
@@ -123,10 +124,9 @@ def known(
     fields = (
         ", ".join(Met._fields).replace(" at,", " happened,").replace("worked", f"iif(fixed <= {pos:d}, worked, '')")
     )
-    within = IN_PROJECT if project is None else f"project IN {projects.KEYS}"
+    wanted = "? IS NULL" if signature is None else "signature = ?"
     query = f"""
-        SELECT {fields}, at FROM meetings
-        WHERE {within} AND {"signature = ?" if signature is not None else "? IS NULL"} AND pos <= {pos:d}
+        SELECT {fields}, at FROM meetings WHERE {projects.within(project)} AND {wanted} AND pos <= {pos:d}
         AND coalesce(ended > {pos:d}, 1) AND {UNDISMISSED.format(pos=pos)} ORDER BY happened DESC, pos DESC LIMIT ?
     """
     groups: dict[tuple[str, str], list[Met]] = {}
@@ -191,7 +191,7 @@ def meetings(db: apsw.Connection) -> dict[tuple[str, str], list[Meeting]]:
         fields = Met(*row)._asdict()
         fields |= {"met_by": fields.pop("session"), "when": fields.pop("at")}
         fields |= {name: bool(fields[name]) for name in ("ordinary", "first")}
-        del fields["pos"]
+        del fields["pos"], fields["needle"], fields["verb"]
         groups.setdefault((fields["project"], fields["signature"]), []).append(Meeting(**fields))
     return groups
 

@@ -21,9 +21,21 @@ _IMPORTS = {
 }
 _COPES = r"except\b[^\n:]*(?:ImportError|ModuleNotFound)|except(?: Exception\b[^\n:]*)?:|sys\.path|pip\W+install"
 # What these do with a file is seldom the job that another program was to do.
-_GLANCES = """
-ls stat cat head tail wc file du which type whereis command echo printf cd pwd test [ chmod chown cp mv rm touch mkdir
-man
+_GLANCES = frozenset(("file", "chmod", "chown", "cp", "mv", "rm", "touch", "mkdir", "cd"))
+# Programs that bare machines often lack, and after the bar what else does their job. The next call on the same file
+# is more often just the next part of the work.
+_KIN = """
+xxd hexdump hd od |
+file | od xxd hexdump
+strings | tr grep
+jq yq | jq yq
+rg ag ack | grep
+fd fdfind tree locate | find ls
+curl wget |
+zip unzip 7z unrar xz | tar jar gzip gunzip
+bc dc | awk expr python
+netstat ss lsof ifconfig ip | hostname
+less more bat | cat head
 """
 
 
@@ -75,13 +87,14 @@ class Deed:
             return []
         return [None] if self.code and runner == "python" else [s for s in self.steps if runner_of(s) == runner]
 
-    def prepares(self, command: Command, missing: str) -> bool:
-        """Whether the line sees to a command's needs, or checks them, before it runs it."""
+    def prepares(self, command: Command, missing: str, failed: str) -> bool:
+        """Whether the line sees to a command's needs, or checks them, in a way that the `failed` line did not."""
         before = self.commands[: self.commands.index(command)]
         if any(re.match(r"\w*PATH=", extra) for extra in command.extras) or re.search(r"(?m)^PATH=", self.script):
             return True
         if not missing:
             work = [step for step in shell.steps(before) if program(step) != "cd"]
+            work = [step for step in work if " ".join(step.words[:2]) not in failed]
             return any(shell.effect(step) not in (shell.LOOK, shell.UNKNOWN) for step in work)
         probes = (step for step in before if program(step) in ("which", "command", "type", "hash"))
         installs = (shell.effect(step) == shell.INSTALL for step in shell.steps(before))
@@ -139,8 +152,7 @@ def does(command: Command, job: Command, signature: str, any_operands: bool = Fa
     wanted, given = operands(job), operands(command)
     if (runner_of(command) or command.words[0]) != (runner_of(job) or job.words[0]) or shell.asks_for_help(command):
         return False
-    has_verb = bool(wanted) and (bool(re.fullmatch(r"[a-z][a-z:-]*", wanted[0])) or bool(runner_of(job)))
-    if has_verb and given[:1] != wanted[:1]:
+    if (has_verb := bool(verb(job))) and given[:1] != wanted[:1]:
         return False
     if has_verb or any_operands:
         named = {word for word in job.words[1:] if len(word) > 1 and word.rpartition("/")[2] in signature}
@@ -171,7 +183,7 @@ def _is_set_up(step: Command, job: Command) -> bool:
     if program(job) not in names or shell.effect(step) == shell.INSTALL != shell.effect(job):
         return False
     start = names.index(program(job))
-    if start and (program(step) in _GLANCES.split() or shell.effect(step) == shell.LOOK or "show" in names[:start]):
+    if start and (program(step) in _GLANCES or shell.effect(step) == shell.LOOK or "show" in names[:start]):
         return False
     return operands(step._replace(words=step.words[start:])) == operands(job)
 
@@ -185,19 +197,26 @@ def _is_prefix(deed: Deed, step: Command, added: set[str], job: Command) -> bool
 
 def _stands_in(step: Command, job: Command, deed: Deed) -> bool:
     """Another program, given what the missing one was given."""
-    if shell.effect(step) in (shell.INSTALL, shell.EDIT) or program(step) in _GLANCES.split():
-        return False
-    if _family(program(step)) == _family(program(job)):  # python3 for python
+    missing, other = _family(program(job)), _family(program(step))
+    if missing == other:  # python3 for python
         return True
     wanted = [word for word in operands(job) if len(word) > 1 and not word.isdigit()]
-    files = [word for word in wanted if re.search(r"\w[./]\w", word) and " " not in word and word[0] != "."]
-    text = deed.script if has_inline_code(step) else " ".join((*step.words[1:], *step.extras))
-    if not files:
-        return bool(wanted) and set(wanted) <= set(operands(step))
-    # A search for something else in the same file is no way to do the job.
-    is_search = program(step) in ("grep", "find", "sed", "awk")
-    terms = [term for word in wanted if word not in files for term in re.findall(r"\w{2,}", word)]
-    return all(file in text for file in files) and (not is_search or any(term in text for term in terms))
+    files = [word for word in wanted if re.search(r"\w[./]\w", word) and " " not in word and not word.startswith(".[")]
+    is_code = has_inline_code(step) or step.words[1:2] == ("-m",)
+    text = deed.script if is_code or not step.checked or len(deed.steps) > 1 else " ".join((*step.words, *step.extras))
+    if kin := next((line.split() for line in _KIN.splitlines() if missing in line.partition("|")[0].split()), None):
+        return all(file in text for file in files) and (other in kin or (is_code and bool(files)))
+    if shell.effect(step) in (shell.LOOK, shell.EDIT) or other in _GLANCES or shell.effect(step) != shell.effect(job):
+        return False
+    if is_code:
+        return bool(files) and all(file in text for file in files)
+    return bool(wanted) and [word for word in operands(step) if word in wanted] == wanted and verb(step) == verb(job)
+
+
+def verb(command: Command) -> str:
+    """Its subcommand, or the script that it interprets."""
+    first = "".join(operands(command)[:1])
+    return first if re.fullmatch(r"[a-z][a-z:-]*", first) or runner_of(command) else ""
 
 
 def _is_corrected(step: Command, job: Command, signature: str) -> bool:
@@ -206,7 +225,7 @@ def _is_corrected(step: Command, job: Command, signature: str) -> bool:
         return False
     was, now = _targets(job), _targets(step)
     if program(step) != program(job):
-        is_kin = program(step) not in _GLANCES.split() and shell.effect(step) == shell.effect(job)
+        is_kin = program(step) not in _GLANCES and shell.effect(step) == shell.effect(job)
         return is_kin and bool(was) and operands(step) == operands(job) and (len(was) > 1 or "." not in was[0])
     options_differ = {w for w in step.words if w.startswith("-")} != {w for w in job.words if w.startswith("-")}
     if was == now or (options_differ and was and operands(step)[: len(was)] == was):

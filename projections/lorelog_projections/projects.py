@@ -73,6 +73,11 @@ def _regroup(db: apsw.Connection) -> None:
     db.executemany("INSERT INTO main_keys VALUES (?, ?)", main.items())
 
 
+def within(key: str | None) -> str:
+    """The condition for being in a project, or in any if it is None. Its one parameter is that key."""
+    return "? IS NULL" if key is None else f"project IN {KEYS}"
+
+
 def keys(db: apsw.Connection, key: str) -> frozenset[str]:
     """All the keys of the project that has this one."""
     return frozenset(each for (each,) in db.execute(f"SELECT key FROM {KEYS}", (key,)))
