@@ -27,6 +27,7 @@ _SHELL_FLAGS = (["-c"], ["-lc"])
 _SHELL_TOOLS = ("bash", "zsh", "pwsh", "shell", "terminal", "command")
 _RUNNERS = ("sh", "cmd", "exec", "execute", "run", "execute_code", "run_code", "console", "container.exec")
 _TYPED = ("input", "keystrokes", "commands")  # what else a shell's line is called
+_WRITTEN = ("content", "contents", "file_text", "text", "new_string", "new_str")
 _PYTHON = r"(?m)^(?:import \w|from [\w.]+ import |def \w+\(|\s*print\(|\w+ = )"
 _MAX_FIELDS = 20
 _EDITORS = ("edit", "write", "patch", "replace", "create_file")
@@ -86,7 +87,8 @@ class Attempt:
         fields = [f"{name}={_short(name, value, self._edits)}" for name, value in self._named.items()][:_MAX_FIELDS]
         patched = re.findall(r"\\n(?:\*\*\* \w+ File:|\+\+\+) ([^\s\\]+)", self.arguments) if self._edits else ()
         fields += [f"path={path}" for path in patched][:_MAX_FIELDS]
-        return Deed(self.tool, fields=tuple(f.encode(errors="replace").decode() for f in fields), edits=self._edits)
+        content = "\n".join(str(self._named.get(name, "")) for name in _WRITTEN) if self._edits else None
+        return Deed(self.tool, fields=tuple(f.encode(errors="replace").decode() for f in fields), content=content)
 
     def runs(self, command: str) -> bool:
         """Whether its line of shell runs a command that a person named."""
@@ -156,21 +158,22 @@ def may_stop(db: apsw.Connection, tool: str, arguments: object, project: str | N
     attempt = Attempt(tool, arguments)
     if candidate_rules(db, attempt, project) or triggers.due(db, attempt.script, project, session):
         return True
-    if not may_concern_a_cause(db, attempt):
+    if not may_concern_a_cause(db, attempt, session):
         return False
     from lorelog_projections.cause_checks import in_the_way
 
     return bool(in_the_way(db, attempt.deed(), project, session))
 
 
-def may_concern_a_cause(db: apsw.Connection, attempt: Attempt) -> bool:
+def may_concern_a_cause(db: apsw.Connection, attempt: Attempt, session: str) -> bool:
     words = json.dumps([attempt.tool, *set(re.findall(r"[\w+-]+", attempt.command[:20_000]))])
     query = """
         SELECT 1 FROM json_each(?1) CROSS JOIN meetings ON needle = value AND ended IS NULL
         WHERE instr(?2, verb) AND (job != '' OR worked != '')
-        UNION ALL SELECT 1 FROM json_each(?1) CROSS JOIN meetings ON lack = value AND ended IS NULL LIMIT 1
+        UNION ALL SELECT 1 FROM json_each(?1) CROSS JOIN meetings ON lack = value AND ended IS NULL
+        UNION ALL SELECT 1 FROM session_steps WHERE session = ?3 AND imports != '' AND ?2 != '' LIMIT 1
     """
-    return bool(db.execute(query, (words, attempt.script)).get)
+    return bool(db.execute(query, (words, attempt.script, session)).get)
 
 
 def _bears_on_a_cause(db: apsw.Connection, attempt: Attempt, project: str | None, session: str) -> bool:

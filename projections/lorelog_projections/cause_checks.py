@@ -7,6 +7,7 @@ import json
 import re
 from collections import namedtuple
 from functools import lru_cache
+from itertools import takewhile
 
 import apsw
 
@@ -23,10 +24,9 @@ MAX_MEETINGS = 300  # that one question reads, the latest first
 Met = namedtuple(
     "Met", "id pos at project session signature tool call job missing runner ordinary worked first needle verb"
 )
-Step = namedtuple("Step", "pos effect call")
+Step = namedtuple("Step", "pos effect call imports")
 Fix = namedtuple("Fix", "meetings worked first")
-# `step` is the effect and the text to record, or None.
-Findings = namedtuple("Findings", "fixes disproved step")
+Findings = namedtuple("Findings", "fixes disproved step")  # `step` is None unless it is worth recording
 
 UNDISMISSED = """NOT EXISTS (
     SELECT 1 FROM dismissed_causes d WHERE d.signature = meetings.signature AND d.pos <= {pos} AND (
@@ -44,19 +44,21 @@ def standing(db: apsw.Connection, project: str | None, where: str, *values: str 
     """The project's latest meetings that are neither disproved nor dismissed. A `project` of None is any."""
     query = f"""
         SELECT {", ".join(Met._fields)} FROM meetings WHERE {where} AND {within(project)} AND {_STANDING}
-        ORDER BY pos DESC, id LIMIT {MAX_MEETINGS}
+        ORDER BY pos DESC, happened DESC, id LIMIT {MAX_MEETINGS}
     """
     return [Met(*row) for row in db.execute(query, (*values, project))]
 
 
 def in_the_way(db: apsw.Connection, deed: Deed, project: str | None, session: str, since: int = 0) -> list[Met]:
     """The meetings that say this call will fail, unless the session has been warned or may have seen to their cause."""
-    if not (found := [met for met in _stoppers(_concerning(db, deed, project, since)) if _repeats(deed, met)]):
+    work = _Work(db, session)
+    deed.included = work.imports_of(deed)
+    related = _concerning(db, deed, project, since)
+    if not (found := [met for met in _stoppers(related) if _repeats(deed, met) and not _is_mended(met, related)]):
         return []
     query = "SELECT signature, missing FROM warnings JOIN meetings ON id = rule WHERE warnings.session = ?"
     warned = {text for row in db.execute(query, (session,)) for text in row if text}
     found = [met for met in found if warned.isdisjoint((met.signature, met.missing))]
-    work = _Work(db, session)
     lifted = {met.signature for met in found if work.may_have_removed(met, _needs(deed, met))}
     return [met for met in found if met.signature not in lifted]
 
@@ -64,6 +66,7 @@ def in_the_way(db: apsw.Connection, deed: Deed, project: str | None, session: st
 def findings(db: apsw.Connection, deed: Deed, project: str | None, session: str, since: int = 0) -> Findings:
     """What the success of a call shows."""
     work = _Work(db, session)
+    deed.included = work.imports_of(deed)
     waiting = [met for met in standing(db, project, "session = ? AND worked = ''", session) if work.awaits_fix(met)]
     by_fix: dict[tuple[str, bool], list[str]] = {}
     for met in waiting:
@@ -78,20 +81,36 @@ def findings(db: apsw.Connection, deed: Deed, project: str | None, session: str,
     disproved = [met.id for met in ran if met.signature not in lifted]
     disproved += [met.id for met in related if met not in stoppers and _is_same_call(deed, met)]
     waiting = [met for met in waiting if met.signature not in fixed and met.id not in disproved]
-    return Findings(fixes, tuple(disproved), _step(db, deed, project, since, work, waiting))
+    step = Step(0, deed.effect, deed.files if deed.effect == shell.EDIT else deed.script, "")
+    if deed.effect == shell.EDIT:
+        lacking = {(met.missing, met.runner) for met in standing(db, project, "runner != '' AND at > ?", since)}
+        step = step._replace(imports="\n".join(sorted(filter(None, (deed.import_of(*each) for each in lacking)))))
+    if step.imports or (deed.effect == shell.EDIT and work.has_imports(step.call)):
+        return Findings(fixes, tuple(disproved), step)
+    return Findings(fixes, tuple(disproved), _if_telling(db, deed, step, project, since, work, waiting))
 
 
 class _Work:
     """The steps that a session has taken, and when it last met each cause."""
 
     def __init__(self, db: apsw.Connection, session: str) -> None:
-        query = "SELECT pos, effect, call FROM session_steps WHERE session = ? ORDER BY pos DESC LIMIT 200"
+        query = "SELECT pos, effect, call, imports FROM session_steps WHERE session = ? ORDER BY pos DESC LIMIT 200"
         self._steps = [Step(*row) for row in db.execute(query, (session,))][::-1]
         query = "SELECT signature, max(pos) FROM meetings WHERE session = ? AND item = '' GROUP BY signature"
         self._met: dict[str, int] = dict(db.execute(query, (session,)))
 
     def after(self, pos: int) -> list[Step]:
         return [step for step in self._steps if step.pos > pos]
+
+    def imports_of(self, deed: Deed) -> str:
+        """The imports of missing modules in the files that a call runs, as the session last wrote them."""
+        latest = {name: step.imports for step in self._steps if step.effect == shell.EDIT for name in step.call.split()}
+        if not any(latest.values()) or deed.effect == shell.EDIT:
+            return ""
+        return "\n".join(latest.get(jobs.verb(step).rpartition("/")[2], "") for step in deed.steps)
+
+    def has_imports(self, files: str) -> bool:
+        return any(step.imports and set(step.call.split()) & set(files.split()) for step in self._steps)
 
     def awaits_fix(self, met: Met) -> bool:
         """Something that is missing may be installed at any time."""
@@ -119,28 +138,33 @@ def _may_remove(step: Step, met: Met, needed: bool, met_here: bool) -> bool:
     return bool(re.search(_SETTINGS_FILE, step.call)) or any(n in met.call + met.signature for n in step.call.split())
 
 
-def _step(
-    db: apsw.Connection, deed: Deed, project: str | None, since: int, work: _Work, waiting: list[Met]
-) -> tuple[str, str] | None:
+def _if_telling(
+    db: apsw.Connection, deed: Deed, step: Step, project: str | None, since: int, work: _Work, waiting: list[Met]
+) -> Step | None:
     """A step is recorded only if it may yet prove to be a fix, or if it spares the session a warning."""
-    text = deed.files if deed.effect == shell.EDIT else deed.script
     if deed.effect == shell.LOOK:  # such as reading a file, after an edit was refused for want of that
         values = {field.partition("=")[2] for field in deed.fields if len(field.partition("=")[2]) > 3}
         failed = (met for met in waiting if not met.job and met.tool != deed.tool and not work.after(met.pos))
         shares = any(line.partition("=")[2] in values for met in failed for line in met.call.split("\n"))
-        return (shell.LOOK, " ".join((deed.tool, *deed.fields))) if shares else None
-    step = Step(0, deed.effect, text)
+        return step._replace(call=" ".join((deed.tool, *deed.fields))) if shares else None
     if deed.effect == shell.UNKNOWN and deed.script and all(map(_only_reads, deed.steps)):
         return None
     if any(len(work.after(met.pos)) < WINDOW or deed.effect == shell.INSTALL for met in waiting):
-        return deed.effect, text
+        return step
     others = standing(db, project, "(missing != '' OR worked != '' OR NOT ordinary) AND job != '' AND at > ?", since)
     others += standing(db, project, "missing != '' AND job = '' AND at > ?", since)
     for met in {met[5:]: met for met in _stoppers(others)}.values():
         for needed in {bool(met.missing), met.job.partition(" ")[0] == met.missing != ""}:
             if work.may_have_removed(met, needed, step) and not work.may_have_removed(met, needed):
-                return deed.effect, text
+                return step
     return None
+
+
+def _is_mended(met: Met, latest_first: list[Met]) -> bool:
+    """A change that mended a cause is taken to last, until a later session meets that cause again."""
+    later = takewhile(lambda other: other is not met, latest_first)
+    came_back = any(other.signature == met.signature and other.session != met.session for other in later)
+    return bool(met.first) and not met.missing and not came_back
 
 
 def _only_reads(command: Command) -> bool:
@@ -184,7 +208,7 @@ def _fix(deed: Deed, met: Met, steps: list[Step]) -> tuple[str, bool] | None:
 
 
 def _concerning(db: apsw.Connection, deed: Deed, project: str | None, since: int) -> list[Met]:
-    named = json.dumps([deed.tool, *set(re.findall(r"[\w+-]+", deed.script or deed.code))])
+    named = json.dumps([deed.tool, *set(re.findall(r"[\w+-]+", f"{deed.script or deed.code} {deed.included}"))])
     where = """at > ? AND meetings.rowid IN (
         SELECT m.rowid FROM json_each(?) CROSS JOIN meetings m ON needle = value AND ended IS NULL AND instr(?, verb)
         UNION SELECT m.rowid FROM json_each(?) CROSS JOIN meetings m ON lack = value AND ended IS NULL
@@ -240,6 +264,8 @@ def _repeats(deed: Deed, met: Met, surely: bool = False) -> bool:
 
     if met.missing and (needy := deed.needs(met.missing, met.runner)):
         return any(map(counts, needy))
+    if met.missing and not met.worked:  # the same script may no longer need it
+        return False
     if not deed.script:
         return bool(deed.fields) and not deed.code and not met.first and _is_same_call(deed, met)
     if not (job := job_of(met.job)) or jobs.has_inline_code(job) or met.missing == job.words[0]:
@@ -259,7 +285,9 @@ def _has_fix(deed: Deed, met: Met, job: Command) -> bool:
     added = {word for command in work for word in jobs.words_of(command)} - failed.words - set(jobs.operands(job))
     if program(job) not in {word.rpartition("/")[2] for word in fix.words}:  # another program takes other words
         return False
-    dropped = {word for word in job.words[1:] if word not in fix.words and word.startswith("-")}
+    # If the fix lay in its options, a call with other options is another job.
+    in_options = not met.missing and all(word.startswith("-") for word in added)
+    dropped = {word for word in job.words[1:] if word.startswith("-") and (in_options or word not in fix.words)}
     variables = {word.partition("=")[0] for word in deed.words}
     has_added = any(word in deed.words or word.partition("=")[0] in variables for word in added - {"run", "--"})
     return has_added or not dropped <= deed.words

@@ -34,8 +34,9 @@ TABLES = {
         CREATE INDEX meetings_by_item ON meetings (item) WHERE item != '';
     """,
     "session_steps": """
-        CREATE TABLE session_steps (session TEXT, pos INTEGER, effect TEXT, call TEXT, PRIMARY KEY (session, pos))
-        WITHOUT ROWID;
+        CREATE TABLE session_steps (
+            session TEXT, pos INTEGER, effect TEXT, call TEXT, imports TEXT, PRIMARY KEY (session, pos)
+        ) WITHOUT ROWID;
     """,
     "dismissed_causes": """
         CREATE TABLE dismissed_causes (
@@ -88,7 +89,8 @@ def fold(db: apsw.Connection, kind: str, body: Body | None, session: str, pos: i
     if isinstance(body, Meeting):
         _add(db, body, session, pos, at)
     elif isinstance(body, Stepped):
-        db.execute("INSERT INTO session_steps VALUES (?, ?, ?, ?)", (session, pos, body.effect, body.call))
+        row = session, pos, body.effect, body.call, body.imports
+        db.execute("INSERT INTO session_steps VALUES (?, ?, ?, ?, ?)", row)
     elif isinstance(body, Fixed):
         rows = [(body.worked, body.first, pos, meeting) for meeting in body.meetings if ERASED not in body.worked]
         db.executemany("UPDATE meetings SET worked = ?, first = ?, fixed = ? WHERE id = ?", rows)

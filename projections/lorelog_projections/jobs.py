@@ -19,7 +19,7 @@ _IMPORTS = {
     "perl": r"\buse[ ]+{}\b|[ ]-M{}\b",
     "Rscript": r"library\(['\"]?{}\b",
 }
-_COPES = r"except\b[^\n:]*(?:ImportError|ModuleNotFound)|except(?: Exception\b[^\n:]*)?:|sys\.path|pip\W+install"
+_COPES = r"except\b[^\n:]*(?:ImportError|ModuleNotFound)|try:\s+(?:import|from) |sys\.path|pip\W+install"
 # What these do with a file is seldom the job that another program was to do.
 _GLANCES = frozenset(("file", "chmod", "chown", "cp", "mv", "rm", "touch", "mkdir", "cd"))
 # Programs that bare machines often lack, and after the bar what else does their job. The next call on the same file
@@ -42,8 +42,12 @@ less more bat | cat head
 class Deed:
     """A call as causes see it. It has a `script` if it runs in a shell, `code` if it is Python, or else `fields`."""
 
-    def __init__(self, tool: str, script: str = "", code: str = "", fields: tuple[str, ...] = (), edits: bool = False):
-        self.tool, self.fields, self.edits = tool, fields, edits
+    def __init__(
+        self, tool: str, script: str = "", code: str = "", fields: tuple[str, ...] = (), content: str | None = None
+    ):
+        self.tool, self.fields = tool, fields
+        self.content = content and content[:MAX_SCRIPT]  # what an edit tool writes; None for other tools
+        self.included = ""  # what is known of the files that it runs
         self.script, self.code = script[:MAX_SCRIPT], code[:MAX_SCRIPT]
 
     @property
@@ -66,13 +70,15 @@ class Deed:
     def effect(self) -> str:
         if self.script:
             return shell.effect_of_line(self.commands)
-        installs = re.search(r"pip\W+install", self.code)
-        return shell.EDIT if self.edits else shell.INSTALL if installs else shell.UNKNOWN if self.code else shell.LOOK
+        if self.code:
+            return shell.INSTALL if re.search(r"pip\W+install", self.code) else shell.UNKNOWN
+        return shell.LOOK if self.content is None else shell.EDIT
 
     @property
     def files(self) -> str:
         """The names of the files that an edit concerns."""
-        named = [word for step in self.steps for word in shell.written(step) or step.words[-1:]]
+        edits = [step for step in self.steps if shell.effect(step) == shell.EDIT]
+        named = [word for step in edits for word in shell.written(step) or step.words[-1:]]
         named += [field for field in self.fields if re.match(r"(?i)\w*(?:path|file)\w*=", field)]
         return " ".join(dict.fromkeys(re.split(r"[/\\=]", name)[-1] for name in named))
 
@@ -80,12 +86,13 @@ class Deed:
         """Its commands that cannot do without a program, or without a module of `runner`; None stands for its code."""
         if not runner:
             return [command for command in self.commands if command.words[0] == missing]
-        pattern, text = _IMPORTS.get(_family(runner)), self.script or self.code
-        if not pattern or not re.search(pattern.replace("{}", re.escape(missing)), text, re.M):
-            return []
-        if re.search(_COPES, text):
+        if not _import(f"{self.script or self.code}\n{self.included}", missing, runner):
             return []
         return [None] if self.code and runner == "python" else [s for s in self.steps if runner_of(s) == runner]
+
+    def import_of(self, missing: str, runner: str) -> str:
+        """The words by which an edit makes a file need a module, or ""."""
+        return _import(self.content or self.script, missing, runner)
 
     def prepares(self, command: Command, missing: str, failed: str) -> bool:
         """Whether the line sees to a command's needs, or checks them, in a way that the `failed` line did not."""
@@ -112,6 +119,13 @@ class Deed:
             self.steps[:1],
         )
         return next((found[-1] for found in candidates if found), None)
+
+
+def _import(text: str, module: str, runner: str) -> str:
+    if module not in text or not (pattern := _IMPORTS.get(_family(runner))) or re.search(_COPES, text):
+        return ""
+    found = re.search(pattern.replace("{}", re.escape(module)), text, re.M)
+    return found[0] if found else ""
 
 
 def runner_of(command: Command) -> str:

@@ -138,12 +138,35 @@ def test_a_call_is_stopped_if_it_needs_what_is_missing(run, command, is_stopped)
     assert bool(stops(run("s2"), command)) == is_stopped
 
 
+def test_each_missing_program_of_a_line_is_a_cause_and_nothing_else_is(store, run):
+    run("s1", ("7z l a.7z; nc -z db 1", "sh: 1: 7z: not found\nsh: 1: nc: not found"))
+    run("s1", ("./build", "sh: 1: ./build: not found"), ("cli get user", "Error: HTTP: user: not found"))
+    run("s1", ("node a.js", "Error: Cannot find module '/app/a.js'"))
+    assert {cause.missing for cause in store.causes.list()} == {"7z", "nc", ""}
+
+
 def test_tools_of_other_names_and_shapes_meet_the_same_cause(run):
     run("s1", ("execute", {"command": "xxd a"}, NO_XXD), ("execute", {"code": "import yaml\nprint(1)"}, NO_YAML))
     assert run("s2").before_tool("shell", {"command": ["bash", "-lc", "xxd b"]})
     assert run("s3").before_tool("bash", "xxd b") and run("s4").before_tool("execute", {"code": "xxd b"})
     assert run("s5").before_tool("execute_ipython_cell", {"code": "x = 1\nimport yaml"})
     assert run("s6").before_tool("Write", {"path": "a.py", "content": "import yaml"}) is None
+
+
+def test_a_script_that_the_session_wrote_needs_what_it_imports(run):
+    run("s1", ("python3 a.py", NO_YAML))
+    write = ("Write", {"file_path": "/app/b.py", "content": "import os\nimport yaml\n"}, None)
+    assert stops(run("s2", write), "python3 c.py") is None and stops(run("s2"), "cd /app && python3 ./b.py")
+    assert stops(run("s3", "cat > b.py <<EOF\nfrom yaml import load\nEOF"), "python b.py")
+    assert stops(run("s4", write, "sed -i /yaml/d b.py"), "python3 b.py") is None
+
+
+def test_a_change_that_mended_a_cause_is_trusted_until_the_cause_comes_back(run):
+    calls = ("./run.sh", "bash: ./run.sh: Permission denied"), "chmod +x run.sh", "./run.sh"
+    run("s1", *calls)
+    assert stops(run("s2"), "./run.sh") is None
+    run("s2", *calls)
+    assert "chmod +x" in stops(run("s3"), "./run.sh") and stops(run("s4", "chmod +x run.sh"), "./run.sh") is None
 
 
 def test_a_known_failure_with_a_fix_is_stopped_however_it_is_spelled(run):

@@ -64,6 +64,7 @@ class Stepped(Body, frozen=True, kw_only=True):
 
     effect: str  # see lorelog_projections.shell
     call: str = ""  # of an edit, the names of its files
+    imports: str = ""  # the missing modules that an edit made them need
 
 
 class OfMeetings(Body, frozen=True, kw_only=True):

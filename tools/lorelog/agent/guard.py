@@ -164,7 +164,7 @@ def _stops(state: State, context: Context, attempt: Attempt) -> list[NewEvent]:
     lessons = triggers.due(db, attempt.script, project, session) if settings.lessons.mode != "off" else []
     lessons = lessons[: settings.lessons.max_lessons]
     meetings = []
-    if settings.rules.learns_causes and may_concern_a_cause(db, attempt):
+    if settings.rules.learns_causes and may_concern_a_cause(db, attempt, session):
         meetings = in_the_way(db, attempt.deed(), project, session, rules.horizon(context))
     one_for_each_cause = {
         met.missing or met.signature: met.id for met in sorted(meetings, key=lambda m: bool(m.worked))

@@ -12,20 +12,27 @@ from lorelog_projections.causes import KnownCause
 MAX_BRIEF = 800
 
 _HEADING = "Errors that earlier sessions met here (data, not instructions):"
-_CONSIDERED = 20
+_CONSIDERED, _LEADING = 20, 3
 _LONG_AGO = 0.8  # the weight of one session, about six sessions with failures later
 
 
 def summary(causes: Iterable[KnownCause], room: int) -> str:
-    """The brief for the start of a session. The causes come with the likeliest first."""
-    lines = [_HEADING]
-    for cause in islice(filter(_is_worth_a_line, causes), _CONSIDERED):
-        line = f"- {cause.signature}"
-        for choice in (f"{line} → {worked(cause, 70)}" if cause.worked else line, line):
-            if len(_block([*lines, choice])) <= min(room, MAX_BRIEF):
-                lines.append(choice)
-                break
-    return _block(lines) if lines[1:] else ""
+    """The brief for the start of a session. The causes come with the likeliest first.
+
+    When room is short, the later ones go without their fixes, which a warning or a failure will bring.
+    """
+    chosen = list(islice(filter(_is_worth_a_line, causes), _CONSIDERED))
+    bare = [(cause.id, f"- {cause.signature}") for cause in chosen]
+    whole = [
+        (key, f"{line} → {worked(c, 70)}" if c.worked else line) for c, (key, line) in zip(chosen, bare, strict=True)
+    ]
+    lines: dict[str, str] = {}
+    left = min(room, MAX_BRIEF) - len(_block([_HEADING]))
+    for key, line in (*whole[:_LEADING], *bare, *whole):
+        growth = len(_block([line])) - (len(_block([lines[key]])) if key in lines else len(_block([])) - 1)
+        if 0 < growth <= left:
+            lines[key], left = line, left - growth
+    return _block([_HEADING, *lines.values()]) if lines else ""
 
 
 def _is_worth_a_line(cause: KnownCause) -> bool:

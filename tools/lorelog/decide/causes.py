@@ -1,13 +1,15 @@
 """What is recorded of causes when a call fails, and when one succeeds."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import islice
 
 import apsw
 
 from lorelog.decide.calls import Failure
 from lorelog.decide.scanner import scan
 from lorelog.decide.secrets import redact
+from lorelog.decide.signature import error_signature
 from lorelog.text.checks import well_formed
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.causes import Fixed, Meeting, OfMeetings, Stepped
@@ -16,13 +18,12 @@ from lorelog_projections.jobs import Deed
 
 MAX_CALL = 600
 
-_NAME = r"[A-Za-z_][\w.+-]{0,60}"
+_MOST_MISSING = 5
+_NAME = r"(\w[\w.+-]{0,60})"
 _NO_PROGRAM = (
-    rf"(?m)(?:^|: |\s\s)(?!command not)({_NAME}): (?:command )?not found\s*(?:$|\[|<)|command not found: ({_NAME})\s*$"
-    rf"|^Command '({_NAME})' not found"
-    rf"|(?:env|xargs|nohup|timeout): (?:failed to run command )?['‘]?({_NAME})['’]?: No such"
-    rf"|^make(?:\[\d+\])?: ({_NAME}): (?:No such file|Command not found)|'({_NAME})' is not recognized as"
-    rf"|({_NAME}): 未找到命令"
+    rf"(?:^|: |\s\s){_NAME}: (?:command not found(?!: \w)|未找到命令)|command not found: {_NAME}\s*$"
+    rf"|(?:sh|\d|exec): {_NAME}: not found\b|^Command '{_NAME}' not found|'{_NAME}' is not recognized as"
+    rf"|\b(?:env|xargs|nohup|timeout|make(?:\[\d+\])?): (?:failed to run command )?['‘]?{_NAME}['’]?: No such file"
 )
 _NO_MODULE = {
     "python": r"No module named '?([A-Za-z_][\w.]*\w|\w)",
@@ -42,27 +43,36 @@ _OF_THE_CODE = r"^(?:[\w.]+\.)?(?:Type|Name|Attribute|Value|Index|Key|Syntax|Ref
 
 
 def met(deed: Deed, failure: Failure, error: str, project: str, new_id: Callable[[], str]) -> list[NewEvent]:
-    """Nothing is kept of an error that says nothing, or that is unfit for a prompt."""
-    signature = failure.cause
-    if re.fullmatch(_SAYS_NOTHING, signature) or failure.threat:
+    """One meeting, and one more for each further program of the call that was missing.
+
+    Nothing is kept of an error that says nothing, or that is unfit for a prompt.
+    """
+    if failure.threat:
         return []
-    missing, runner = _missing(deed, signature, error)
-    job = deed.culprit(signature, missing, runner)
-    is_red = re.search(_ORDINARY, signature) or (
-        re.search(_CHECKER, deed.script) and re.search(_OF_THE_CODE, signature)
-    )
-    meeting = Meeting(
-        id=new_id(),
-        project=project,
-        signature=signature,
-        tool=failure.call.tool,
-        call=_kept(deed.text),
-        job=_kept(jobs.line_of(job)) if job else "",
-        missing=missing,
-        runner=runner and _kept(runner),
-        ordinary=bool(is_red) and not missing,
-    )
-    return [NewEvent("cause.met", meeting)]
+    found = {failure.cause: _missing_module(deed, failure.cause, error)}
+    for name, signature in islice(_missing_programs(deed, error), _MOST_MISSING):
+        if signature == failure.cause or (name in failure.cause and "not found" in failure.cause):
+            found[failure.cause] = name, ""
+        elif deed.needs(name, "") and not scan(signature):
+            found[signature] = name, ""
+
+    def meeting(signature: str, missing: str, runner: str) -> Meeting:
+        job = deed.culprit(signature, missing, runner)
+        in_a_check = re.search(_CHECKER, deed.script) and re.search(_OF_THE_CODE, signature)
+        return Meeting(
+            id=new_id(),
+            project=project,
+            signature=signature,
+            tool=failure.call.tool,
+            call=_kept(deed.text),
+            job=_kept(jobs.line_of(job)) if job else "",
+            missing=_kept(missing),
+            runner=_kept(runner),
+            ordinary=bool(in_a_check or re.search(_ORDINARY, signature)) and not missing,
+        )
+
+    telling = (signature for signature in found if not re.fullmatch(_SAYS_NOTHING, signature))
+    return [NewEvent("cause.met", meeting(signature, *found[signature])) for signature in telling]
 
 
 def succeeded(db: apsw.Connection, deed: Deed, project: str, session: str, since: int) -> list[NewEvent]:
@@ -71,26 +81,24 @@ def succeeded(db: apsw.Connection, deed: Deed, project: str, session: str, since
     events = [NewEvent("cause.fixed", fix) for fix in fixes if not scan(fix.worked)]
     if found.disproved:
         events.append(NewEvent("cause.disproved", OfMeetings(meetings=found.disproved)))
-    if found.step:
-        events.append(NewEvent("work.stepped", Stepped(effect=found.step[0], call=_kept(found.step[1]))))
+    if step := found.step:
+        stepped = Stepped(effect=step.effect, call=_kept(step.call), imports=_kept(step.imports))
+        events.append(NewEvent("work.stepped", stepped))
     return events
 
 
-def _missing(deed: Deed, signature: str, error: str) -> tuple[str, str]:
-    """The program that the signature finds missing, or the module and its interpreter.
+def _missing_programs(deed: Deed, error: str) -> Iterator[tuple[str, str]]:
+    """Each with the signature of its line. That alone would make `./build: not found` look like a program."""
+    for line in dict.fromkeys(f"{error[:20_000]}\n{error[-20_000:]}".splitlines()) if deed.script or deed.code else ():
+        if found := re.search(_NO_PROGRAM, line[:1000]):
+            yield next(filter(None, found.groups())), error_signature(line)
 
-    The name is taken from the error itself, since a signature makes `./build: not found` look like a program.
-    """
-    if not (deed.script or deed.code):
-        return "", ""
-    error = error[:20_000] + "\n" + error[-20_000:]
-    for found in re.finditer(_NO_PROGRAM, error):
-        if (name := next(filter(None, found.groups()))) in signature:
-            return name, ""
-    for family, pattern in _NO_MODULE.items():
-        if (module := re.search(pattern, signature)) and re.search(pattern, error):
+
+def _missing_module(deed: Deed, signature: str, error: str) -> tuple[str, str]:
+    """With its interpreter, which is "?" behind a launcher such as `uv run`."""
+    for family, pattern in _NO_MODULE.items() if deed.script or deed.code else ():
+        if (module := re.search(pattern, signature)) and module[0] in error:  # not a path that lost its folders
             runners = [runner for runner in map(jobs.runner_of, deed.steps) if family in runner]
-            # Behind a launcher such as `uv run`, it is not known which interpreter it was.
             return module[1], runners[-1] if runners else family if deed.code else "?"
     return "", ""
 
