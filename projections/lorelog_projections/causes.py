@@ -142,7 +142,12 @@ def known(
         ages.setdefault(main, {}).setdefault(met.session, len(ages[main]))
         fresh |= {(main, met.signature)} if cast(int, at) > since else set()
     causes = [_cause(key[0], meetings, ages[key[0]]) for key, meetings in groups.items() if key in fresh]
-    return sorted(causes, key=lambda cause: -cause.weight * (2 if cause.missing else 1.3 if cause.worked else 1))
+    return sorted(causes, key=_urgency, reverse=True)
+
+
+def _urgency(cause: KnownCause) -> float:
+    """Most errors come only once, so the first session counts for half. What is missing will be stopped for anyway."""
+    return cause.weight * (1 - 0.5 / cause.sessions) * (0.6 if cause.missing else 1)
 
 
 def _cause(project: str, meetings: list[Met], ages: dict[str, int]) -> KnownCause:
