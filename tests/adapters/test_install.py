@@ -118,7 +118,7 @@ def test_install_keeps_the_rest_backs_up_repeats_and_comes_out_cleanly(harness, 
     assert sorted(contents(scratch_home, backups=True).values()) == sorted(before.values())
     assert "No file needs to change." in cli("install", harness)
     assert (contents(scratch_home), len(contents(scratch_home, backups=True))) == (after, 2)
-    assert "healthy" in cli("status")
+    assert [one.problems for one in installer.attached(store)] == [[]]
     cli("uninstall", harness)
     assert contents(scratch_home) == before and not store.settings.skills.roots
     assert "Nothing yet" in cli("status") and "No file needs to change." in cli("uninstall", harness)
@@ -277,8 +277,11 @@ def test_a_mistake_in_the_settings_does_not_prevent_uninstalling(harness, cli, s
     ],
 )
 def test_hooks_that_are_switched_off_are_reported_and_left_off(harness, name, switch, cli, store, scratch_home):
+    before = write(scratch_home, {name: switch})
+    assert "Remove that setting" in cli("install", harness, code=1) and contents(scratch_home) == before
+    (scratch_home / name).unlink()
+    cli("install", harness)
     write(scratch_home, {name: switch})
-    assert "Remove that setting" in cli("install", harness, code=1)
     assert "Remove that setting" in (status := cli("status")) and "healthy" not in status
 
 
@@ -289,7 +292,7 @@ def test_status_notices_a_missing_hook_and_install_mends_it(cli, scratch_home):
     (attachment,) = json.loads(cli("status", "--json"))["harnesses"]
     assert "hooks.json is missing or out of date" in attachment["problems"][0] and attachment["needs_model"]
     cli("install", "codex")
-    assert "healthy" in cli("status")
+    assert json.loads(cli("status", "--json"))["harnesses"][0]["problems"] == []
 
 
 @quick
@@ -309,7 +312,7 @@ def test_a_terminal_is_asked_first(cli, scratch_home, monkeypatch):
 @both
 def test_without_the_mcp_extra_it_says_what_to_install(harness, cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
-    assert ".[mcp]" in cli("install", harness, code=1) and ".[mcp]" in cli("status")
+    assert ".[mcp]" in cli("install", harness, code=1) and "Nothing yet" in cli("status")
 
 
 def test_the_handshake_passes_with_any_name_for_the_store(tmp_path, capsys):
@@ -318,6 +321,17 @@ def test_the_handshake_passes_with_any_name_for_the_store(tmp_path, capsys):
     assert json.loads(capsys.readouterr().out)["ok"]
 
 
-def test_the_handshake_fails_if_the_hook_does_not_run(cli, tmp_path, monkeypatch):
+def test_a_failed_handshake_leaves_nothing_changed(cli, store, scratch_home, tmp_path, monkeypatch):
+    skill = {".agents/skills/mine/SKILL.md": "---\nname: mine\ndescription: By hand\n---\nDo it.\n"}
+    before, paths = write(scratch_home, FILES["claude-code"] | skill), sorted(scratch_home.rglob("*"))
     monkeypatch.setattr(sys, "executable", str(tmp_path / "gone/python"))
-    assert "exited with 127" in cli("install", "claude-code", code=1) and "is gone" in cli("status")
+    for harness in FILES:
+        assert "exited with 127" in (said := cli("install", harness, code=1)) and "Nothing was changed" in said
+    assert (contents(scratch_home), sorted(scratch_home.rglob("*"))) == (before, paths) and not store.home.exists()
+
+
+@quick
+def test_status_notices_that_lorelogs_python_is_gone(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "executable", str(tmp_path / "gone/python"))
+    cli("install", "claude-code")
+    assert "is gone" in cli("status")

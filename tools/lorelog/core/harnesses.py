@@ -15,6 +15,7 @@ Part = Literal[
     "install",  # HARNESS: what attaching it changes
     "skill_rules",  # HOST: its home, where it looks for skills, and which it loads
     "history",  # import_history and IMPORT_HELP: its saved conversations
+    "activity",  # activity: when its latest sessions began, and its version
     "importer",  # import_home: what it has learned by itself
     "hooks",  # Conversation: its dialect of command hooks
 ]

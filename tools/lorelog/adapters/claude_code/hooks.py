@@ -9,7 +9,7 @@ from lorelog.fail_open import fail_open
 
 
 class Conversation(conversation.Conversation):
-    CLIENT = "claude-code"
+    CLIENT, TRANSCRIPTS = "claude-code", "projects"
     ON_NEW_SKILLS: ClassVar = {"reloadSkills": True}  # it lists its skills before SessionStart
 
     @staticmethod

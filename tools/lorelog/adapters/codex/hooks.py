@@ -10,7 +10,7 @@ from lorelog.adapters.hook import conversation
 
 
 class Conversation(conversation.Conversation):
-    CLIENT = "codex"
+    CLIENT, TRANSCRIPTS = "codex", "sessions"
 
     @staticmethod
     def of_mcp_call(home: Path, meta: Mapping[str, Any]) -> tuple[str, str] | None:

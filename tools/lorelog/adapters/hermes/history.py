@@ -44,7 +44,7 @@ def import_history(writer: Writer, path: Path, progress: Progress = no_progress)
     if not file.exists():
         return Report(notes=[f"There are no hermes sessions in {path}."])
     recorder = Recorder(writer, Translator.SOURCE)
-    sessions = [row["id"] for row in _rows(file, "SELECT id FROM sessions ORDER BY started_at")]
+    sessions = [row["id"] for row in rows(file, "SELECT id FROM sessions ORDER BY started_at")]
     for done, session in enumerate(sessions, 1):
         _read(writer, recorder, file, session)
         progress(done, len(sessions))
@@ -85,18 +85,18 @@ def _read(writer: Writer, recorder: Recorder, file: Path, session: str) -> None:
     job = f"hermes {file.resolve()} {session}"
     (after,) = bookmarks.get(recorder.log, job) or [0]
     query = "SELECT id, timestamp FROM messages WHERE session_id = ? ORDER BY id"
-    times = {row["id"]: translation.seconds(row["timestamp"]) or 0 for row in _rows(file, query, session)}
+    times = {row["id"]: translation.seconds(row["timestamp"]) or 0 for row in rows(file, query, session)}
     new = [row for row in times if row > after]
     if not new:
         return
-    about = next(iter(_rows(file, "SELECT * FROM sessions WHERE id = ?", session)), {})
+    about = next(iter(rows(file, "SELECT * FROM sessions WHERE id = ?", session)), {})
     conversation = Conversation(str(session), str(about.get("cwd") or ""), KINDS.get(about.get("source", ""), "human"))
     translator, rewritten, settled, taken_back = Translator(), set(_rewritten(times)), after, 0
     known: set[tuple[str, str]] | None = None
     limit = writer.settings.transcripts.tool_output_limit
     for start in range(0, len(new), PAGE):
         query = "SELECT * FROM messages WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id"
-        for row in _rows(file, query, json.dumps(new[start : start + PAGE])):
+        for row in rows(file, query, json.dumps(new[start : start + PAGE])):
             if not (row.get("active", 1) or row.get("compacted")):
                 taken_back += 1
                 continue
@@ -134,7 +134,7 @@ def _rewritten(times: dict[int, float]) -> Iterator[int]:
         latest, previous = max(latest, time), row
 
 
-def _rows(file: Path, query: str, *values: str) -> list[Record]:
+def rows(file: Path, query: str, *values: str) -> list[Record]:
     """Each query has its own connection, so Hermes hardly waits for its lock."""
     file = file.resolve()
     # A read-only connection to a database that nobody has open would leave WAL files beside it.

@@ -76,6 +76,7 @@ def _setup(place: Place) -> Setup:
         memory_folders=[str(home / "memories")],
         skill_roots=[SkillRoot(str(home / "skills"), "hermes", adopt=True)],
         settings=_limits(config),
+        own_folders=[folder],
         notes=notes,
     )
 
@@ -165,6 +166,7 @@ HARNESS = Harness(
     adopt=_adopt,
     handshake=_handshake,
     check=_check,
+    home=_home,
     own_model=True,
     profiles=True,
 )

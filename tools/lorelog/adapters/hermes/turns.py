@@ -3,8 +3,6 @@
 from functools import partial
 from pathlib import Path
 
-import msgspec
-
 from lorelog.adapters.hermes import notes, prompt
 from lorelog.adapters.hermes.history import Translator
 from lorelog.adapters.hermes.host import Host
@@ -52,8 +50,8 @@ def end(host: Host, version: str, lost: list[str]) -> None:
     with host.session.writer.read() as state:
         entries = [entry for entry in state.all(Entry) if not entry.held]
     causes = host.ask("hidden", [entry.text for entry in entries])
-    hidden = [(entry.id, entry.change, cause) for entry, cause in zip(entries, causes, strict=True) if cause]
-    report = msgspec.json.encode(PluginReport(version, lost, hidden))
+    hidden = tuple((entry.id, entry.change, cause) for entry, cause in zip(entries, causes, strict=True) if cause)
+    report = PluginReport(version, tuple(lost), hidden).encoded
     heard.note(host.store.home, Translator.SOURCE, Path(host.turn.home), report)
 
 

@@ -25,6 +25,7 @@ class Conversation:
     """Each client's `hooks` module has a subclass, which overrides the part from here to `text`."""
 
     CLIENT: ClassVar[str]
+    TRANSCRIPTS: ClassVar[str]  # their folder in the client's home
     ON_NEW_SKILLS: ClassVar[Mapping[str, object]] = {}  # what SessionStart answers after it has written skills
 
     def __init__(self, home: Path, payload: dict[str, Any]) -> None:

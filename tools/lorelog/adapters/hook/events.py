@@ -42,10 +42,21 @@ def answer(client: str, home: Path, payload: object, ready: Callable[[Answer], N
             with fail_open(home, "hook look back"):
                 conversation.look_back(event)
             ready(reply := _HANDLERS[event](conversation))
+            if "ToolUse" not in event:
+                _note_heard(conversation)
             if event == "SessionStart":
                 _catch_up(conversation)
             return reply
     return {}
+
+
+def _note_heard(conversation: Conversation) -> None:
+    """The transcript's path tells which of the client's homes this is."""
+    from lorelog.adapters.shared import heard
+
+    folders = Path(conversation.text("transcript_path")).expanduser().parents
+    if top := next((folder for folder in folders if folder.name == conversation.TRANSCRIPTS), None):
+        heard.note(conversation.home, conversation.CLIENT, top.parent)
 
 
 def _catch_up(conversation: Conversation) -> None:

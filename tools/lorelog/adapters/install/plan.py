@@ -1,7 +1,9 @@
 """What installing or uninstalling would change. Nothing here writes."""
 
 import os
+import shlex
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from pathlib import Path
@@ -39,6 +41,13 @@ def place_of(store: Store, record: Record) -> Place:
     return Place(store.home, Path(record.home), record.profile, Path(record.python))
 
 
+def install_command(record: Record) -> str:
+    words = ["lorelog", "install", record.harness]
+    if not _among(record.home, [str(host_named(record.harness).home(os.environ))]):
+        words += ["--home", record.home]
+    return shlex.join([*words, "--profile", record.profile] if record.profile else words)
+
+
 def plan_install(store: Store, name: str, home: Path | None = None, profile: str = "") -> Plan:
     harness, everyone = harness_named(name), records.load(store.home)
     record = _wanted(name, home, profile)
@@ -49,17 +58,20 @@ def plan_install(store: Store, name: str, home: Path | None = None, profile: str
     new_roots = [root for root in setup.skill_roots if not _among(root.path, [known.path for known in roots])]
     added_folders = {*new_folders, *(folder for other in everyone for folder in other.memory_folders)}
     added_roots = {*(root.path for root in new_roots), *(root for other in everyone for root in other.skill_roots)}
+    edits = [*filter(None, (planned(edit.path, edit.add) for edit in setup.edits))]
+    earlier = next((other for other in everyone if _same(other, record)), None)
     record = attrs.evolve(
         record,
+        settings=dict(setup.settings),
+        since=earlier.since if earlier and not edits else time.time(),
         memory_folders=tuple(folder for folder in setup.memory_folders if folder in added_folders),
         skill_roots=tuple(root.path for root in setup.skill_roots if root.path in added_roots),
     )
-    settings = {name: value for name, value in setup.settings.items() if _would_leave_default(store, name, value)}
-    rewrites = [_configure(store, [*folders, *new_folders], [*roots, *new_roots], settings)]
-    rewrites += [planned(edit.path, edit.add) for edit in setup.edits]
+    settings, kept = _settings_from(store, setup, earlier)
+    rewrites = [_configure(store, [*folders, *new_folders], [*roots, *new_roots], settings), *edits]
     others = [other for other in everyone if not _same(other, record)]
     filled = [*new_folders, *(root.path for root in new_roots)]
-    return Plan(harness, place, [*filter(None, rewrites)], [*others, record], setup.notes, filled)
+    return Plan(harness, place, [*filter(None, rewrites)], [*others, record], [*setup.notes, *kept], filled)
 
 
 def plan_uninstall(store: Store, name: str, home: Path | None = None, profile: str = "") -> Plan:
@@ -113,9 +125,17 @@ def _among(path: str, paths: Sequence[str]) -> bool:
     return Path(path).expanduser().resolve() in [Path(other).expanduser().resolve() for other in paths]
 
 
-def _would_leave_default(store: Store, name: str, value: object) -> bool:
-    setting = attrgetter(name)
-    return bool(setting(store.settings) == setting(Settings()) != value)
+def _settings_from(store: Store, setup: Setup, earlier: Record | None) -> tuple[dict[str, object], list[str]]:
+    """Those to take from the harness, and a note on each that the user has set otherwise."""
+    taken, notes = {}, []
+    for name, value in setup.settings.items():
+        if (ours := attrgetter(name)(store.settings)) == value:
+            continue
+        if ours in (attrgetter(name)(Settings()), earlier and earlier.settings.get(name)):
+            taken[name] = value
+        else:
+            notes.append(f"{name} stays {ours}, as {store.home / CONFIG_FILE} has it. The harness's own is {value}.")
+    return taken, notes
 
 
 def _configure(

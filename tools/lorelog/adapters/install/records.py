@@ -23,6 +23,8 @@ class Record:
     # What it needs in config.toml and the user had not put there, so what uninstalling may take out.
     memory_folders: tuple[str, ...] = ()
     skill_roots: tuple[str, ...] = ()
+    settings: dict[str, object] = attrs.Factory(dict)  # the harness's values of those that lorelog takes from it
+    since: float = 0  # when the harness's files last had to be changed, in seconds
 
 
 def load(store_home: Path) -> list[Record]:

@@ -43,8 +43,9 @@ class Setup:
     edits: Sequence[FileEdit] = ()
     memory_folders: Sequence[str] = ()  # for the store's config.toml, like the roots
     skill_roots: Sequence[SkillRoot] = ()
-    # For config.toml too, as `table.key`. Each is set only if it still has its default, and uninstalling leaves it.
+    # For config.toml too, as `table.key`. Each is set unless the user has set it, and uninstalling leaves it.
     settings: Mapping[str, object] = attrs.Factory(dict)
+    own_folders: Sequence[Path] = ()  # that hold only lorelog's files, which need no backup
     notes: Sequence[str] = ()  # what the user should know or do after installing
 
 
@@ -52,9 +53,10 @@ class Setup:
 class Harness:
     title: str
     setup: Callable[[Place], Setup]  # changes nothing
-    adopt: Callable[[Store, Place], Report]  # takes in what it has learned, before any file changes; safe to repeat
+    adopt: Callable[[Store, Place], Report]  # takes in what it has learned, before the store writes there; repeatable
     handshake: Callable[[Place], object]  # really runs what was installed; raises `Error` if it does not answer
     check: Callable[[Place], object] = lambda place: None  # raises `Error` if a setting shuts it out; runs nothing
+    home: Callable[[Place], Path] = lambda place: place.home  # the folder that holds its sessions
     own_model: bool = False  # it reviews with its own model
     profiles: bool = False  # it takes --profile
 
@@ -90,7 +92,5 @@ def run(command: Sequence[str], stdin: str = "", env: Mapping[str, str] | None =
     return done.stdout
 
 
-def no_handshake(
-    cause: str, hint: str = "Mend that and install again, or take it out with `lorelog uninstall`."
-) -> Error:
+def no_handshake(cause: str, hint: str = "Mend that and install again.") -> Error:
     return Error("no-handshake", redact(cause), hint)
