@@ -34,9 +34,12 @@ Destination = Literal["memory", "user", "project"]
 
 @attrs.frozen
 class Operation:
-    """One step of a batch. `old_text` picks an entry by id, whole text or unique substring."""
+    """One step of a batch. `old_text` picks an entry by id, whole text or unique substring.
 
-    action: Literal["add", "replace", "remove"]
+    `replace` swaps the whole entry for `content`, and `patch` only the span `old_text`.
+    """
+
+    action: Literal["add", "replace", "patch", "remove"]
     content: str = ""
     old_text: str = ""
     # None adds to `memory`, and looks for `old_text` there first, then in `user`. `project` is a note.
@@ -112,21 +115,31 @@ def _operate(state: State, context: Context, operation: Operation, project: str)
         target = check_target(operation.target or "memory")
         entry = Entry(id=context.new_id(), target=target, text=_entry_text(operation.content), rank=last_rank(state))
         return [] if _has_twin(state, context, entry) else [NewEvent("memory.added", admit(context, entry))]
-    if operation.action not in ("replace", "remove"):
+    if operation.action not in ("replace", "patch", "remove"):
         raise Error("bad-argument", f"There is no action {operation.action!r}.", "Use add, replace or remove.")
     old = locate_for(state, context, operation, project)
     if operation.action == "remove":
         return [transition(old, None)]
+    content = _patched(old.text, operation) if operation.action == "patch" else operation.content
     if isinstance(old, Note):
-        return notes.replace(state, context, old, operation.content, expires)
+        return notes.replace(state, context, old, content, expires)
     if expires:
-        return [transition(old, None), *notes.add(state, context, operation.content, "", expires)]
-    new = old.with_fields(text=_entry_text(operation.content))
+        return [transition(old, None), *notes.add(state, context, content, "", expires)]
+    new = old.with_fields(text=_entry_text(content))
     if new.text == old.text:
         return []
     if _has_twin(state, context, new):
         return [NewEvent("memory.removed", old)]
     return [NewEvent("memory.replaced", admit(context, new, old))]
+
+
+def _patched(text: str, operation: Operation) -> str:
+    span = memory_file.unix_lines(operation.old_text)
+    if not operation.content.strip():
+        raise Error("empty", "The patch has no content.", "To drop some words, patch a longer span that holds them.")
+    if (count := text.count(span)) != 1:
+        raise Error("no-match", f"{brief(span)!r} occurs {count} times in the entry.", "Quote a span that occurs once.")
+    return text.replace(span, checked(operation.content, "entry", MAX_ENTRY))
 
 
 def locate_for(state: State, context: Context, operation: Operation, project: str) -> Entry | Note:

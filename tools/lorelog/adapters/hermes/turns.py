@@ -46,6 +46,8 @@ def request(host: Host, head: Json, memory_is_on: bool) -> Json:
 def end(host: Host, version: str, lost: list[str]) -> None:
     """No review is queued: Hermes runs its own."""
     _record(host)
+    if not host.turn.review:
+        host.session.end_turn([], review=False)
     _take_in_files(host.session)
     with host.session.writer.read() as state:
         entries = [entry for entry in state.all(Entry) if not entry.held]

@@ -30,7 +30,7 @@ _NEEDS = {
 
 @attrs.frozen
 class MemoryStep:
-    action: Literal["add", "replace", "remove", "batch"] = "batch"
+    action: Literal["add", "replace", "patch", "remove", "batch"] = "batch"
     content: str | None = None
     old_text: str | None = None
 

@@ -26,16 +26,16 @@ _FOUND_CHARS = 12_000
 
 @attrs.frozen
 class Step:
-    action: Literal["add", "replace", "remove"] = argument("")
+    action: Literal["add", "replace", "patch", "remove"] = argument("")
     content: str = argument("", "")
     old_text: str = argument("", "")
 
 
 @attrs.frozen
 class Arguments:
-    action: Literal["add", "replace", "remove", "list", "search"] | None = argument("What to do.", None)
+    action: Literal["add", "replace", "patch", "remove", "list", "search"] | None = argument("What to do.", None)
     target: Literal["memory", "user", "project"] | None = argument("Where.", None)
-    content: str = argument("The whole text.", "")
+    content: str = argument("The whole text; to patch, what replaces old_text.", "")
     old_text: str = argument("To replace or remove: an id, or a unique piece of text.", "")
     query: str = argument("To search notes.", "")
     expires: str = argument("Last day, if it will pass.", "")
