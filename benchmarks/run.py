@@ -22,6 +22,7 @@ NAMES = [
     "growth",
     "erasure",
     "library",
+    "event_loop",
     "commands",
     "hook",
     "mcp_server",

@@ -1,6 +1,8 @@
 """Every public call, given a wrong value, works or raises lorelog's error."""
 
+import asyncio
 import inspect
+from concurrent.futures import Future
 from datetime import datetime
 from pathlib import Path
 
@@ -50,6 +52,10 @@ def escapes(method, sound):
         try:
             if inspect.isgenerator(result := method(*values, **named)):
                 list(result)
+            elif inspect.iscoroutine(result):
+                asyncio.run(result)
+            elif isinstance(result, Future):
+                result.result()
         except lorelog.Error as error:
             assert error.message.encode() and error.code != "damaged"
         except Exception as failure:

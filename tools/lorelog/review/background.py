@@ -2,10 +2,12 @@
 
 import asyncio
 import inspect
+import os
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Generic, TypeVar, cast
 
@@ -16,8 +18,12 @@ from lorelog.review.model import AsyncModel, Model, Request
 T = TypeVar("T")
 
 _POLL = 0.1  # seconds
-# Reviews take turns at all but waiting for their models, so that they leave the interpreter to the conversations.
-_working = threading.Semaphore(2)
+
+
+@cache
+def _permits(_process: int) -> threading.Semaphore:
+    """Reviews take turns at all but waiting for their models, to leave the interpreter to the conversations."""
+    return threading.Semaphore(2)
 
 
 class Background(Generic[T]):
@@ -25,6 +31,7 @@ class Background(Generic[T]):
         self.outcome: Future[T] = Future()
         self.outcome.set_running_or_notify_cancel()
         self._home, self._work = home, work
+        self._working = _permits(os.getpid())
         self._is_abandoned = False
         self._loop: asyncio.AbstractEventLoop | None = None
         with suppress(RuntimeError):
@@ -48,14 +55,14 @@ class Background(Generic[T]):
         def ask(request: Request) -> str:
             if self._is_abandoned:
                 raise asyncio.CancelledError
-            _working.release()
+            self._working.release()
             try:
                 answer = model(request)
                 if self._loop and inspect.isawaitable(answer):
                     return self._await(self._loop, answer, request.timeout)
                 return cast(str, answer)
             finally:
-                _working.acquire()
+                self._working.acquire()
 
         return ask
 
@@ -73,7 +80,7 @@ class Background(Generic[T]):
 
     def _run(self) -> T:
         try:
-            with _working:
+            with self._working:
                 return self._work(self)
         except Exception as failure:
             record_failure(self._home, "background review", failure)  # nobody may ever look at the outcome

@@ -8,13 +8,11 @@ from typing import Any, Literal, ParamSpec, TypedDict, TypeVar, get_args
 
 import lorelog
 from lorelog.agent import chat
-from lorelog.agent.session import Session
 from lorelog.agent.tools import doctor
 from lorelog.core.workers import off_loop
 from lorelog.decide.transcripts import one_of
 from lorelog.review.model import AsyncModel, Model
 from lorelog.store import Store
-from lorelog_eventlog.error import Error
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -47,7 +45,8 @@ class Attachment:
         self._source, self._review = source, one_of(review, get_args(Review), "way to review")
         self._session = partial(self._store.session, cwd=cwd, source=source, staged=staged)
         # The doctor examines the skill folders of the machine's harnesses, which are no business of this agent.
-        self.tools = {tool.name: tool for tool in self._session(session_id or "").tools() if tool is not doctor.TOOL}
+        self.tools = [tool for tool in self._store.session(session_id or "").tools() if tool is not doctor.TOOL]
+        self._names = {tool.name for tool in self.tools}
 
     async def later(self, method: Callable[P, T], *values: P.args, **named: P.kwargs) -> T:
         return await off_loop(self._store.home, partial(method, *values, **named))
@@ -66,11 +65,11 @@ class Attachment:
         return str(self._session(session_id).call(tool, arguments)["message"])
 
     def before_tool(self, session_id: str, tool: str, arguments: object) -> str | None:
-        return None if tool in self.tools else self._session(session_id).before_tool(tool, arguments)
+        return None if tool in self._names else self._session(session_id).before_tool(tool, arguments)
 
     def after_tool(self, session_id: str, tool: str, arguments: object, error: str | None) -> None:
         """`error` is what the model is told, so that lorelog never shows it what the framework hid."""
-        if tool not in self.tools:
+        if tool not in self._names:
             self._session(session_id).after_tool(tool, arguments, error)
 
     def end_turn(self, session_id: str, history: History, model: Model | None, name: str) -> None:
@@ -86,12 +85,12 @@ class Attachment:
         if self._review == "background" and (start := self._reviewer(reviews.start, model, name)):
             start()
         elif run := self._reviewer(reviews.arun, model, name):
-            with suppress(Error):  # it is in failures.log
+            with suppress(Exception):  # it is in failures.log
                 await run()
 
     def _end(self, session_id: str, history: History) -> bool:
         """Whether to review now."""
-        session: Session = self._session(session_id)
+        session = self._session(session_id)
         with session.fail_open(f"{self._source} turn"):
             session.end_turn(history, recorded=True)
         return self._review != "off" and session.review_due()

@@ -27,7 +27,7 @@ class Lorelog(AgentMiddleware[Any, Any]):
         # These only describe the tools. A call is answered where it is wrapped, which knows its conversation.
         self.tools = [
             StructuredTool(name=tool.name, description=tool.description, args_schema=tool.schema)
-            for tool in self._attachment.tools.values()
+            for tool in self._attachment.tools
         ]
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[[Any], ModelResponse[Any]]) -> Any:
@@ -62,7 +62,7 @@ class Lorelog(AgentMiddleware[Any, Any]):
     def _own_answer(self, request: ToolCallRequest) -> ToolMessage | None:
         """The result of one of lorelog's tools, or the reason to stop another."""
         attachment, call = self._attachment, request.tool_call
-        answer = attachment.call if call["name"] in attachment.tools else attachment.before_tool
+        answer = attachment.call if any(request.tool is own for own in self.tools) else attachment.before_tool
         text = answer(self._id(request.state, request.runtime), call["name"], call["args"])
         return None if text is None else ToolMessage(text, name=call["name"], tool_call_id=call["id"])
 

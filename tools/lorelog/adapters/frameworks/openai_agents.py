@@ -47,7 +47,7 @@ class _Conversation(AgentHooks[Any]):
     def tools(self) -> list[Any]:
         own = [
             FunctionTool(tool.name, tool.description, tool.schema, self._call, strict_json_schema=False)
-            for tool in self._attachment.tools.values()
+            for tool in self._attachment.tools
         ]
         return [*(self._guarded(tool) if isinstance(tool, FunctionTool) else tool for tool in self._agent.tools), *own]
 

@@ -37,7 +37,7 @@ class Lorelog(AbstractCapability[Any]):
             return await attachment.later(attachment.call, self._id(context), context.tool_name or "", arguments)
 
         attachment = self._attachment
-        tools = attachment.tools.values()
+        tools = attachment.tools
         return FunctionToolset([Tool.from_schema(call, t.name, t.description, t.schema, takes_ctx=True) for t in tools])
 
     async def before_model_request(
