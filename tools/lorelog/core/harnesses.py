@@ -16,6 +16,7 @@ Part = Literal[
     "skill_rules",  # HOST: its home, where it looks for skills, and which it loads
     "history",  # import_history and IMPORT_HELP: its saved conversations
     "activity",  # activity: when its latest sessions began, and its version
+    "instructions",  # NAMES and loaded: the files, such as AGENTS.md, that it puts before its model
     "importer",  # import_home: what it has learned by itself
     "hooks",  # Conversation: its dialect of command hooks
 ]
