@@ -3,18 +3,15 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, get_type_hints
 
-import msgspec
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from lorelog.core.boundary import structure
 from lorelog.panel import items, wording
-from lorelog.panel.items import Done
+from lorelog.panel.items import Action, decoded, perform, refused
 from lorelog.panel.pages import render
 from lorelog.panel.views import changes, inbox, lessons, memory, search, settings, skills, timeline, undo
 from lorelog.panel.visit import Context, Visit, link, pulse
@@ -22,7 +19,6 @@ from lorelog.store import Store
 from lorelog_eventlog.error import Error
 
 View = Callable[[Visit], Context]
-Action = Callable[[Store, Any], Done]
 
 # By path, each with the section of the menu that it lies in. No path has a second part, so all links are relative.
 VIEWS: dict[str, tuple[View, str]] = {
@@ -87,23 +83,11 @@ def _nowhere(_: Visit) -> Context:
 async def _act(store: Store, action: Action, request: Request) -> Response:
     t = wording.Wording(_language(request))
     try:
-        form = structure(
-            _decoded(await request.body()), get_type_hints(action)["form"], code="bad-argument", what="Bad form"
-        )
-        done = await run_in_threadpool(action, store, form)
+        done = await run_in_threadpool(perform, store, action, decoded(await request.body()))
     except Error as error:
-        headline, detail = t.refusal(error)
-        refusal = {"ok": False, "code": error.code, "message": headline, "detail": detail}
-        return JSONResponse(refusal | {"seen": error.data.get("seen")}, _STATUS.get(error.code, 409))
+        return JSONResponse({"ok": False, **refused(error, t)}, _STATUS.get(error.code, 409))
     undo_link = link("undo", change=done.change.id) if done.change else None
     return JSONResponse({"ok": True, "message": t(f"done.{done.what}"), "undo": undo_link, "next": done.next})
-
-
-def _decoded(body: bytes) -> object:
-    try:
-        return msgspec.json.decode(body)
-    except (ValueError, RecursionError):
-        raise Error("bad-argument", "The body is not JSON.", "Reload the page and try again.") from None
 
 
 def _static(name: str, _: Request) -> Response:

@@ -1,13 +1,16 @@
 """Acting on an item, but only while it is still what the page showed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from hashlib import sha256
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar, get_type_hints
 
 import attrs
+import msgspec
 
+from lorelog.core.boundary import structure
 from lorelog.files.survey import Scope
+from lorelog.panel.wording import Wording
 from lorelog.store import Store, writer_of
 from lorelog.subjects.diffs import diff_lines
 from lorelog.subjects.skills import Skills
@@ -25,6 +28,26 @@ class Done:
     what: str  # the key of its message
     change: Change | None = None  # to offer for undoing
     next: str | None = None  # the page to go to
+
+
+Action = Callable[[Store, Any], Done]
+
+
+def decoded(body: bytes | str) -> object:
+    try:
+        return msgspec.json.decode(body)
+    except (ValueError, RecursionError):
+        raise Error("bad-argument", "The body is not JSON.", "Reload the page and try again.") from None
+
+
+def perform(store: Store, action: Action, fields: object) -> Done:
+    return action(store, structure(fields, get_type_hints(action)["form"], code="bad-argument", what="Bad form"))
+
+
+def refused(error: Error, t: Wording) -> dict[str, Any]:
+    """`seen` is the newer revision, if that was the cause."""
+    headline, detail = t.refusal(error)
+    return {"code": error.code, "message": headline, "detail": detail, "seen": error.data.get("seen")}
 
 
 def saved(change: Change | None, what: str = "saved") -> Done:

@@ -105,8 +105,9 @@ class Adapter:
                 )
 
     def _on_learned(self, session: Session, *_: object) -> Json | None:
-        learned = session.learning_record()
-        return {"text": learned.row, "summary": brief(learned.notice, _SUMMARY_WIDTH)} if learned else None
+        if not (learned := session.learning_record()):
+            return None
+        return {"text": learned.row, "summary": brief(learned.notice, _SUMMARY_WIDTH), "changes": learned.changes}
 
     def _on_compact(self, session: Session, params: Json, call_back: CallBack) -> str | None:
         """DSH has chosen the messages and will replace them. The last is its instruction to summarize."""

@@ -3,12 +3,14 @@
 import { spawn } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
 import { createInterface } from 'node:readline'
+import { servePage } from './web.mjs'
 
 export const name = 'lorelog'
 export const inject = ['llm', 'systemPrompt', 'tools']
 
 // Milliseconds that the child may take. Its time stands still while it waits for a model.
-const PATIENCE = { hello: 20_000, tool: 60_000, compact: 60_000, review: Infinity, otherwise: 5_000, exit: 3_000 }
+const SLOW = 60_000
+const PATIENCE = { hello: 20_000, tool: SLOW, card: SLOW, compact: SLOW, review: Infinity, otherwise: 5_000, exit: 3_000 }
 const STEADY = 60_000 // a child that has lived this long was no part of a crash loop
 const BACKLOG = 5_000 // the most events that are sent at once
 const SAID = new Set(['user/message', 'assistant/message', 'tool/call', 'tool/result'])
@@ -166,6 +168,7 @@ export async function apply(ctx, config) {
   const offered = new Set()
   const relay = new Relay(config.command, ({ tools }) => tools.forEach(offer), warn)
   ctx.effect(() => () => relay.close())
+  servePage(ctx, body => relay.ask('card', { body }))
 
   const memos = new WeakMap()
   const memo = session => {
@@ -221,7 +224,7 @@ export async function apply(ctx, config) {
     const learned = agent && (await ask('learned', session))
     if (!learned?.text) return
     while (agent.status === 'running') await agent.whenIdle() // a row must not come between a call and its result
-    const row = message(learned.text, { form: 'notice', summary: learned.summary })
+    const row = message(learned.text, { form: 'notice', summary: learned.summary, changes: learned.changes })
     session.append('user/message', row, { surfaceOp: 'append' })
   }
 
