@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
-from lorelog.adapters.hook import MCP_SERVER
+from lorelog.adapters.hook.conversation import MCP_SERVER
 from lorelog.agent.session import Session
 from lorelog.agent.tools import skill_read
 from lorelog.core.extras import missing_extra

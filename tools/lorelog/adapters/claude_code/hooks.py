@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-from lorelog.adapters.hook import MCP_SERVER, conversation, handoff
+from lorelog.adapters.hook import conversation, handoff
+from lorelog.adapters.hook.conversation import MCP_SERVER
 from lorelog.fail_open import fail_open
 
 

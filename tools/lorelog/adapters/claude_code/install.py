@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from lorelog.adapters.claude_code.skill_rules import HOME_VARIABLE
-from lorelog.adapters.hook import MCP_SERVER
+from lorelog.adapters.hook.conversation import MCP_SERVER
 from lorelog.adapters.shared import hooked, json_text
 from lorelog.adapters.shared.harness import FileEdit, Harness, Place, Setup, no_handshake
 from lorelog.adapters.shared.json_text import Members

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
-from lorelog.adapters.hook import MCP_SERVER
+from lorelog.adapters.hook.conversation import MCP_SERVER
 from lorelog.adapters.hook.events import MAX_CONTEXT
 from lorelog.adapters.shared import hooked
 from lorelog.adapters.shared.harness import FileEdit, Harness, Place, Setup, no_handshake

@@ -9,7 +9,6 @@ import sys
 import threading
 from contextlib import suppress
 
-MCP_SERVER = "lorelog"
 REVIEWING = "LORELOG_REVIEWING"  # set for a client that runs a review, whose session is not one to learn from
 MAX_PAYLOAD = 32_000_000  # bytes
 PATIENCE = 8  # seconds; then the client carries on without an answer

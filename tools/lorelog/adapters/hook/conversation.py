@@ -17,6 +17,7 @@ from lorelog_projections.calls import may_stop, success_matters
 if TYPE_CHECKING:
     from lorelog.agent.session import Session
 
+MCP_SERVER = "lorelog"
 LOCK_TIMEOUT = 1.5  # seconds
 UPGRADE_PATIENCE = 2  # seconds, in which most stores are done
 

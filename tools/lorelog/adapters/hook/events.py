@@ -6,8 +6,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from lorelog.adapters.hook import MCP_SERVER, handoff
-from lorelog.adapters.hook.conversation import Conversation
+from lorelog.adapters.hook import handoff
+from lorelog.adapters.hook.conversation import MCP_SERVER, Conversation
 from lorelog.core.harnesses import part
 from lorelog.fail_open import fail_open
 from lorelog_eventlog.error import Error
