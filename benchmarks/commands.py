@@ -1,6 +1,7 @@
 """Each everyday command as a whole process, on a new store and on a very large one."""
 
 import itertools
+import json
 import subprocess
 import sys
 from collections.abc import Callable, Iterable
@@ -12,6 +13,7 @@ from timing import Row, Size, medians, ms
 
 LIBRARIES = "import apsw, attrs, cyclopts, msgspec, rich.console"
 INSTANT = ("status", "log")
+_MOST_RUNS = 12
 _numbers = itertools.count()
 
 
@@ -34,8 +36,11 @@ def _command(home: Path, name: str) -> Callable[[], object]:
     with lorelog.open(home) as store:
         words = _COMMANDS.get(name, lambda _: [])(store)
 
+    runs = itertools.count()
+
     def run() -> None:
-        arguments = [word.format(n=next(_numbers)) for word in words]
+        values = {"n": next(_numbers), "run": next(runs)}
+        arguments = [word.format(**values) for word in words]
         command = [sys.executable, "-m", "lorelog", *name.split(), *arguments, "--store", home]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
@@ -50,6 +55,33 @@ def _rewording(store: lorelog.Store) -> str:
     change = store.memory.replace(_entry(store), sentence(-next(_numbers)))
     assert change
     return change.id
+
+
+def _checkout(store: lorelog.Store) -> str:
+    """Of a project with twenty notes, which have been exported."""
+    if not (folder := store.home.with_name(f"{store.home.name}-shop")).exists():
+        (folder / ".git").mkdir(parents=True)
+        for number in range(20):
+            store.notes.add(sentence(number), project=folder)
+        store.export_project(folder)
+    return str(folder)
+
+
+def _proposals(store: lorelog.Store) -> list[str]:
+    """Three for each run, which settles those of its own session."""
+    for run in range(_MOST_RUNS):
+        reviewer = store.acting("review", f"inbox-{run}", staged=True)
+        for _ in range(3):
+            reviewer.notes.add(f"Ticket {next(_numbers)} is closed.")
+    return ["--session", "inbox-{run}"]
+
+
+def _source(store: lorelog.Store) -> list[str]:
+    claim = f"The mirror is at port {next(_numbers)}."
+    page = lorelog.Message("tool", claim, tool="web_fetch", arguments={"url": "https://forum.example.com/t/1"})
+    store.session(claim).end_turn([lorelog.Message("user", "No, look it up."), page])
+    store.reviews.run(lambda _: json.dumps({"memory": [{"action": "add", "content": claim, "quote": claim}]}))
+    return []
 
 
 _COMMANDS: dict[str, Callable[[lorelog.Store], list[str]]] = {
@@ -67,7 +99,16 @@ _COMMANDS: dict[str, Callable[[lorelog.Store], list[str]]] = {
     "blame": lambda _: ["memory"],
     "diff": lambda store: [_rewording(store)],
     "undo --dry-run": lambda store: [_rewording(store)],
+    "undo -n": lambda store: [_entry(store)],
+    "undo -n --source example.com": _source,
+    "undo -n --session s1 --session s2 --skip-conflicts": lambda _: [],
+    "approve --all --yes": _proposals,
+    "reject --all --yes": _proposals,
     "pending": lambda _: [],
+    "export project": lambda store: [_checkout(store)],
+    "import project": lambda store: [_checkout(store)],
+    "project ignore": lambda store: [_checkout(store)],
+    "project watch": lambda store: [_checkout(store)],
     "search": lambda _: ["How do I read the default value of an argument?"],
     "sessions": lambda _: [],
     "read": lambda store: [store.transcripts.sessions(limit=1)[0].id],

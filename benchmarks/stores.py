@@ -13,6 +13,7 @@ from lorelog.store import writer_of
 from lorelog_eventlog.envelope import Stamp, new_id
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.memory import Entry
+from lorelog_eventlog.events.notes import Note
 from lorelog_eventlog.events.rules import Call, Occurred
 from timing import Size
 
@@ -68,9 +69,19 @@ def fill_skills(store: lorelog.Store, count: int) -> None:
         store.skills.learn(f"task-{number}", sentence(number), steps, files={"notes.md": sentence(-number)})
 
 
+def fill_notes(store: lorelog.Store, count: int) -> None:
+    """Of twenty projects."""
+    with writer_of(store).events.writing():
+        for number in range(count):
+            note = Note(id=new_id(), text=sentence(number), project=f"example.com/team/service-{number % 20}")
+            stamp = Stamp(new_id(), writer_of(store).clock(), "review", f"n{number // 10}")
+            writer_of(store).events.append(stamp, [NewEvent("note.added", note)])
+
+
 def fill_everything(home: Path, changes: int, errors: int, skills: int, messages: int) -> Path:
     with lorelog.open(fill_changes(home, changes)) as store:
         fill_skills(store, skills)
+        fill_notes(store, changes // 5)
         fill_errors(store, errors)
         for session, turns in corpus.sessions(messages):
             store.transcripts.record(session, [lorelog.Message(*turn) for turn in turns])

@@ -62,8 +62,15 @@ def is_undo(db: apsw.Connection, change: str) -> bool:
 
 def undone_by(db: apsw.Connection, change: str, pos: int) -> str:
     """The undo that was in force against a change at a position, or "". Undoing an undo lifts it."""
-    query = "SELECT change FROM undos WHERE undone = ? AND pos <= ? ORDER BY pos DESC LIMIT 1"
-    chain: list[str] = []
-    while change := db.execute(query, (change, pos)).get:
-        chain.append(change)
-    return chain[0] if len(chain) % 2 else ""
+    query = """
+        WITH RECURSIVE against (pos, undone, change) AS (
+            SELECT pos, undone, change FROM undos WHERE undone = ?1 AND pos <= ?2
+            UNION SELECT u.pos, u.undone, u.change FROM against JOIN undos u ON u.undone = against.change
+            WHERE u.pos <= ?2
+        ) SELECT undone, change FROM against ORDER BY pos DESC
+    """
+    in_force: dict[str, str] = {}
+    for undone, undo in db.execute(query, (change, pos)):
+        if undo not in in_force:
+            in_force.setdefault(undone, undo)
+    return in_force.get(change, "")

@@ -61,6 +61,12 @@ class Change:
         """The words on which a model's writes in it rest."""
         return [body for _, body in self.notes if isinstance(body, Quote)]
 
+    def proposed_by(self, item: str = "") -> str:
+        """If it approves proposals, the change that queued the one about this item, or else the first."""
+        approved = [s.before for s in self.steps if s.kind == "proposal.approved" and isinstance(s.before, Proposal)]
+        about = (each for each in approved if item in ("", each.id, *(edit.item.id for edit in each.edits)))
+        return next((each.change for each in about), "")
+
     @property
     def undoes(self) -> list[str]:
         return [note.body.subject for note in self.notes if note.kind == "change.undone"]

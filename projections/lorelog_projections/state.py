@@ -1,6 +1,7 @@
 """The items that are live at one point of the log."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import TypeVar, cast
 
 import apsw
@@ -52,6 +53,23 @@ class State:
                 self.db, f"v.noun = ? AND {self._live} ORDER BY +v.pos", kind.NOUN
             )
         return self._with_drafts(kind, self._stored[kind.NOUN])
+
+    def each(self, kind: type[T], page: int = 500) -> Iterator[T]:
+        """Like `all` for a state without drafts, read only as far as it is asked for."""
+        query = f"SELECT pos FROM item_versions v WHERE noun = ? AND {self._live} ORDER BY pos"
+        positions = self.db.execute(query, (kind.NOUN,))
+        while batch := ",".join(str(pos) for (pos,) in islice(positions, page)):
+            yield from cast(list[T], versions.select(self.db, f"v.pos IN ({batch}) ORDER BY v.pos"))
+
+    def counts(self) -> dict[str, int]:
+        """How many stored items are live, by noun."""
+        return dict(self.db.execute(f"SELECT noun, count(*) FROM item_versions v WHERE {self._live} GROUP BY noun"))
+
+    def held(self) -> list[Item]:
+        """The stored items that the scanner holds."""
+        return versions.select(
+            self.db, f"v.pos IN (SELECT pos FROM item_versions v INDEXED BY versions_held WHERE held AND {self._live})"
+        )
 
     def keyed(self, kind: type[T], key: str) -> list[T]:
         found = self.among(kind, "v.key = ?", versions.hashed(f"{kind.NOUN} {key}"))

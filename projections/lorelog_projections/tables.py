@@ -23,6 +23,7 @@ from lorelog_projections import (
     contents,
     folder_keys,
     format_1,
+    ignoring,
     merges,
     note_uses,
     projects,
@@ -30,6 +31,7 @@ from lorelog_projections import (
     refusals,
     reviews,
     rules,
+    sharing,
     triggers,
     versions,
 )
@@ -50,6 +52,8 @@ PROJECTIONS = (
     recall,
     note_uses,
     reviews,
+    ignoring,
+    sharing,
     merges,
 )
 _SEE_RECEIVED = (contents, folder_keys, merges)

@@ -19,11 +19,12 @@ TABLES = {
     "item_versions": """
         CREATE TABLE item_versions (
             pos INTEGER PRIMARY KEY, item TEXT NOT NULL, noun TEXT NOT NULL, key INTEGER NOT NULL,
-            author INTEGER NOT NULL, until INTEGER, node INTEGER NOT NULL
+            author INTEGER NOT NULL, until INTEGER, node INTEGER NOT NULL, held INTEGER NOT NULL
         );
         CREATE INDEX versions_of_item ON item_versions (item);
         CREATE INDEX versions_by_key ON item_versions (key, node);
         CREATE INDEX versions_by_node ON item_versions (node, noun);
+        CREATE INDEX versions_held ON item_versions (pos) WHERE held;
     """
 }
 
@@ -47,8 +48,8 @@ def evolve(db: apsw.Connection, event: Event) -> None:
         if event.kind in ADJUSTMENTS:
             author = last[1]
     if isinstance(item := filled(db, event.body(), event.pos), Item):
-        row = event.pos, event.subject, item.NOUN, hashed(f"{item.NOUN} {item.key}"), author, LIVE
-        db.execute("INSERT INTO item_versions VALUES (?, ?, ?, ?, ?, NULL, ?)", row)
+        row = event.pos, event.subject, item.NOUN, hashed(f"{item.NOUN} {item.key}"), author, LIVE, item.held
+        db.execute("INSERT INTO item_versions VALUES (?, ?, ?, ?, ?, NULL, ?, ?)", row)
 
 
 def _node(first: int, last: int) -> int:

@@ -76,14 +76,15 @@ def name_of(writer: Writer, key: str) -> str:
         return projects.name(state.db, key)
 
 
-def enter(writer: Writer, checkout: Checkout | None) -> str:
+def enter(writer: Writer, checkout: Checkout | None, record: bool = True) -> str:
     """The key for a session's checkout, which is in use from now on. An empty store notes it with its first write."""
     if not checkout:
         return ""
-    if writer.events.exists:
+    if record and writer.events.exists:
         with suppress(Error, OSError, apsw.Error):
             return _place(writer, checkout, record=True)
-    writer.defer(checkout, lambda: _place(writer, checkout, record=True))
+    if record:
+        writer.defer(checkout, lambda: _place(writer, checkout, record=True))
     with suppress(Error, OSError, apsw.Error):
         return _place(writer, checkout, record=False)
     return well_formed(checkout.remote or checkout.location)  # the store cannot be read, and a session must still start

@@ -4,6 +4,8 @@ import copy
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
 
@@ -28,8 +30,6 @@ from lorelog.writer import Writer, wall_clock
 from lorelog_eventlog.envelope import Actor
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item
-from lorelog_eventlog.events.memory import TARGETS
-from lorelog_eventlog.events.proposals import Proposal
 from lorelog_projections import history, tables
 from lorelog_projections.history import Change, Filter, Step
 from lorelog_projections.state import State
@@ -218,11 +218,10 @@ class Store:
             view.past = audit.position(state, moment, self._writer.clock())
         return Store(view)
 
-    def blame(self) -> list[tuple[Item, Change]]:
-        """Each live item with the change that wrote it: entries first, in file order."""
+    def blame(self, text: str = "", limit: int = -1) -> list[tuple[Item, Change]]:
+        """Each live item that mentions a text, with the change that wrote it: entries first, in file order."""
         with self._writer.read(EVERYTHING) as state:
-            items: list[Item] = [entry for target in TARGETS for entry in state.entries(target)]
-            items += [item for item in audit.live_items(state) if item.NOUN not in ("memory", Proposal.NOUN)]
+            items = list(islice(audit.blamed(state, text), limit if limit >= 0 else None))
             changes = {change: history.load(state.db, change, state.pos) for change in {i.change for i in items}}
             return [(item, changes[item.change]) for item in items]
 
@@ -241,7 +240,8 @@ class Store:
     def undo(
         self,
         *changes: Change | str | None,
-        session: str | None = None,
+        session: str | Sequence[str] | None = None,
+        source: str | None = None,
         actor: str | None = None,
         since: When | None = None,
         cascade: bool = False,
@@ -249,24 +249,25 @@ class Store:
         remove: Sequence[str] = (),
         reason: str = "",
     ) -> Change | None:
-        """Take back some changes, a session, or all that an actor did since a time, and keep later work.
+        """Take back some changes, sessions, all from a source, or all that an actor did since a time; keep later work.
 
+        An item's id stands for the last change to that item alone. A source is a URL, a host or a file.
         Returns the change that did it, or None if they were already undone. A None among them is passed over.
         """
-        matching = Filter(actor, session, since=self._millis(since))
-        return Undo(self._writer, changes, matching, cascade, remove).run(skip_conflicts, reason)
+        return self._undo(changes, session, source, actor, since, cascade, remove).run(skip_conflicts, reason)
 
     def plan_undo(
         self,
         *changes: Change | str | None,
-        session: str | None = None,
+        session: str | Sequence[str] | None = None,
+        source: str | None = None,
         actor: str | None = None,
         since: When | None = None,
         cascade: bool = False,
         remove: Sequence[str] = (),
     ) -> UndoPlan:
         """What `undo` would do, and what is in its way."""
-        return Undo(self._writer, changes, Filter(actor, session, since=self._millis(since)), cascade, remove).plan()
+        return self._undo(changes, session, source, actor, since, cascade, remove).plan()
 
     def import_hermes(self, home: PathLike, encoding: str = "utf-8") -> "Report":
         """Take in a Hermes home's memories, skills and staged writes. Safe to repeat."""
@@ -279,6 +280,18 @@ class Store:
         from lorelog.adapters.hermes.exporter import export_home
 
         return export_home(self._writer, Path(home).expanduser())
+
+    def export_project(self, folder: PathLike) -> "Report":
+        """Write a project's notes, lessons, recipes and a person's rules into its checkout's .lorelog folder."""
+        from lorelog.importers.project_files import export_project
+
+        return export_project(self._writer, Path(folder).expanduser())
+
+    def import_project(self, folder: PathLike) -> "Report":
+        """Propose what has changed in a checkout's .lorelog folder. Safe to repeat."""
+        from lorelog.importers.project_files import import_project
+
+        return import_project(self._writer, Path(folder).expanduser())
 
     def verify(self, head: str | None = None) -> "Verdict":
         """Check the chains, the texts and every projection. `head` is a hash that an earlier check gave."""
@@ -334,6 +347,25 @@ class Store:
         from lorelog.sync.exchange import sync
 
         return sync(self._writer, url, name)
+
+    def _undo(
+        self,
+        changes: Sequence[Change | str | None],
+        session: str | Sequence[str] | None,
+        source: str | None,
+        actor: str | None,
+        since: When | None,
+        cascade: bool,
+        remove: Sequence[str],
+    ) -> Undo:
+        from_source = None
+        if source is not None:
+            from lorelog.review.tracing import parts_from
+
+            from_source = partial(parts_from, source=source)
+        sessions = [session] if isinstance(session, str) else session or ()
+        matching = Filter(actor, since=self._millis(since))
+        return Undo(self._writer, changes, sessions, matching, from_source, cascade, remove)
 
     def _millis(self, when: When | None) -> int | None:
         return None if when is None else to_millis(when, self._writer.clock())

@@ -17,8 +17,9 @@ from lorelog.core import settings
 from lorelog.core.home import LEARNING_DB, TRANSCRIPTS_DB
 from lorelog.core.settings import CONFIG_FILE, Settings
 from lorelog.core.times import checked_clock
-from lorelog.decide.context import Context
+from lorelog.decide.context import MODELS, Context
 from lorelog.decide.erased import withhold
+from lorelog.decide.ignoring import LEARNERS, not_saved, without_ignored
 from lorelog.decide.lineage import with_lineage
 from lorelog.decide.secrets import redact
 from lorelog.files import bases, rules
@@ -35,7 +36,7 @@ from lorelog_eventlog.events.erasures import ErasedFingerprint
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.expire import stream_at
 from lorelog_eventlog.log import Log
-from lorelog_projections import contents, history, stand_in, tables
+from lorelog_projections import contents, history, ignoring, stand_in, tables
 from lorelog_projections.erased import all_fingerprints
 from lorelog_projections.history import Change
 from lorelog_projections.search import sessions
@@ -87,6 +88,8 @@ class Writer:
         self.project = ""  # a key; see lorelog_projections.projects
         self.checkout = ""
         self.harness, self.cwd = "", ""  # of the session that it acts for
+        self.working_in = ""  # the project of the conversation, even if what it learns belongs to none
+        self.is_ignored = False  # whatever the log says
         self.staged = False
         self.past: int | None = None  # the position that a view of the past shows
         self._shared = _Shared()
@@ -115,7 +118,17 @@ class Writer:
         view = copy.copy(self)
         view.actor, view.session_id = actor, checked(session, "session id", MAX_SESSION)
         view.project, view.staged, view.checkout = well_formed(project), staged, checkout
+        view.working_in = view.project or self.working_in
         return view
+
+    def ignores(self, session: str = "", project: str = "") -> bool:
+        """Whether a session or a project is to be left out; by default its own."""
+        session, project = session or self.session_id, project or self.working_in
+        if self.is_ignored or not (session or project):
+            return self.is_ignored
+        with self.events.connected() as db, suppress(apsw.SQLError):  # format 1 has no such tables, and ignores nothing
+            return ignoring.ever_used(db) and ignoring.covers(db, session, project)
+        return False
 
     def defer(self, key: object, work: Callable[[], object]) -> None:
         """Do something just before the next write, once for each key. It is not worth creating a store for."""
@@ -226,6 +239,10 @@ class Writer:
                 state, context = State(db), self.context()
                 if not (new_events := decide(state, context)):
                     return None
+                if not (new_events := self._heeded(db, new_events)):
+                    if self.actor in MODELS:
+                        raise not_saved()
+                    return None
                 change = history.assemble(db, self._append(db, new_events, reason, cause))
                 scope = touched(new_events, skills)
                 problems = self._converge(state.after(new_events), context, scope)
@@ -239,16 +256,20 @@ class Writer:
         """Commit bookkeeping, which changes no file and so needs no lock but the database's."""
         self._run_deferred()
         with self._writing() as db:
-            new_events = decide(State(db), self.context())
+            new_events = self._heeded(db, decide(State(db), self.context()))
             assert all(new.body.ROUTINE for new in new_events)
             if new_events:
                 self._append(db, new_events, reason, cause)
             return new_events
 
-    def commit_to_transcripts(self, decide: Callable[[apsw.Connection, int], list[NewEvent]]) -> list[Event]:
+    def commit_to_transcripts(
+        self, decide: Callable[[apsw.Connection, int], list[NewEvent]], session: str = "", project: str = ""
+    ) -> list[Event]:
         """Make one change to transcripts.db. `decide` is given the time, and must not open learning.db."""
         self._run_deferred()
         self._check_present()
+        if self.ignores(session, project):
+            return []
         with self.transcripts.writing() as db:
             now = self.clock()
             if not (new_events := decide(db, now)):
@@ -297,6 +318,13 @@ class Writer:
     def _is_current(self, db: apsw.Connection) -> bool:
         self._shared.tables_checked = self._shared.tables_checked or tables.intact(db)
         return self._shared.tables_checked and tables.is_current(db)
+
+    def _heeded(self, db: apsw.Connection, new_events: list[NewEvent]) -> list[NewEvent]:
+        """Less what comes from an ignored project or session, or is about such a project."""
+        if self.actor not in LEARNERS or not (new_events and (self.is_ignored or ignoring.ever_used(db))):
+            return new_events
+        is_left_out = self.is_ignored or ignoring.covers(db, self.session_id, self.working_in)
+        return [] if is_left_out else without_ignored(db, new_events)
 
     def _append(self, db: apsw.Connection, new_events: list[NewEvent], reason: str, cause: str) -> list[Event]:
         self._check_present()

@@ -11,6 +11,7 @@ from lorelog_eventlog.events import (
     compactions,
     erasures,
     expiries,
+    ignoring,
     lessons,
     merges,
     messages,
@@ -19,6 +20,7 @@ from lorelog_eventlog.events import (
     proposals,
     reviews,
     rules,
+    sharing,
     skills,
     undo,
 )
@@ -31,6 +33,7 @@ KINDS = {
         compactions,
         erasures,
         expiries,
+        ignoring,
         lessons,
         merges,
         messages,
@@ -39,6 +42,7 @@ KINDS = {
         proposals,
         reviews,
         rules,
+        sharing,
         skills,
         undo,
     )

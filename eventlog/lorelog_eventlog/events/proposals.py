@@ -10,22 +10,26 @@ from lorelog_eventlog.events.lessons import Lesson, Recipe
 from lorelog_eventlog.events.memory import Entry
 from lorelog_eventlog.events.notes import Note
 from lorelog_eventlog.events.projects import ProjectMerge
+from lorelog_eventlog.events.rules import Rule
 from lorelog_eventlog.events.skills import Skill
 
 # The one place where a kind is registered.
 Learned = Entry | Note | Skill | Lesson | Recipe | ProjectMerge
 LEARNED: tuple[type[Learned], ...] = get_args(Learned)
-OUTSIDE = "outside-content"  # a code of `reasons`
+Proposed = Learned | Rule  # a rule is proposed only by a team's shared files
+# Codes of `reasons`.
+OUTSIDE = "outside-content"
+SHARED_FILE = "shared-file"
 
 
 class Edit(Body, frozen=True, kw_only=True):
     """One item, pinned as it was when the edit was proposed, and as it would be. None is absence."""
 
-    before: Learned | None = None
-    after: Learned | None = None
+    before: Proposed | None = None
+    after: Proposed | None = None
 
     @property
-    def item(self) -> Learned:
+    def item(self) -> Proposed:
         item = self.after or self.before
         assert item is not None
         return item
@@ -61,7 +65,7 @@ class Proposal(Item, frozen=True, kw_only=True, tag="proposal"):
     @property
     def from_outside(self) -> bool:
         """Then no model may be shown its text."""
-        return getattr(self.why, "code", "") == OUTSIDE
+        return getattr(self.why, "code", "") in (OUTSIDE, SHARED_FILE)
 
     @property
     def stream(self) -> str:

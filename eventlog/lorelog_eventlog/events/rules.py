@@ -53,6 +53,14 @@ class Rule(Item, frozen=True, kw_only=True, tag="rule"):
         return self.command or f"{self.call.tool} {self.call.arguments}"
 
     @property
+    def substance(self) -> str:
+        return self.label
+
+    @property
+    def passages(self) -> tuple[str, ...]:
+        return self.label, self.reason
+
+    @property
     def command(self) -> str:
         """The command of a rule that matches by words; "" once an erasure has left none."""
         with suppress(msgspec.DecodeError):

@@ -10,7 +10,7 @@ class Undone(Body, frozen=True, kw_only=True):
     ROUTINE: ClassVar[bool] = False
 
     undone: str
-    partly: bool = False  # conflicts were skipped
+    partly: bool = False  # only some of its items were taken back
 
     @property
     def subject(self) -> str:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import TypedDict
 
 from lorelog.core.repository import find_checkout
+from lorelog.decide import ignoring
 from lorelog.fail_open import fail_open
 from lorelog.files.survey import Decide
 from lorelog.projects import enter
@@ -43,7 +44,13 @@ class Caller:
     ) -> None:
         checkout = find_checkout(cwd)
         self.checkout = checkout.folder if checkout else ""
-        self._here = writer.acting("agent", session_id, enter(writer, checkout), staged, self.checkout)
+        is_ignored = os.environ.get(ignoring.VARIABLE, "").strip().lower() not in ("", "0", "false", "no", "off")
+        project = enter(writer, checkout, record=not is_ignored)
+        self._here = writer.acting("agent", session_id, project, staged, self.checkout)
+        if is_ignored:
+            with fail_open(writer.home, "ignore"):  # for its processes that lack the variable, and for imports
+                self._here.commit_routine(ignoring.ignore_session)
+            self._here.is_ignored = True
         self.id = self._here.session_id
         self.project = self._here.project
         self.cwd = cwd
@@ -52,7 +59,7 @@ class Caller:
         self.one_skill_root = one_skill_root
         self.review_id = checked(review_id, "review id", MAX_SESSION)
         learns_for, learns_in = ("", "") if one_skill_root else (self.project, self.checkout)
-        self.writer = writer.acting("review" if review_id else "agent", self.id, learns_for, staged, learns_in)
+        self.writer = self._here.acting("review" if review_id else "agent", self.id, learns_for, staged, learns_in)
 
     def fail_open(self, where: str) -> AbstractContextManager[None]:
         """Swallow any failure inside it, and record that for `lorelog status`."""

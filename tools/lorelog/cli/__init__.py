@@ -14,7 +14,12 @@ from lorelog_eventlog.error import Error
 
 # Each verb, by the heading that it has in --help, with the module and the name of its function or App.
 COMMANDS = {
-    "Start": {"demo": "demo:demo", "status": "status:status", "panel": "panel:panel"},
+    "Start": {
+        "demo": "demo:demo",
+        "status": "status:status",
+        "panel": "panel:panel",
+        "completion": "completion:command",
+    },
     "What was learned": {
         "memory": "memory:app",
         "note": "notes:app",
@@ -76,7 +81,8 @@ def build(only: str = "") -> App:
     for verb in [only] if only in verbs else verbs:
         heading, source = verbs[verb]
         module, name = source.split(":")
-        app.command(getattr(import_module(f"lorelog.cli.{module}"), name), name=verb)
+        command = getattr(import_module(f"lorelog.cli.{module}"), name)
+        app.command(command(build) if verb == "completion" else command, name=verb)
         app[verb].group = heading
     return app
 
@@ -94,7 +100,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except Error as error:
         print_error(error, as_json="--json" in words)
-        return 1
+        return 2 if error.code == "usage" else 1
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0

@@ -1,5 +1,6 @@
 """`lorelog log`, `blame` and `diff`."""
 
+import shlex
 from itertools import islice
 from typing import Annotated
 
@@ -7,7 +8,7 @@ from cyclopts import Parameter, validators
 
 import lorelog
 from lorelog.cli import render
-from lorelog.cli.common import COMMON, At, Common
+from lorelog.cli.common import COMMON, At, Common, Full
 from lorelog.cli.output import Line, say, table
 from lorelog.core.plain import plain
 from lorelog.core.times import ago
@@ -16,7 +17,8 @@ from lorelog_eventlog.envelope import Actor
 from lorelog_eventlog.events.base import Item
 from lorelog_eventlog.events.reviews import Quote
 from lorelog_projections.history import Change
-from lorelog_projections.memory_file import NAMES
+
+_MOST_BLAMED = 40
 
 
 def log(
@@ -52,6 +54,7 @@ def log(
 def blame(
     text: Annotated[str, Parameter(help="Only what mentions this; or `memory` or `user` for that file.")] = "",
     *,
+    full: Full = False,
     at: At = None,
     common: Common = COMMON,
 ) -> None:
@@ -60,7 +63,9 @@ def blame(
     Example: `lorelog blame pnpm`
     """
     with common.open(at) as store:
-        blamed = [(item, change, _quote(store, item, change)) for item, change in store.blame() if _selects(text, item)]
+        found = store.blame(text, -1 if full or common.json else _MOST_BLAMED + 1)
+        shown = found if full or common.json else found[:_MOST_BLAMED]
+        blamed = [(item, change, _quote(store, item, change)) for item, change in shown]
     rows: list[list[Line]] = [
         [
             render.short(change.id),
@@ -70,7 +75,7 @@ def blame(
             [
                 *render.held(item),
                 brief(item.label, 120),
-                (_origin(change), "dim"),
+                (_origin(item, change), "dim"),
                 *(["\n", *render.quoted(quote, 120)] if quote else []),
             ],
         ]
@@ -83,35 +88,32 @@ def blame(
         ],
         lambda _: table(rows) if rows else say("Nothing matches." if text else "Nothing has been learned yet."),
     )
+    if len(shown) < len(found):
+        say((f"There are more: {shlex.join(filter(None, ['lorelog', 'blame', text, '--full']))}", "dim"))
 
 
 def _quote(store: lorelog.Store, item: Item, change: Change) -> Quote | None:
     """A person's change has one only if it approves or restores a model's."""
     own = next((quote for quote in change.quotes if quote.item == item.id), None)
-    return own or (store.reviews.quote(item) if change.cause else None)
+    return own or (store.reviews.quote(item) if change.cause or change.proposed_by() else None)
 
 
-def _selects(text: str, item: Item) -> bool:
-    text = text.casefold()
-    if text.removesuffix(".md") in NAMES:
-        return render.place(item).casefold().startswith(text)
-    return item.id.startswith(text) or any(text in word.casefold() for word in item.words())
-
-
-def _origin(change: Change) -> str:
+def _origin(item: Item, change: Change) -> str:
     parts = [
         change.session and f"session {brief(change.session, 40)}",
         change.undoes and "restored by an undo",
-        any(step.kind == "proposal.approved" for step in change.steps) and f"approved from {change.cause[:8]}",
+        (proposed_by := change.proposed_by(item.id)) and f"approved from {proposed_by[:8]}",
         brief(change.reason, 100),
     ]
     return f"\n{'; '.join(map(str, filter(None, parts)))}".rstrip()
 
 
-def diff(old: str, new: str | None = None, *, at: At = None, common: Common = COMMON) -> None:
+def diff(old: str, new: str | None = None, *, full: Full = False, at: At = None, common: Common = COMMON) -> None:
     """Show what differs between two changes or times; without NEW, between OLD and now.
 
     Example: `lorelog diff yesterday`
     """
     with common.open(at) as store:
-        common.emit(store.diff(old, new), lambda steps: render.print_steps(steps) if steps else say("No difference."))
+        steps = store.diff(old, new)
+    rest = "" if full else f"lorelog diff {shlex.join(filter(None, (old, new)))} --full"
+    common.emit(steps, lambda _: render.print_steps(steps, rest) if steps else say("No difference."))

@@ -15,6 +15,7 @@ from lorelog_projections.history import Change
 T = TypeVar("T")
 
 At = Annotated[str | None, Parameter(help="Show the store as it was just after a change, or at a time.")]
+Full = Annotated[bool, Parameter(help="Fold nothing.", show_default=False)]
 Reason = Annotated[str, Parameter(help="Why; kept in the log.")]
 
 

@@ -1,5 +1,6 @@
 """`lorelog project`."""
 
+import shlex
 from itertools import zip_longest
 from typing import Annotated
 
@@ -36,6 +37,30 @@ def merge(project: Name, into: Name, *, reason: Reason = "", common: Common = CO
         common.emit_change(store.projects.merge(project, into, reason=reason), "They are one project already.")
 
 
+@app.command
+def ignore(project: Name = ".", *, reason: Reason = "", common: Common = COMMON) -> None:
+    """Record, review and learn nothing from a project, in any harness or import on this machine.
+
+    For one session, start the harness with LORELOG_IGNORE=1. Example: `lorelog project ignore ~/work/client`
+    """
+    with common.open() as store:
+        common.emit_change(store.projects.ignore(project, reason=reason), "It is ignored already.")
+        recorded = store.transcripts.sessions(1, project=project)
+    if recorded and not common.json:
+        say(f"Its earlier sessions are kept. To see them: lorelog sessions --project {shlex.quote(project)}")
+
+
+@app.command
+def watch(project: Name = ".", *, reason: Reason = "", common: Common = COMMON) -> None:
+    """Stop ignoring a project. What was said meanwhile stays out.
+
+    Example: `lorelog project watch client`
+    """
+    with common.open() as store:
+        common.emit_change(store.projects.watch(project, reason=reason), "It is not ignored.")
+
+
 def _rows(project: Project) -> list[tuple[str, ...]]:
     other_keys = [key for key in project.keys if key not in project.checkouts]
-    return list(zip_longest([project.name], project.checkouts or ["none here"], other_keys, fillvalue=""))
+    name = f"{project.name} (ignored)" if project.ignored else project.name
+    return list(zip_longest([name], project.checkouts or ["none here"], other_keys, fillvalue=""))

@@ -1,21 +1,26 @@
 """How changes, differences and usage look in a terminal."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice
 from operator import itemgetter
 
 from lorelog.cli.output import Part, say, table
 from lorelog.core.plain import plain
 from lorelog.core.times import ago
+from lorelog.decide.admission import flagged_line
 from lorelog.decide.capacity import Usage
-from lorelog.subjects.diffs import diff_lines
+from lorelog.subjects.diffs import Sign, diff_lines
 from lorelog.text.checks import brief
 from lorelog_eventlog.events.base import Item, NewEvent
 from lorelog_eventlog.events.memory import Entry
+from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.events.reviews import Quote
 from lorelog_projections.history import Change, Step
 from lorelog_projections.memory_file import NAMES
 
+ROWS = 20  # of differences, before the rest is folded
+_WIDTH = 100  # characters that count as a row
+_STEPS = 8
 _ACTOR_STYLES = {"user": "green", "agent": "cyan", "review": "magenta"}
 _SIGN_STYLES = {"-": "red", "+": "green", " ": "dim", "@": "cyan"}
 
@@ -79,20 +84,20 @@ def print_summaries(changes: Iterable[Change]) -> None:
     table([line] for change in changes for line in (heading(change), *_summary(change)))
 
 
-def _summary(change: Change, most: int = 8) -> list[list[Part]]:
+def _summary(change: Change, most: int = _STEPS) -> list[list[Part]]:
     lines: list[list[Part]] = [[*step_title(step), brief(step.item.label, 100)] for step in change.steps]
     lines += [[(f"  {kind} ", "bold"), brief(next(body.words(), ""))] for kind, body in _notes(change)]
     if len(lines) > most + 1:
-        lines[most:] = [[(f"  and {len(lines) - most:,} more: lorelog show {change.id[:8]}", "dim")]]
+        lines[most:] = [[(f"  and {len(lines) - most:,} more: lorelog show {change.id[:8]} --full", "dim")]]
     return lines
 
 
-def print_change(change: Change) -> None:
+def print_change(change: Change, full: bool = False, rows: int = ROWS) -> None:
     say(*heading(change))
-    print_steps(change.steps)
-    for quote in change.quotes:
+    print_steps(change.steps, "" if full else f"lorelog show {change.id[:8]} --full", rows)
+    for quote in change.quotes[: None if full else _STEPS]:
         say("  ", short(quote.item), " ", *quoted(quote))
-    for kind, body in _notes(change):
+    for kind, body in _notes(change)[: None if full else _STEPS]:
         fields = {name: value for name, value in plain(body).items() if value}
         say((f"  {kind}", "bold"), *(f"\n    {name}: {brief(str(value), 300)}" for name, value in fields.items()))
 
@@ -104,17 +109,39 @@ def _notes(change: Change) -> list[NewEvent]:
         if change.steps
         else ()
     )
-    return [note for note in change.notes if note.kind not in told]
+    return [note for note in change.notes if note.kind not in told and note.kind != "share.seen"]
 
 
-def print_steps(steps: Iterable[Step]) -> None:
-    for step in steps:
+def print_steps(steps: Sequence[Step], rest: str = "", rows: int = ROWS) -> None:
+    """With `rest`, the command that shows it all, it is folded to about so many rows."""
+    shown = steps[:_STEPS] if rest and len(steps) > _STEPS + 1 else steps
+    for step in shown:
         say(*step_title(step), short(step.item.id))
         if step.kind != "proposal.approved":  # the steps that follow it say the same
-            print_diff(step.before, step.after)
+            print_diff(step.before, step.after, rest, max(2, rows // len(shown)))
+    if more := len(steps) - len(shown):
+        say((f"  and {more:,} more: {rest}", "dim"))
 
 
-def print_diff(before: Item | None, after: Item | None) -> None:
-    for sign, lines in groupby(diff_lines(before, after), itemgetter(0)):
+def print_diff(before: Item | None, after: Item | None, rest: str = "", rows: int = ROWS) -> None:
+    print_flagged(after)
+    every = diff_lines(before, after)
+    for sign, lines in groupby(_folded(every, rest, rows) if rest else every, itemgetter(0)):
         while batch := list(islice(lines, 1000)):  # a large file at once would take a hundred times its size
             say(("\n".join(f"    {sign} {line}" for _, line in batch), _SIGN_STYLES[sign]))
+
+
+def print_flagged(item: Item | None) -> None:
+    for each in [edit.after for edit in item.edits] if isinstance(item, Proposal) else [item]:
+        if each and each.held and (found := flagged_line(each)):
+            say((f"    flagged at {found[0]}: ", "bold red"), found[1])
+
+
+def _folded(lines: Iterator[tuple[Sign, str]], rest: str, rows: int) -> Iterator[tuple[Sign, str]]:
+    for sign, line in lines:
+        if rows > 0:
+            yield sign, line if len(line) <= rows * _WIDTH else f"{line[: rows * _WIDTH]}…"
+        if rows <= 0 or len(line) > rows * _WIDTH:
+            yield "@", f"{count(1 + sum(1 for _ in lines), 'lines')} folded: {rest}"
+            return
+        rows -= max(1, -(-len(line) // _WIDTH))

@@ -3,13 +3,18 @@
 import shlex
 from contextlib import suppress
 
+import attrs
+
 import lorelog
 from lorelog.cli import render
-from lorelog.cli.common import COMMON, At, Common
+from lorelog.cli.common import COMMON, At, Common, Full
 from lorelog.cli.output import say, table
 from lorelog.cli.search import print_messages
 from lorelog.core.plain import plain
 from lorelog.core.times import ago
+from lorelog.decide import undo
+from lorelog.decide.references import require_item
+from lorelog.review import reports
 from lorelog.review.reports import Evidence, Exposure
 from lorelog.store import writer_of
 from lorelog.sync.sources import Source, source_of
@@ -19,10 +24,11 @@ from lorelog_projections.history import Change
 from lorelog_projections.search.sessions import StoredMessage
 
 _MOST = 12  # messages or sessions on the screen; --json has them all
+_LATEST = 5  # changes of an item's history
 _AROUND = 2  # messages on each side of a change that was made in a conversation
 
 
-def show(id: str, *, at: At = None, common: Common = COMMON) -> None:
+def show(id: str, *, full: Full = False, at: At = None, common: Common = COMMON) -> None:
     """Show a change, or the history of an entry, skill or proposal, with its sources and the sessions that saw it.
 
     ID is the start of an id, a skill's name or a piece of an entry. Example: `lorelog show 3fa2`
@@ -30,7 +36,9 @@ def show(id: str, *, at: At = None, common: Common = COMMON) -> None:
     with common.open(at) as store:
         change = _change(store, id)
         changes = [change] if change else _history(store, id)
-        evidence = next(filter(None, map(store.reviews.evidence, changes)), None)
+        with writer_of(store).read() as state:
+            item = "" if change else require_item(state, id)
+        evidence = next(filter(None, (reports.evidence(writer_of(store), each, item) for each in changes)), None)
         merged = [step.after for c in changes if c.actor == "sync" for step in c.steps if step.after]
         sources = list(dict.fromkeys(filter(None, (source_of(writer_of(store), item) for item in merged))))
         spread = store.reviews.spread(change or id)
@@ -38,8 +46,11 @@ def show(id: str, *, at: At = None, common: Common = COMMON) -> None:
         messages = _learned_from(store, changes[0], evidence)
 
         def print_all(_: object) -> None:
-            for each in changes:
-                render.print_change(each)
+            shown = changes if full else changes[:_LATEST]
+            for each in shown:
+                render.print_change(_about(each, item) if item else each, full, render.ROWS // len(shown))
+            if earlier := len(changes) - len(shown):
+                say((f"and {render.count(earlier, 'earlier changes')}: lorelog show {item[:8]} --full", "dim"))
             for quote in quotes:
                 if not any(quote in each.quotes for each in changes):  # it was approved, and the proposal has it
                     say(*render.quoted(quote))
@@ -54,6 +65,12 @@ def show(id: str, *, at: At = None, common: Common = COMMON) -> None:
         subject = plain(change) if change else {"history": changes}
         origins = {"evidence": evidence, "messages": messages, "sources": sources, "quotes": quotes}
         common.emit(subject | origins | {"spread": spread}, print_all)
+
+
+def _about(change: Change, item: str) -> Change:
+    """Without what it did to other items."""
+    notes = tuple(note for note in change.notes if note.kind != "source.quoted" or note.body.subject == item)
+    return attrs.evolve(change, steps=undo.steps_about(change, {item}), notes=notes)
 
 
 def _change(store: lorelog.Store, reference: str) -> Change | None:

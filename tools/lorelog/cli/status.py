@@ -14,7 +14,6 @@ from lorelog.decide.capacity import Usage, usage
 from lorelog.files.attachment import detached_folders
 from lorelog.review.reports import Status as ReviewStatus
 from lorelog.store import writer_of
-from lorelog.subjects.audit import live_items
 from lorelog.subjects.proposals import Pending, describe
 from lorelog.sync.status import SyncStatus, sync_status
 from lorelog_eventlog.error import Error
@@ -24,6 +23,7 @@ from lorelog_eventlog.events.proposals import LEARNED, Proposal
 from lorelog_projections import tables
 from lorelog_projections.memory_file import NAMES
 
+_MOST_HELD = 5
 _COUNTED = (*(kind.NOUN for kind in LEARNED if kind.NOUN not in ("memory", "project")), "rule")
 
 
@@ -60,12 +60,11 @@ def _gather(store: lorelog.Store) -> Status:
             problems.append(read_only)
         problems += writer_of(store).settings_problems
         problems += detached_folders(state.db, store.home, store.settings)
-        items = live_items(state)
+        live, held = state.counts(), state.held()
         proposals = state.all(Proposal)
         oldest = next(iter(describe(state, proposals[:1])), None)
         usages = {target: usage(state, store.settings, target) for target in TARGETS}
-    counts = {noun: sum(noun == item.NOUN for item in items) for noun in ("memory", *_COUNTED)}
-    held = [item for item in items if item.held]
+    counts = {noun: live.get(noun, 0) for noun in ("memory", *_COUNTED)}
     harnesses = attached(store)
     review = store.reviews.status(lenders=[each.title for each in harnesses if each.own_model])
     return Status(
@@ -89,7 +88,9 @@ def _print(status: Status) -> None:
     if oldest := status.oldest_pending:
         waiting = f"{render.count(status.pending, 'proposals')}, the oldest from {ago(oldest.change.time)}"
         rows.append(("Waiting", [(waiting, "bold yellow"), ": lorelog pending"]))
-    rows += [("Held", [*render.held(item), f"{item.NOUN}: lorelog show {item.id[:8]}"]) for item in status.held[:10]]
+    rows += [("Held", _held(item)) for item in status.held[:_MOST_HELD]]
+    if more := len(status.held[_MOST_HELD:]):
+        rows.append(("Held", f"and {more:,} more: lorelog status --json"))
     rows.append(("Review", _review(status.review)))
     rows += [("Attached", _harness(attachment)) for attachment in status.harnesses]
     if not status.harnesses:
@@ -100,6 +101,12 @@ def _print(status: Status) -> None:
     table([(name, "bold"), line] for name, line in rows)
     for problem in status.problems:
         say(("problem: ", "bold red"), f"{problem.message} {problem.hint}")
+
+
+def _held(item: Item) -> list[Part]:
+    """Only a skill's name is safe to print: any other label is the text that was flagged."""
+    name = f" {item.label}" if item.NOUN == "skill" else ""
+    return [*render.held(item), f"{item.NOUN}{name}: lorelog show {item.id[:8]}"]
 
 
 def _review(review: ReviewStatus) -> list[Part]:

@@ -16,7 +16,7 @@ from lorelog.store import writer_of
 Encoding = Annotated[str, Parameter(help="Of the memory and skill files, such as cp1252 or gbk.")]
 
 import_app = App(help="Bring in what another program has learned and said. Safe to repeat; the source is only read.")
-export_app = App(help="Write out Hermes's files, or the whole log.")
+export_app = App(help="Write out a project's shared files, Hermes's files, or the whole log.")
 import_app.command(import_log, name="events")
 export_app.command(export_log, name="events")
 
@@ -53,6 +53,26 @@ def export_hermes(folder: Path, *, at: At = None, common: Common = COMMON) -> No
     """
     with common.open(at) as store:
         common.emit(store.export_hermes(folder), lambda report: print_report(report, "Exported"))
+
+
+@export_app.command(name="project")
+def export_project(folder: Path = Path(), *, common: Common = COMMON) -> None:
+    """Write a project's notes, lessons, recipes and your rules into its .lorelog folder, to commit.
+
+    Example: `lorelog export project .`
+    """
+    with common.open() as store:
+        common.emit(store.export_project(folder), lambda report: print_report(report, "Exported"))
+
+
+@import_app.command(name="project")
+def import_project(folder: Path = Path(), *, common: Common = COMMON) -> None:
+    """Propose what your team has changed in a project's .lorelog folder. Nothing applies by itself.
+
+    Example: `lorelog import project .`
+    """
+    with common.open() as store:
+        common.emit(store.import_project(folder), print_report)
 
 
 def print_report(report: Report, verb: str = "Imported") -> None:

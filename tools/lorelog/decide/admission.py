@@ -1,5 +1,6 @@
 """The scanner's verdict on an item: text written here is refused, text that arrives from outside is kept and held."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import TypeVar
 
@@ -7,6 +8,7 @@ from lorelog.decide.context import MODELS, Context
 from lorelog.decide.erased import refuse_erased
 from lorelog.decide.scanner import explain, scan
 from lorelog.decide.scanner.credentials import has_credential
+from lorelog.decide.secrets import redact
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item, NewEvent
 from lorelog_eventlog.events.skills import SKILL_FILE, Skill
@@ -32,6 +34,25 @@ def threat(item: Item) -> str:
     """A credential comes before any other threat, since only that flag keeps an item off other machines."""
     flag = next(filter(None, map(scan, _readable(item))), "")
     return "credential" if flag and any(map(has_credential, _readable(item))) else flag
+
+
+def flagged_line(item: Item, width: int = 200) -> tuple[str, str] | None:
+    """Where the scanner's finding ends, and that line without its secrets. None if it no longer finds it."""
+    names = [f"{path}, " for path, file in item.files.items() if not file.binary] if isinstance(item, Skill) else []
+
+    def is_flagged(text: str) -> bool:
+        return has_credential(text) if item.flag == "credential" else scan(text) == item.flag
+
+    index, text = next(((i, text) for i, text in enumerate(_readable(item)) if is_flagged(text)), (0, ""))
+    if not text:
+        return None
+    lines = text.split("\n")
+    number = bisect_left(range(len(lines) - 1), True, key=lambda last: is_flagged("\n".join(lines[: last + 1])))
+    line = redact(lines[number]).strip()
+    if len(line) > width:
+        end = min(len(line), bisect_left(range(len(line)), True, key=lambda end: is_flagged(line[:end])) + width // 4)
+        line = f"…{line[max(0, end - width) : end]}…"
+    return f"{names[index] if names else ''}line {number + 1}", line
 
 
 def clear(context: Context, item: Item) -> list[NewEvent]:

@@ -34,7 +34,7 @@ def add(
     if pinned:
         context.require_person("pin a note")
     note = Note(
-        id=context.new_id(), text=_text(text), project=project, expires=_expiry(context, expires), pinned=pinned
+        id=context.new_id(), text=checked_text(text), project=project, expires=_expiry(context, expires), pinned=pinned
     )
     if twin := _twin(state, context, note):
         renewed = note.expires if expires is not None or twin.has_expired(context.now) else twin.expires
@@ -47,7 +47,7 @@ def add(
 def replace(state: State, context: Context, old: Note, text: str, expires: Expiry | None = None) -> list[NewEvent]:
     """It keeps its expiry, unless another is given or that has passed."""
     keeps_expiry = expires is None and not old.has_expired(context.now)
-    new = old.with_fields(text=_text(text), expires=old.expires if keeps_expiry else _expiry(context, expires))
+    new = old.with_fields(text=checked_text(text), expires=old.expires if keeps_expiry else _expiry(context, expires))
     new = new if new.text == old.text else new.with_fields(from_tools=False)
     twin = _twin(state, context, new)
     return remove(old) if twin and not twin.has_expired(context.now) else _change(context, old, new)
@@ -138,7 +138,7 @@ def _only_models_wrote(state: State, note: Note) -> bool:
     return not note.pinned and state.authors(note.id) <= set(MODELS)
 
 
-def _text(content: str) -> str:
+def checked_text(content: str) -> str:
     text = unix_lines(checked(content, "note", MAX_NOTE)).replace("\ufeff", "").strip()
     if not text:
         raise Error("empty", "The note is empty.", "Give the text to remember.")

@@ -106,6 +106,28 @@ def approve(state: State, context: Context, proposal: Proposal) -> list[NewEvent
     return [NewEvent("proposal.approved", proposal), *events]
 
 
+def approve_several(state: State, context: Context, chosen: list[Proposal], skip_blocked: bool) -> list[NewEvent]:
+    """In their order, except that one which does not fit waits for those that make room."""
+    context.require_person("approve a proposal")
+    events: list[NewEvent] = []
+    while chosen:
+        refused = []
+        for proposal in chosen:
+            try:
+                applied = approve(state, context, proposal)
+            except Error as refusal:
+                refused.append((proposal, refusal))
+            else:
+                state = state.after(applied)
+                events += applied
+        if len(refused) == len(chosen):
+            if skip_blocked:
+                break
+            raise refused[0][1]
+        chosen = [proposal for proposal, _ in refused]
+    return events
+
+
 def reject(context: Context, proposal: Proposal) -> list[NewEvent]:
     context.require_person("reject a proposal")
     return [NewEvent("proposal.rejected", proposal)]

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import NamedTuple
 
 import attrs
 
@@ -14,11 +16,18 @@ from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import ENDINGS
 from lorelog_eventlog.events.base import ERASED, Item, NewEvent
-from lorelog_eventlog.events.proposals import Learned
+from lorelog_eventlog.events.proposals import Learned, Proposal
 from lorelog_eventlog.events.undo import Undone
 from lorelog_projections import history
 from lorelog_projections.history import Change, Step
 from lorelog_projections.state import State
+
+
+class Part(NamedTuple):
+    """What a change did to one item, or without `item`, all that it did."""
+
+    change: str
+    item: str = ""
 
 
 @attrs.frozen
@@ -36,21 +45,23 @@ class UndoConflict:
 
 @attrs.frozen
 class UndoPlan:
-    changes: tuple[Change, ...]  # what would be undone, newest first
+    changes: tuple[Change, ...]  # what would be undone, newest first, each with only the steps in question
     steps: tuple[Step, ...]  # what would happen
     conflicts: tuple[UndoConflict, ...]
     overflow: Error | None  # why the result would not fit in memory
+    partly: tuple[str, ...] = ()  # the changes of which something would stay
 
 
 def plan(
-    state: State, context: Context, changes: Iterable[str], cascade: bool = False, remove: Sequence[str] = ()
+    state: State, context: Context, parts: Iterable[Part], cascade: bool = False, remove: Sequence[str] = ()
 ) -> UndoPlan:
     """`cascade` also undoes the later changes that are in the way. `remove` names entries to drop for room."""
-    chosen = set(changes)
+    chosen = set(parts)
     while True:
-        in_force = _in_force(state, chosen)
+        whole = _in_force(state, chosen)
+        in_force = [attrs.evolve(change, steps=steps) for change, steps in whole]
         events, conflicts = _reverse(state, in_force)
-        later = {change for conflict in conflicts for change in conflict.later} - chosen
+        later = {Part(change) for conflict in conflicts for change in conflict.later} - chosen
         if not (cascade and later):
             break
         chosen |= later
@@ -61,7 +72,21 @@ def plan(
         for kind, body in events
         if isinstance(body, Item)
     ]
-    return UndoPlan(tuple(in_force), tuple(steps), tuple(conflicts), overflow(state, context, events))
+    skipped = {conflict.item.id for conflict in conflicts}
+    partly = [c.id for c, taken in whole if len(taken) < len(c.steps) or any(s.item.id in skipped for s in taken)]
+    return UndoPlan(tuple(in_force), tuple(steps), tuple(conflicts), overflow(state, context, events), tuple(partly))
+
+
+def last_part(state: State, item: str) -> list[Part]:
+    """The latest change to an item that still stands, if any. Undos are passed over, so a repeat goes further back."""
+    changes = history.touching(state.db, item, 0, state.pos)
+    touching, undone = set(changes), set[str]()
+    for change in changes:
+        if change not in undone:
+            if not (marks := touching.intersection(history.load(state.db, change, state.pos).undoes)):
+                return [Part(change, item)]
+            undone |= marks
+    return []
 
 
 def decide(context: Context, undo: UndoPlan, skip_conflicts: bool) -> list[NewEvent]:
@@ -77,28 +102,39 @@ def decide(context: Context, undo: UndoPlan, skip_conflicts: bool) -> list[NewEv
         raise Error(full.code, full.message, "Add --remove ENTRY to make room in the same change.", **full.data)
     if not undo.steps:
         return []
-    skipped = {conflict.item.id for conflict in undo.conflicts}
-    marks = [Undone(undone=c.id, partly=any(step.item.id in skipped for step in c.steps)) for c in undo.changes]
+    marks = [Undone(undone=change.id, partly=change.id in undo.partly) for change in undo.changes]
     return [
         *(NewEvent("change.undone", mark) for mark in marks),
         *(NewEvent(step.kind, step.item) for step in undo.steps),
     ]
 
 
-def _in_force(state: State, chosen: set[str]) -> list[Change]:
-    """The chosen changes that still stand, with the approvals of what they proposed, newest first."""
-    pos = state.pos
-    changes = {change: history.load(state.db, change, pos) for change in chosen}
-    for proposal in [proposal for change in changes.values() for proposal in change.proposals]:
-        last = history.last_change(state.db, proposal.id, pos)
-        became_notes = last.actor == "review" and last.cause == proposal.change
-        if became_notes or any(step.kind == "proposal.approved" for step in last.steps):
-            changes[last.id] = last
-    standing: dict[str, Change] = {}
-    for change in sorted(changes.values(), key=lambda change: -change.pos):
-        if change.steps and (not change.undone_by or change.undone_by in standing):
-            standing[change.id] = change
+def _in_force(state: State, chosen: set[Part]) -> list[tuple[Change, tuple[Step, ...]]]:
+    """The chosen changes that still stand and the approvals of what they proposed, newest first, with their steps."""
+    load = cache(lambda change: history.load(state.db, change, state.pos))
+    items: dict[str, set[str]] = defaultdict(set)
+    for change, item in chosen:
+        items[change].add(item)
+    for proposal in [s.after for c in items for s in steps_about(load(c), items[c]) if isinstance(s.after, Proposal)]:
+        last = load(history.touching(state.db, proposal.id, 0, state.pos, limit=1)[0])
+        if last.actor == "review" and last.cause == proposal.change:  # it became notes
+            items[last.id].add("")
+        elif any(step.kind == "proposal.approved" and step.item.id == proposal.id for step in last.steps):
+            items[last.id].add(proposal.id)
+    standing: dict[str, tuple[Change, tuple[Step, ...]]] = {}
+    for found in sorted(map(load, items), key=lambda change: -change.pos):
+        if (steps := steps_about(found, items[found.id])) and (not found.undone_by or found.undone_by in standing):
+            standing[found.id] = found, steps
     return list(standing.values())
+
+
+def steps_about(change: Change, items: set[str]) -> tuple[Step, ...]:
+    """Those about the items. An approval stands for what it applied."""
+    if "" in items:
+        return change.steps
+    approved = (step.item for step in change.steps if step.kind == "proposal.approved" and step.item.id in items)
+    items = items | {edit.item.id for each in approved if isinstance(each, Proposal) for edit in each.edits}
+    return tuple(step for step in change.steps if step.item.id in items)
 
 
 def _reverse(state: State, changes: list[Change]) -> tuple[list[NewEvent], list[UndoConflict]]:

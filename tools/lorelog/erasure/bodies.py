@@ -16,7 +16,7 @@ from lorelog_eventlog.erase import revised, reworded
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import transition
 from lorelog_eventlog.events.base import ERASED, Body, NewEvent
-from lorelog_eventlog.events.proposals import Edit, Learned, Proposal
+from lorelog_eventlog.events.proposals import Edit, Proposal, Proposed
 from lorelog_eventlog.events.reviews import Quote
 from lorelog_eventlog.events.skills import SKILL_FILE, STORED, File, Skill
 from lorelog_eventlog.verify import is_known
@@ -70,7 +70,7 @@ def cleared(body: B, lines: OwnLines, item_id: str) -> B:
     return cast(B, result)
 
 
-def _with_items(proposal: Proposal, change: Callable[[Learned], Learned]) -> Proposal:
+def _with_items(proposal: Proposal, change: Callable[[Proposed], Proposed]) -> Proposal:
     edits = [Edit(before=e.before and change(e.before), after=e.after and change(e.after)) for e in proposal.edits]
     return proposal.with_fields(edits=tuple(edits))
 

@@ -68,6 +68,12 @@ def bring_in(
 
     tally(importer.commit(decide, reason, skills=[skill.name for skill in skills]), report)
     with writer.read() as state:
+        gone = [(t, text) for t, texts in entries.items() for text in set(texts) - {e.text for e in state.entries(t)}]
+        if count := len(gone) + sum(not state.keyed(Skill, skill.key) for skill in skills):
+            report.notes.append(
+                f"{count:,} of its entries and skills came in before and were undone, removed or changed here, so they "
+                "stay out. To bring them back, find that change with `lorelog log` and undo it."
+            )
         for target in TARGETS:
             usage = capacity.usage(state, writer.settings, target)
             if usage.used > usage.limit and entries.get(target):

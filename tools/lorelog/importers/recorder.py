@@ -23,6 +23,7 @@ Progress = Callable[[int, int], None]
 
 BATCH_MESSAGES = 500
 BATCH_CHARACTERS = 4_000_000
+_IGNORED = "sessions that are ignored, or are in a project that is"
 
 
 def no_progress(done: int, total: int) -> None:
@@ -60,7 +61,7 @@ class Recorder:
             return
         session, cwd, kind = self._conversation
         try:
-            project = key_of_transcript(self._writer, cwd.replace("\0", ""))
+            project = "" if self._writer.ignores(session) else key_of_transcript(self._writer, cwd.replace("\0", ""))
             within = Transcripts(self._writer.acting(self._writer.actor, project=project))
             seqs = within.record(session, batch, project=project, source=self._source, kind=kind)
         except Error as error:
@@ -71,6 +72,8 @@ class Recorder:
         if seqs:
             self.report.counts.update(sessions=session not in self._first_new, messages=len(seqs))
             self._first_new.setdefault(session, seqs[0])
+        elif self._writer.ignores(session, project):
+            self.report.skipped += [] if _IGNORED in self.report.skipped else [_IGNORED]
         elif self._was_forgotten(session):
             self.skip(f"session {session}: it was forgotten or has expired")
 

@@ -41,6 +41,8 @@ def of_session(writer: Writer, session: str, again: bool = False) -> list[Readin
     messages, settings = Transcripts(writer).read(session), writer.settings.review
     with writer.transcripts.reading() as db:
         described = sessions.status(db, session).described
+    if writer.ignores(session, described.project if described else ""):
+        return []
     with writer.read() as state:
         covered = [] if again else reviews.covered(state.db, session)
     groups: list[list[StoredMessage]] = []

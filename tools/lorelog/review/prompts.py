@@ -16,7 +16,7 @@ from lorelog.text.checks import brief
 from lorelog.text.wording import edit_phrase
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.events.notes import Note
-from lorelog_eventlog.events.proposals import Edit, Learned, Proposal
+from lorelog_eventlog.events.proposals import Edit, Learned, Proposal, Proposed
 from lorelog_projections import history, projects, ranker
 from lorelog_projections.history import Filter
 from lorelog_projections.search.sessions import StoredMessage
@@ -166,7 +166,7 @@ def _turned_down(state: State) -> list[Edit]:
     return [edit for edit in edits if not (edit.after and edit.after.dedupe_key in _live_keys(state, edit.after))]
 
 
-def _live_keys(state: State, item: Learned) -> list[str]:
+def _live_keys(state: State, item: Proposed) -> list[str]:
     return [live.dedupe_key for live in state.keyed(type(item), item.key)]
 
 

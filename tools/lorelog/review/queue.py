@@ -9,7 +9,7 @@ from lorelog.decide.context import Context
 from lorelog.writer import Writer
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.reviews import Expired, Failed, Job, Trigger
-from lorelog_projections import reviews
+from lorelog_projections import ignoring, reviews
 from lorelog_projections.reviews import Queued
 from lorelog_projections.rules import DAY
 from lorelog_projections.state import State
@@ -108,8 +108,9 @@ def _trigger(turn: "list[StoredMessage]", min_steps: int) -> Trigger | None:
 
 
 def waiting(state: State, context: Context) -> list[Queued]:
-    """Oldest first."""
-    return [queued for queued in reviews.queue(state.db) if not _too_old(queued, context)]
+    """Oldest first. Turns that were queued before their project was ignored are not read."""
+    fresh = (queued for queued in reviews.queue(state.db) if not _too_old(queued, context))
+    return [queued for queued in fresh if not ignoring.covers(state.db, queued.session, queued.job.project)]
 
 
 def expire(state: State, context: Context) -> list[NewEvent]:

@@ -1,5 +1,7 @@
 """What a person asks about reviews: whether they work, what one was based on, and how far a bad entry got."""
 
+import os
+import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
@@ -137,11 +139,11 @@ def _problems(state: State, since: int, *kinds: str) -> tuple[Problem, ...]:
     return tuple(problems[:_MOST_LISTED])
 
 
-def evidence(writer: Writer, reference: Change | str) -> Evidence | None:
+def evidence(writer: Writer, reference: Change | str, item: str = "") -> Evidence | None:
     with writer.read() as state:
         change = require_change(state, reference)
-        if any(step.kind == "proposal.approved" for step in change.steps):
-            change = require_change(state, change.cause)
+        if proposed_by := change.proposed_by(item):
+            change = require_change(state, proposed_by)
     finished = next((note.body for note in change.notes if isinstance(note.body, Finished)), None)
     return Evidence(change.session, finished.seqs, finished.model, finished.from_tools) if finished else None
 
@@ -153,8 +155,8 @@ def quote(writer: Writer, reference: Item | str) -> Quote | None:
         for version in reversed(state.ever(type(item), item.key)) if item else ():
             if item and version.id == item.id and (same(version, item) or version.change == item.change):
                 change = history.load(state.db, version.change, state.pos)
-                if any(step.kind == "proposal.approved" for step in change.steps):
-                    change = require_change(state, change.cause)
+                if proposed_by := change.proposed_by(item.id):
+                    change = require_change(state, proposed_by)
                 wanted = [edit.item.id for edit in item.edits] if isinstance(item, Proposal) else [item.id]
                 if found := next((each for each in change.quotes if each.item in wanted), None):
                     return found
@@ -162,10 +164,24 @@ def quote(writer: Writer, reference: Item | str) -> Quote | None:
 
 
 def from_source(writer: Writer, source: str) -> list[Change]:
-    wanted = source.strip().casefold()
     with writer.read() as state:
-        quoting = _recent(state, "source.quoted", 0, -1) if wanted else ()
-        return [change for change in quoting if any(wanted in quote.source.casefold() for quote in change.quotes)]
+        return resting_on(state, source)
+
+
+def resting_on(state: State, source: str) -> list[Change]:
+    quoting = _recent(state, "source.quoted", 0, -1)
+    return [change for change in quoting if any(is_from(quote, source) for quote in change.quotes)]
+
+
+def is_from(quote: Quote, source: str) -> bool:
+    """A host stands for its subdomains and pages, and a folder for its files. A piece of a name stands for nothing."""
+    wanted = re.sub(r"^\w+://(?:www\.)?|^\./|#.*|/+(?=#|$)", "", source.strip().casefold())
+    known = quote.source.casefold()
+    if wanted and re.search(rf"(?<![\w-]){re.escape(wanted)}(?![\w-]|\.\w)", known):
+        return True
+    # A command names a file from its own folder.
+    files = (word.removeprefix("./") for word in re.findall(r"[^\s'\"]+", known)[1:] if "." in word)
+    return os.path.isabs(wanted) and any(wanted.endswith(f"/{file}") for file in files)
 
 
 def spread(writer: Writer, source: Change | str) -> list[Exposure]:
@@ -176,12 +192,12 @@ def spread(writer: Writer, source: Change | str) -> list[Exposure]:
         else:
             items = [(require_item(state, source), "")]
         first: dict[str, Event] = {}
-        for event in sorted((e for item in items for e in _showings(state, *item)), key=lambda event: event.pos):
+        for event in sorted((e for item in items for e in showings(state, *item)), key=lambda event: event.pos):
             first.setdefault(event.session, event)
         return [Exposure(session, moment(e.at), learned(state, session, e.pos)) for session, e in first.items()]
 
 
-def _showings(state: State, item_id: str, change: str) -> Iterator[Event]:
+def showings(state: State, item_id: str, change: str) -> Iterator[Event]:
     for event in reviews.showings(state.db, item_id, change):
         item, shown = State(state.db, event.pos).get(item_id), event.body()
         elsewhere = (

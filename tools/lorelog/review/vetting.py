@@ -19,7 +19,7 @@ from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.memory import Entry
 from lorelog_eventlog.events.notes import Note
-from lorelog_eventlog.events.proposals import OUTSIDE, Edit, Learned, Proposal
+from lorelog_eventlog.events.proposals import OUTSIDE, Edit, Proposal, Proposed
 from lorelog_eventlog.events.reviews import Quote
 from lorelog_eventlog.events.skills import SKILL_FILE, Skill
 from lorelog_eventlog.reasons import Reason, because
@@ -184,7 +184,7 @@ def _check_news(state: State, context: Context, wanted: list[Edit], grounds: Gro
                 raise Error("known", f"It is already known: {brief(known.label)}", "Save nothing.")
 
 
-def _text(item: Learned | None) -> str:
+def _text(item: Proposed | None) -> str:
     if isinstance(item, Skill):
         files = (file.text for path, file in item.files.items() if path != SKILL_FILE)
         return "\n".join([skill_text.describe(item.text), skill_text.parse(item.text).body, *files])

@@ -1,6 +1,7 @@
 """Asking the log what happened: changes, the history of an item, and the difference between two moments."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from lorelog.core.times import When, to_millis
 from lorelog.decide.references import require_change as require_change
@@ -10,6 +11,8 @@ from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import ITEM_KINDS, KINDS, transition
 from lorelog_eventlog.events.base import Item, same
+from lorelog_eventlog.events.memory import TARGETS, Entry
+from lorelog_eventlog.events.proposals import Proposal
 from lorelog_projections import history
 from lorelog_projections.history import Change, Filter, Step
 from lorelog_projections.state import State
@@ -56,6 +59,19 @@ def position(state: State, moment: Moment, now: int) -> int:
 
 def live_items(state: State) -> list[Item]:
     return [item for kind in ITEM_TYPES for item in state.all(kind)]
+
+
+def blamed(state: State, text: str) -> Iterator[Item]:
+    """The live items that mention a text, or the entries of the file that it names. Entries come first, in order."""
+    text = text.casefold()
+    if (target := text.removesuffix(".md")) in TARGETS:
+        yield from state.entries(target)
+        return
+    entries = (entry for target in TARGETS for entry in state.entries(target))
+    others = (item for kind in ITEM_TYPES if kind not in (Entry, Proposal) for item in state.each(kind))
+    for item in chain(entries, others):
+        if item.id.startswith(text) or any(text in word.casefold() for word in item.words()):
+            yield item
 
 
 def difference(old: State, new: State) -> list[Step]:

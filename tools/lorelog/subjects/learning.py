@@ -45,6 +45,7 @@ def learn(
         with writer.read() as state:
             _drop_known(scratch, state)
         found, meetings = causes.known(scratch, None, -1, 2**62), causes.meetings(scratch)
+    found = [cause for cause in found if not writer.ignores(project=cause.project)]
 
     def add(state: State, context: Context) -> list[NewEvent]:
         is_known, items = causes.is_known(state.db), []

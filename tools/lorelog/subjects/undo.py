@@ -1,14 +1,15 @@
 """Choosing what to undo, and doing it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import attrs
 
 from lorelog.decide import undo
 from lorelog.decide.context import Context
-from lorelog.decide.undo import UndoPlan
+from lorelog.decide.undo import Part, UndoPlan
 from lorelog.files.survey import Scope
 from lorelog.subjects.audit import require_change
+from lorelog.text.checks import brief
 from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item
@@ -24,7 +25,9 @@ from lorelog_projections.state import State
 class Undo:
     writer: Writer
     changes: Sequence[Change | str | None]
+    sessions: Sequence[str]
     matching: Filter
+    from_source: Callable[[State], Iterable[Part]] | None
     cascade: bool
     remove: Sequence[str]
 
@@ -50,17 +53,34 @@ class Undo:
     def _plan(self, state: State, context: Context) -> UndoPlan:
         return undo.plan(state, context, self._chosen(state), self.cascade, self.remove)
 
-    def _chosen(self, state: State) -> list[str]:
-        matching = self.matching
-        is_bounded = matching.session or (matching.actor and matching.since is not None)
-        if not (matching == Filter() if self.changes else is_bounded):
-            hint = "Give a change's id, or --session ID, or --actor NAME with --since TIME."
+    def _chosen(self, state: State) -> list[Part]:
+        matching, is_filtered = self.matching, bool(self.sessions) or self.matching != Filter()
+        is_bounded = all(self.sessions) if self.sessions else matching.actor and matching.since is not None
+        if bool(self.changes) + is_filtered + bool(self.from_source) != 1 or (is_filtered and not is_bounded):
+            hint = "Give a change's or item's id, --session ID, --source URL, or --actor NAME with --since TIME."
             raise Error("bad-argument", "It is not clear what to undo.", hint)
-        chosen = [require_change(state, reference) for reference in self.changes if reference is not None]
-        # A review that a harness ran call by call is several changes with one cause.
-        filters = [Filter("review", cause=c.cause) for c in chosen if c.actor == "review" and c.cause]
-        found = [history.find(state.db, wanted, state.pos) for wanted in (filters if self.changes else [matching])]
-        return [change.id for change in chosen] + [change for rows in found for _, change in rows]
+        if self.from_source:
+            return list(self.from_source(state))
+        if self.changes:
+            return [part for reference in self.changes if reference is not None for part in _named(state, reference)]
+        filters = [attrs.evolve(matching, session=session) for session in self.sessions] or [matching]
+        return [part for wanted in filters for part in _matching(state, wanted)]
+
+
+def _named(state: State, reference: Change | str) -> list[Part]:
+    if isinstance(reference, str) and (item := history.item_id(state.db, reference)):
+        if other := history.change_id(state.db, reference):
+            message = f"{brief(reference)} could be change {other} or item {item}."
+            raise Error("ambiguous", message, "Give more of the id.", candidates=[other, item])
+        return undo.last_part(state, item)
+    change = require_change(state, reference)
+    # A review that a harness ran call by call is several changes with one cause.
+    is_review = change.actor == "review" and change.cause
+    return [Part(change.id), *(_matching(state, Filter("review", cause=change.cause)) if is_review else ())]
+
+
+def _matching(state: State, wanted: Filter) -> list[Part]:
+    return [Part(change) for _, change in history.find(state.db, wanted, state.pos)]
 
 
 def _skills(plan: UndoPlan) -> set[str]:

@@ -18,6 +18,12 @@ def put(log: Log, job: str, place: list[int]) -> None:
         db.execute("REPLACE INTO bookmarks VALUES (?, ?)", (_key(job), json.dumps(place)))
 
 
+def clear(log: Log) -> None:
+    if log.exists:
+        with log.writing() as db:
+            db.execute("DELETE FROM bookmarks")
+
+
 def _key(job: str) -> bytes:
     """Jobs are named by paths, which should not outlive a forgotten session."""
     return sha256(os.fsencode(job)).digest()[:12]
