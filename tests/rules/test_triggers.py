@@ -1,5 +1,8 @@
 """Lessons that are given before their command."""
 
+import json
+
+from lorelog import Message
 from lorelog.store import writer_of
 from lorelog_projections.calls import may_stop
 from mistakes import project
@@ -34,3 +37,13 @@ def test_a_draft_acts_once_it_is_confirmed_and_only_in_its_project(store, tmp_pa
     assert stops(store.session("s1", shop), "npm ci") is None
     store.lessons.confirm("No npm")
     assert stops(store.session("s1", shop), "npm ci") and stops(store.session("s2"), "npm ci") is None
+
+
+def test_the_review_drafts_the_trigger_so_that_one_confirmation_makes_a_check(store, session):
+    said = "No, never use npm here. Use pnpm."
+    lesson = {"title": "No npm", "prevention": "Use pnpm.", "trigger": "npm", "quote": said}
+    session.end_turn([Message("user", "Add vite."), Message("assistant", "I ran npm install vite.")])
+    assert session.end_turn([Message("user", said), Message("assistant", "Understood.")])
+    store.reviews.run(lambda request: json.dumps({"lesson": lesson}) if "trigger" in request.system else "{}")
+    store.lessons.confirm("No npm")
+    assert "Use pnpm." in stops(store.session("s2"), "npm install")
