@@ -27,6 +27,7 @@ _NAMES = {
     "lorelog.review.model": "Answer AsyncModel Model Request",
     "lorelog.review.reports": "Evidence Exposure Preview Status",
     "lorelog.review.reviews": "Reviews",
+    "lorelog.review.tidying": "Tidied",
     "lorelog.store": "Store open",
     "lorelog.subjects.causes": "Causes",
     "lorelog.subjects.learning": "Lookback",

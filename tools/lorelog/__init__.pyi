@@ -30,6 +30,7 @@ from lorelog.review.reports import Exposure as Exposure
 from lorelog.review.reports import Preview as Preview
 from lorelog.review.reports import Status as Status
 from lorelog.review.reviews import Reviews as Reviews
+from lorelog.review.tidying import Tidied as Tidied
 from lorelog.store import Store as Store
 from lorelog.store import open as open
 from lorelog.subjects.causes import Causes as Causes

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, Unpack
+from typing import TYPE_CHECKING, Literal, Self, Unpack
 
 import apsw
 
@@ -45,7 +45,9 @@ if TYPE_CHECKING:
     from lorelog.care.verify import Verdict
     from lorelog.erasure.job import Erased
     from lorelog.importers.report import Report
+    from lorelog.review.model import Model
     from lorelog.review.reviews import Reviews
+    from lorelog.review.tidying import Tidied
     from lorelog.subjects.causes import Causes
     from lorelog.subjects.lessons import Lessons, Recipes
     from lorelog.subjects.notes import Notes
@@ -268,6 +270,28 @@ class Store:
     ) -> UndoPlan:
         """What `undo` would do, and what is in its way."""
         return self._undo(changes, session, source, actor, since, cascade, remove).plan()
+
+    def tidy(self, model: "Model | Literal[False] | None" = None) -> "Tidied":
+        """Queue one proposal that merges near-duplicates, retires what has expired and moves entries into notes.
+
+        A model also finds contradictions. None is the review's, if one is configured; False is none.
+        """
+        from lorelog.review.endpoint import configured
+        from lorelog.review.tidying import tidy
+
+        return tidy(self._writer, configured(self.settings.review) if model is None else model or None)
+
+    def embed(self) -> int:
+        """Make the missing vectors now, rather than in the background. Returns how many it made."""
+        from lorelog.meaning.job import run
+
+        return run(self._writer)
+
+    def import_notes(self, path: PathLike, *, project: PathLike | None = None, encoding: str = "utf-8") -> "Report":
+        """Take in Markdown, a note for each point, for the project that it lies in. Repeat it to follow edits."""
+        from lorelog.adapters.note_files import import_notes
+
+        return import_notes(self._writer, Path(path).expanduser(), project, encoding)
 
     def import_hermes(self, home: PathLike, encoding: str = "utf-8") -> "Report":
         """Take in a Hermes home's memories, skills and staged writes. Safe to repeat."""

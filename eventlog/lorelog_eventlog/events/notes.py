@@ -16,11 +16,13 @@ class Note(Knowledge, frozen=True, kw_only=True, tag="note"):
     VERBS: ClassVar[tuple[str, str, str]] = ("added", "replaced", "removed")
     MORE_VERBS: ClassVar[tuple[str, ...]] = ("pinned", "unpinned")
     FACTS: ClassVar[tuple[str, ...]] = ("pinned", "expires", "from_tools", "flag", "cleared")
+    INCIDENTAL: ClassVar[tuple[str, ...]] = ("source", "flag", "cleared")
 
     text: str
     project: str = ""  # "" is every project
     pinned: bool = False  # it is in the system prompt, whatever the request
     expires: Millis | None = None  # from then on it is kept, but never recalled
+    source: str = ""  # the file that it was imported from; within a repository, from its top
     from_tools: bool = False  # a review saw it in tool output; nobody said it
 
     @property

@@ -2,12 +2,15 @@
 
 import sys
 from contextlib import suppress
+from itertools import islice
 from typing import TypeVar, cast
 
 import attrs
 
+from lorelog.agent.instructions import already_loaded
 from lorelog.decide import blocks, cause_blocks, note_blocks
 from lorelog.decide.rules import horizon
+from lorelog.meaning import ranking
 from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import NewEvent
@@ -152,6 +155,8 @@ class Adviser:
         if error := rules.latest_error(state.db, writer.session_id):
             found = ranker.rank(state.db, f"{error.cause}\n{error.sample}", among, _CONSIDERED, without=error.tool)
             for_error = [match for match in found if match.relevant]
-        fused = ranker.fuse(ranker.rank(state.db, request, among, _CONSIDERED), for_error)
-        items = [(state.get(match.item), match.score) for match in [m for m in fused if m.relevant][:most]]
+        fused = ranker.fuse(ranking.rank(writer, state.db, request, among, _CONSIDERED), for_error)
+        is_loaded = already_loaded(writer)
+        relevant = ((state.get(match.item), match.score) for match in fused if match.relevant)
+        items = islice(((item, score) for item, score in relevant if not is_loaded(item)), most)
         return [(item, score) for item, score in items if isinstance(item, kind)], {m.item for m in for_error}

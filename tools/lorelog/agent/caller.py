@@ -51,6 +51,7 @@ class Caller:
             with fail_open(writer.home, "ignore"):  # for its processes that lack the variable, and for imports
                 self._here.commit_routine(ignoring.ignore_session)
             self._here.is_ignored = True
+        self._here.harness, self._here.cwd = source, os.fspath(cwd or "")
         self.id = self._here.session_id
         self.project = self._here.project
         self.cwd = cwd

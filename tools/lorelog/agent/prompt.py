@@ -8,6 +8,7 @@ from functools import cached_property, partial
 from itertools import accumulate
 from typing import cast
 
+from lorelog.agent.instructions import already_loaded
 from lorelog.core.times import day
 from lorelog.decide import cause_blocks, note_blocks
 from lorelog.decide.capacity import Usage
@@ -144,23 +145,28 @@ def _view(writer: Writer, lists_skills: bool = False) -> Iterator[_View]:
                 from lorelog.review.room import keep_as_notes
 
                 keep_as_notes(writer)
-            writer.commit_routine(partial(_show, lists_skills=lists_skills))
+            writer.commit_routine(partial(_show, writer, lists_skills=lists_skills))
     with writer.read(None if writer.session_id else Scope(TARGETS, TARGETS)) as state:
         frozen = _frozen(state, writer.session_id)
-        yield frozen or _View(state, _choose(state, writer.context(), lists_skills), writer.clock())
+        yield frozen or _View(state, _choose(writer, state, writer.context(), lists_skills), writer.clock())
 
 
-def _show(state: State, context: Context, lists_skills: bool) -> list[NewEvent]:
-    return [] if _frozen(state, context.session) else [NewEvent("session.shown", _choose(state, context, lists_skills))]
+def _show(writer: Writer, state: State, context: Context, lists_skills: bool) -> list[NewEvent]:
+    return (
+        []
+        if _frozen(state, context.session)
+        else [NewEvent("session.shown", _choose(writer, state, context, lists_skills))]
+    )
 
 
-def _choose(state: State, context: Context, lists_skills: bool) -> Shown:
+def _choose(writer: Writer, state: State, context: Context, lists_skills: bool) -> Shown:
     settings = context.settings
     agent, room = settings.agent, settings.notes.prompt_chars
     topics = {"notes": True, "memory": agent.memory_tool, "project": agent.memory_tool, "skills": agent.skill_tool}
     corrections = note_blocks.corrections(state, settings)
     leading = note_uses.leading(state.db, projects.visible(state.db, context.project), context.now, room // 20)
-    notes = (note for note in map(state.get, leading) if isinstance(note, Note))
+    is_loaded = already_loaded(writer)
+    notes = (note for note in map(state.get, leading) if isinstance(note, Note) and not is_loaded(note))
     skills: list[Skill] = []
     if lists_skills:
         from lorelog.decide.skills import latest

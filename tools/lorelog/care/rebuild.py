@@ -9,6 +9,7 @@ from lorelog.decide.skill_edits import missing_proposals
 from lorelog.erasure import places
 from lorelog.files.disk import TEMPORARY, real
 from lorelog.files.working_copy import EVERYTHING
+from lorelog.meaning import job, vectors
 from lorelog.transcripts.index import rebuild_index
 from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
@@ -22,7 +23,7 @@ from lorelog_projections import tables
 @attrs.frozen
 class Rebuilt:
     events: int  # in learning.db
-    problems: list[Error]  # files that could not be read or written; the rest was rebuilt
+    problems: list[Error]  # files that could not be read, written or made; the rest was rebuilt
 
 
 def rebuild(writer: Writer) -> Rebuilt:
@@ -38,6 +39,12 @@ def rebuild(writer: Writer) -> Rebuilt:
             )
             _remove_leftovers(writer)
     rebuild_index(writer)
+    vectors.discard(writer)
+    if writer.events.exists and writer.settings.meaning.model:
+        try:
+            job.run(writer)
+        except Error as problem:
+            problems.append(problem)
     with writer.events.reading() as db:
         return Rebuilt(head(db), problems)
 

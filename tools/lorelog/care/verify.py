@@ -11,6 +11,7 @@ import attrs
 from lorelog.core.home import ERASING, LEARNING_DB
 from lorelog.decide.skill_edits import awaits_removal
 from lorelog.files.working_copy import EVERYTHING
+from lorelog.meaning import vectors
 from lorelog.subjects.audit import live_items
 from lorelog.subjects.transcripts import Transcripts
 from lorelog.writer import Writer
@@ -74,6 +75,8 @@ def verify(writer: Writer, head: str | None = None) -> Verdict:
         if verdict.recorded:
             verdict = attrs.evolve(verdict, events=0)
             _check_learning(writer, verdict, head)
+    if verdict.ok and not vectors.is_sound(writer):
+        verdict.add(writer.home / vectors.FILE, f"{vectors.FILE} is damaged, or differs from the log.", _REBUILD)
     with verdict.catching(Transcripts(writer).log.path):
         _check_transcripts(writer, verdict)
     if (writer.home / ERASING).exists():

@@ -30,6 +30,7 @@ COMMANDS = {
         "cause": "causes:app",
         "learn": "causes:learn",
         "project": "projects:app",
+        "tidy": "tidy:tidy",
     },
     "Audit and undo": {
         "log": "audit:log",
@@ -59,6 +60,7 @@ COMMANDS = {
     "Care": {
         "verify": "care:verify",
         "rebuild": "care:rebuild",
+        "embed": "tidy:embed",
         "backup": "care:backup",
         "restore": "care:restore",
         "salvage": "care:salvage",

@@ -10,8 +10,9 @@ from lorelog.cli import render
 from lorelog.cli.common import COMMON, At, Common
 from lorelog.cli.output import Line, Part, say, table
 from lorelog.core.times import ago
-from lorelog.decide.capacity import Usage, usage
+from lorelog.decide.capacity import NEARLY_FULL, TIDY, Usage, usage
 from lorelog.files.attachment import detached_folders
+from lorelog.meaning import vectors
 from lorelog.review.reports import Status as ReviewStatus
 from lorelog.store import writer_of
 from lorelog.subjects.proposals import Pending, describe
@@ -59,6 +60,7 @@ def _gather(store: lorelog.Store) -> Status:
         if not problems and (read_only := tables.write_refusal(state.db)):
             problems.append(read_only)
         problems += writer_of(store).settings_problems
+        problems += vectors.problems(writer_of(store))
         problems += detached_folders(state.db, store.home, store.settings)
         live, held = state.counts(), state.held()
         proposals = state.all(Proposal)
@@ -84,6 +86,8 @@ def _gather(store: lorelog.Store) -> Status:
 def _print(status: Status) -> None:
     rows: list[tuple[str, Line]] = [("Store", str(status.store))]
     rows += [(NAMES[target], render.usage_bar(used)) for target, used in status.usage.items()]
+    if any(used.percent >= NEARLY_FULL for used in status.usage.values()):
+        rows.append(("Nearly full", TIDY))
     rows.append(("Learned", ", ".join(render.count(status.counts[noun], f"{noun}s") for noun in _COUNTED)))
     if oldest := status.oldest_pending:
         waiting = f"{render.count(status.pending, 'proposals')}, the oldest from {ago(oldest.change.time)}"

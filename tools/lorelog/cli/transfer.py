@@ -45,6 +45,22 @@ for _harness in HARNESSES:
     _add_import(_harness)
 
 
+@import_app.command(name="notes")
+def import_notes(
+    path: Path,
+    *,
+    project: Annotated[str | None, Parameter(help='A folder or a name; "" is all. By default, where it lies.')] = None,
+    encoding: Annotated[str, Parameter(help="Of the files, such as cp1252 or utf-16.")] = "utf-8",
+    common: Common = COMMON,
+) -> None:
+    """Import Markdown, a note for each point: a file, a folder, a repository's instructions or Claude Code's memory.
+
+    Example: `lorelog import notes CLAUDE.md`
+    """
+    with common.open() as store:
+        common.emit(store.import_notes(path, project=project, encoding=encoding), print_report)
+
+
 @export_app.command(name="hermes")
 def export_hermes(folder: Path, *, at: At = None, common: Common = COMMON) -> None:
     """Write memories/ and skills/ as Hermes keeps them. Refuses to destroy anything that the log has not seen.

@@ -10,6 +10,9 @@ from lorelog_eventlog.events.memory import TARGETS, Entry, Target
 from lorelog_projections import memory_file
 from lorelog_projections.state import State
 
+NEARLY_FULL = 90  # percent
+TIDY = "`lorelog tidy` proposes how to make room."
+
 
 @attrs.frozen
 class Usage:
@@ -39,7 +42,8 @@ def overflow(state: State, context: Context, events: list[NewEvent]) -> Error | 
                 "full",
                 f"{memory_file.NAMES[target]} is at {now}; this would put it {shortfall} over. "
                 f"Its entries:\n{listing(entries)}",
-                f"Remove or shorten entries to free {shortfall} characters; one batch can do that and this together.",
+                f"Remove or shorten entries to free {shortfall} characters; one batch can do that and this together. "
+                + TIDY,
                 target=target,
                 shortfall=shortfall,
                 entries=entries,

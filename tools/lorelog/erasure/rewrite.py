@@ -10,6 +10,7 @@ import apsw
 from lorelog.decide.context import Context
 from lorelog.erasure.bodies import tidy_up
 from lorelog.files.survey import Scope
+from lorelog.meaning import vectors
 from lorelog.transcripts.index import with_index
 from lorelog.writer import Writer
 from lorelog_eventlog import erase
@@ -93,6 +94,7 @@ def scrub(writer: Writer) -> None:
             writer.refresh(Scope())  # finishes the writes of a process that died
             with writer.events.writing() as db:
                 writer.files.bases.settle(db)  # or the digests of the old files would stay
+    vectors.scrub(writer)
     with_index(writer, _purge)
     for log in (writer.events, writer.transcripts):
         erase.scrub(log, writer.timeout)

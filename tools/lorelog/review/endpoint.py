@@ -1,27 +1,23 @@
 """The built-in model: an OpenAI-compatible endpoint. It learns from refusals what the endpoint accepts."""
 
 import json
-import os
 import re
 import time
 from typing import Any
-from urllib.parse import urlsplit
 
 import attrs
 
 from lorelog.core.boundary import structure
-from lorelog.core.extras import missing_extra
+from lorelog.core.openai_client import connect
+from lorelog.core.openai_client import require_sdk as require_sdk
 from lorelog.core.settings.review import ReviewSettings
 from lorelog.review.model import Answer, Request
-from lorelog.text.checks import brief
 from lorelog.text.reasoning import answer_of
 from lorelog_eventlog.error import Error
 
 MAX_RESPONSE = 2_000_000  # bytes
 ROOM_TO_THINK = 12_000  # tokens on top of the reply's, since one cap covers both
 
-_PLAIN_HEADERS = ("Accept", "Content-Type", "User-Agent")
-_OPENAI = "https://api.openai.com/v1"
 _BUSY = (429, 503, 529)
 _PAUSES = (1.0, 4.0)  # seconds before each new try, unless the endpoint names its own
 
@@ -120,26 +116,8 @@ class OpenAIModel:
         return structure(data, _Completion, code="bad-reply", what="The endpoint's answer", extra=True)
 
     def _post(self, request: Request) -> bytes:
-        openai = require_sdk()
-        # The OPENAI_ variables belong together: to OPENAI_BASE_URL if that is set, and else to OpenAI.
-        usual = os.environ.get("OPENAI_BASE_URL", "").strip() or _OPENAI
-        url = self.base_url or usual
-        is_usual = urlsplit(url.lower())[:2] == urlsplit(usual.lower())[:2]
-        variable = self.api_key_env or ("OPENAI_API_KEY" if is_usual else "")
-        key = os.environ.get(variable, "").strip()
-        if not key and url == _OPENAI:
-            raise Error("no-key", f"{variable or 'api_key_env'} is not set.", "Set it, or set base_url under [review].")
-        try:
-            with openai.OpenAI(api_key=key or "none", base_url=url, max_retries=0) as client:
-                # The SDK makes further headers, such as the account's, from those variables.
-                omitted = {name: openai.Omit() for name in client.default_headers if name not in _PLAIN_HEADERS}
-                return self._insist(client, request, {} if is_usual else omitted | client.auth_headers)
-        except Error:
-            raise
-        except Exception as failure:  # while the body is read, the SDK lets its HTTP library's errors through
-            cause = str(failure).replace(key, "[redacted]") if key else str(failure)
-            hint = "Check model, base_url and timeout under [review], and the key that api_key_env names."
-            raise Error("model-failed", f"{type(failure).__name__}: {brief(cause, 200)}", hint) from None
+        with connect(self.base_url, self.api_key_env, "review") as (client, headers):
+            return self._insist(client, request, headers)
 
     def _insist(self, client: Any, request: Request, headers: dict[str, Any]) -> bytes:
         """Ask again after a refusal that can be met, or a pause, for as long as the request's time lasts."""
@@ -185,14 +163,6 @@ def configured(settings: ReviewSettings) -> OpenAIModel | None:
     if not settings.model:
         return None
     return OpenAIModel(settings.model, settings.base_url, settings.api_key_env, settings.reasoning_effort)
-
-
-def require_sdk() -> Any:
-    try:
-        import openai
-    except ImportError:
-        raise missing_extra("openai", "A configured model") from None
-    return openai
 
 
 def _read(chunks: Any, deadline: float) -> bytes:

@@ -11,6 +11,7 @@ import attrs
 from lorelog.decide import admission, notes
 from lorelog.decide.context import MODELS, Context
 from lorelog.decide.notes import Expiry
+from lorelog.meaning import ranking
 from lorelog.projects import ProjectLike, key_of
 from lorelog.text.checks import checked
 from lorelog.writer import Writer
@@ -102,7 +103,9 @@ class Notes:
                 index = stack.enter_context(closing(recall.of(state.all(Note))))
                 now = state.db.execute("SELECT at FROM events WHERE pos = ?", (state.pos,)).get or now
             among = ranker.Among(Note.NOUN, None if key is None else projects.visible(state.db, key), now)
-            return [cast(Note, state.get(match.item)) for match in ranker.rank(index, query, among, limit)]
+            return [
+                cast(Note, state.get(match.item)) for match in ranking.rank(self._writer, index, query, among, limit)
+            ]
 
     def last_shown(self) -> dict[str, datetime]:
         """By id, when a session was last given each note that any has been."""

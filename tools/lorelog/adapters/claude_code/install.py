@@ -52,7 +52,8 @@ def _adopt(store: Store, place: Place) -> Report:
     report = hooked.adopt_skills(store, place.home / "skills")
     if any(place.home.glob("projects/*/memory/*.md")):
         report.notes.append(
-            "Claude Code's auto memory was left alone, and Claude Code goes on reading and writing it, outside the log."
+            "Claude Code's auto memory was left alone, and it goes on reading and writing it, outside the log. "
+            "`lorelog import notes` makes notes of it for your other agents."
         )
     return report
 

@@ -86,7 +86,8 @@ def _saved(arguments: Arguments, steps: tuple[Step, ...], notes: list[Note]) -> 
     named = f"{'note' if len(notes) == 1 else 'notes'} {', '.join(note.id[:8] for note in notes)}"
     saved = f"The file is full, so it was kept as {named}" if overflowed else f"Saved as {named}"
     where = "in this project" if notes[0].project else "in any project"
-    return f"{saved}, to be recalled {where} when it bears on the work."
+    said = f"{saved}, to be recalled {where} when it bears on the work."
+    return f"{said} Tell the user that {capacity.TIDY}" if overflowed else said
 
 
 def _search(session: Caller, query: str) -> Result:

@@ -11,6 +11,7 @@ from lorelog.core.settings.bookkeeping import BookkeepingSettings
 from lorelog.core.settings.compaction import CompactionSettings
 from lorelog.core.settings.files import MemorySettings, SkillSettings
 from lorelog.core.settings.lessons import LessonSettings, RuleSettings
+from lorelog.core.settings.meaning import MeaningSettings
 from lorelog.core.settings.notes import NoteSettings
 from lorelog.core.settings.review import AgentSettings, ReviewSettings
 from lorelog.core.settings.transcripts import TranscriptSettings
@@ -28,6 +29,7 @@ _HINT = "Correct the file; docs/settings.md lists every setting."
 class Settings:
     memory: MemorySettings = attrs.Factory(MemorySettings)
     notes: NoteSettings = attrs.Factory(NoteSettings)
+    meaning: MeaningSettings = attrs.Factory(MeaningSettings)
     skills: SkillSettings = attrs.Factory(SkillSettings)
     agent: AgentSettings = attrs.Factory(AgentSettings)
     review: ReviewSettings = attrs.Factory(ReviewSettings)

@@ -44,6 +44,8 @@ CAUTIOUS: dict[str, dict[str, Any]] = {
     **{name: {name: value} for name, value in (_STRICTEST | _KEEPS_MOST).items()},
     "review.base_url": _NO_ENDPOINT,
     "review.api_key_env": _NO_ENDPOINT,
+    "meaning.base_url": {"meaning.model": ""},
+    "meaning.api_key_env": {"meaning.model": ""},
 }
 
 _STARTS = re.compile(r"""\s*+(?:\[|[\w.'" -]+=)""")
