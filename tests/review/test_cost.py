@@ -137,3 +137,13 @@ def test_history_does_not_overwrite_what_is_newer(store, imported):
     change = {"action": "replace", "target": "project", "old_text": "meson", "content": "Likes bazel best."}
     assert store.reviews.run_history(Scripted(reply(change)), max_calls=1) == []
     assert [note.text for note in store.notes.list()] == ["Likes meson best."]
+
+
+def test_learn_says_what_the_review_costs_and_spends_it_only_when_told(store, imported, configure, cli):
+    with ModelServer(otherwise=reply(add("Likes bazel best."))) as server:
+        configure(f"[review]\nmodel = 'toy'\nbase_url = '{server.url}'")
+        assert "takes 3 calls" in cli("learn", "--review") and "--yes" in cli("learn", "--review", "--yes", "--dry-run")
+        assert not server.requests
+        assert "lorelog undo" in cli("learn", "--review", "--yes", "--calls", 1) and len(server.requests) == 1
+        assert json.loads(cli("learn", "--review", "--yes", "--json"))["review"]["cost"]["calls"] == 2
+        assert "has been reviewed" in cli("learn", "--review")

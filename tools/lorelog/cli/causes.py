@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Annotated
 
-from cyclopts import App, Parameter
+from cyclopts import App, Parameter, validators
 
 from lorelog.cli import render
 from lorelog.cli.common import COMMON, Common, Reason
 from lorelog.cli.output import Line, progress, say, table
+from lorelog.cli.review import history
+from lorelog.core.plain import plain
 from lorelog.core.times import ago
 from lorelog.decide.cause_blocks import worked
 from lorelog.projects import name_of, require_project
@@ -70,8 +72,11 @@ def learn(
     *,
     project: Project = None,
     dry_run: Annotated[bool, Parameter(help="Show what would be learned, and change nothing.")] = False,
+    review: Annotated[bool, Parameter(help="Also say what it costs to have the review's model read them.")] = False,
+    yes: Annotated[bool, Parameter(help="With --review, go ahead and spend that.")] = False,
+    calls: Annotated[int | None, Parameter(help="At most so many calls.", validator=validators.Number(gte=1))] = None,
     common: Common = COMMON,
-) -> None:
+) -> int:
     """Find causes, and what worked, in the sessions that were recorded or imported.
 
     Example: `lorelog learn --dry-run`
@@ -93,7 +98,14 @@ def learn(
             elif not found.calls:
                 say("`lorelog import` brings in a harness's sessions.")
 
-        common.emit(found, report)
+        if not review:
+            common.emit(found, report)
+            return 0
+        if not common.json:
+            report(found)
+        reviewed = history(store, _checked(store, project), calls, yes and not dry_run, common.json)
+        common.emit(plain(found) | {"review": reviewed}, lambda _: None)
+        return int(bool(reviewed["failures"]))
 
 
 def _checked(store: Store, project: str | None) -> str | None:

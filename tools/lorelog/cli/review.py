@@ -23,7 +23,7 @@ def review(
 ) -> int:
     """Review the turns that wait, with the configured model. Exits 1 if an attempt failed.
 
-    Example: `lorelog review --session 3f2a9c --dry-run`
+    Example: `lorelog review --session monday --dry-run`
     """
     with common.open() as store:
         if dry_run:
@@ -45,18 +45,21 @@ def review(
     return int(bool(result["failures"]))
 
 
-def history(store: lorelog.Store, max_calls: int | None, yes: bool, quietly: bool) -> dict[str, Any]:
+def history(
+    store: lorelog.Store, project: str | None, max_calls: int | None, yes: bool, quietly: bool
+) -> dict[str, Any]:
     """Say what reviewing the recorded history costs, and with `yes` do it."""
-    cost = store.reviews.history_cost(max_calls)
+    cost = store.reviews.history_cost(max_calls, project)
     if not quietly:
         turns, sessions = render.count(cost.turns, "turns"), render.count(cost.sessions, "sessions")
         calls = render.count(cost.calls, "calls")
-        say(f"Reviewing {turns} of {sessions}, newest first, takes {calls} and about {cost.tokens:,} tokens.")
+        price = f"Reviewing {turns} of {sessions}, newest first, takes {calls} and about {cost.tokens:,} tokens."
+        say(price if cost.calls or cost.later else "Every recorded turn has been reviewed, or is queued.")
         if cost.later:
             say(f"{render.count(cost.later, 'further calls')} would exceed the budget; run this again later to go on.")
         if cost.calls and not yes:
             say("No model was called. Add --yes to go ahead.")
-    result = _outcome(store, lambda: store.reviews.run_history(max_calls=max_calls) if yes else [])
+    result = _outcome(store, lambda: store.reviews.run_history(max_calls=max_calls, project=project) if yes else [])
     if not quietly:
         _print_outcome(result)
         if result["changes"]:

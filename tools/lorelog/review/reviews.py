@@ -72,7 +72,9 @@ class Reviews:
         model = model or self._configured()
         unread = [reading.queued for reading in backlog.of_session(self._writer, session)]
         queued = [each for each in self._waiting() if each.session == session]
-        return drive(self._batch([*reversed(queued), *reversed(unread)], name_of(model)), model)
+        made: list[Change] = []
+        drive(self._each([*queued, *reversed(unread)], name_of(model), made), model)
+        return made
 
     def preview(self, session: str | None = None, model: Model | None = None) -> Preview:
         """What a review of a whole session, or else of the queue, would learn. Only the calls' cost is recorded."""
@@ -99,7 +101,13 @@ class Reviews:
 
         model = model or self._configured()
         jobs, cost = backlog.plan(self._writer, max_calls, keys_of(self._writer, project))
-        return drive(self._batch(jobs, name_of(model), has_more=bool(cost.later)), model)
+        made: list[Change] = []
+        if jobs:
+            batch = backlog.open_batch(self._writer)
+            jobs = [attrs.evolve(queued, change=batch) for queued in jobs]
+            if drive(self._each(jobs, name_of(model), made), model) and not cost.later:
+                backlog.mark(self._writer, "batch.ended")
+        return made
 
     def quote(self, item: Item | str) -> Quote | None:
         """The words on which an item's present text rests, if a model wrote it and they were found."""
@@ -163,25 +171,19 @@ class Reviews:
                     failures = 0 if failure in ("", "bad-reply") else failures + 1
         return made
 
-    def _batch(self, jobs: list[Queued], name: str, has_more: bool = False) -> Calls[list[Change]]:
-        from lorelog.review import backlog
-
-        made: list[Change] = []
-        if not jobs:
-            return made
+    def _each(self, jobs: list[Queued], name: str, made: list[Change]) -> Calls[bool]:
+        """Says whether it got to the end."""
         self._require_budget()
+        failures = 0
         with self._turn() as is_ours:
             if not is_ours:
                 raise Error("busy", "Another review is running.", "Try again when it has finished.")
-            batch, failures = backlog.open_batch(self._writer), 0
             for queued in jobs:
                 if failures == _MOST_FAILURES_IN_A_ROW or self._is_spent():
-                    return made
-                failure = yield from self._attempt(attrs.evolve(queued, change=batch), name, made)
+                    return False
+                failure = yield from self._attempt(queued, name, made)
                 failures = 0 if failure in ("", "bad-reply") else failures + 1
-            if not (has_more or failures):
-                backlog.mark(self._writer, "batch.ended")
-        return made
+        return not failures
 
     def _preview(self, jobs: list[Queued], name: str) -> Calls[Preview]:
         from lorelog.review.attempt import consult
