@@ -29,9 +29,13 @@ _HOME = re.compile(r"(?<![\w.~-])(?:/(?:home|Users)/|[A-Za-z]:\\+Users\\+)[\w.-]
 
 
 def file_name(item: Shared, paths: Mapping[str, str]) -> str:
-    """The piece of the id keeps two teammates from choosing one name."""
     words = re.findall(r"[a-z0-9]+", portable(item.label, paths).lower())
-    return f"{item.NOUN}s/{'-'.join([*(word[:12] for word in words[:6]), item.id[:6]])}.md"
+    return f"{item.NOUN}s/{'-'.join([*(word[:12] for word in words[:6]), name_ending(item)])}"
+
+
+def name_ending(item: Shared) -> str:
+    """The piece of the id keeps two teammates from choosing one name."""
+    return f"{item.id[:6]}.md"
 
 
 def portable(text: str, paths: Mapping[str, str]) -> str:
@@ -54,7 +58,7 @@ def render(item: Shared, paths: Mapping[str, str]) -> str:
 def shared_fields(item: Shared) -> tuple[str, ...]:
     """Those that its file gives."""
     if isinstance(item, Rule):
-        return "call", "by_words", "mode", "reason"
+        return "call", "by_words", "mode", "reason", "automatic"
     return "text" if isinstance(item, Note) else "title", *_SECTIONS[type(item)]
 
 

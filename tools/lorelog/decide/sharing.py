@@ -1,5 +1,6 @@
 """What an export writes and an import proposes. Both compare a file, its item, and the file as it was last seen."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import cast
@@ -9,6 +10,8 @@ import msgspec
 from lorelog.decide import shared_text
 from lorelog.decide.admission import admit, threat
 from lorelog.decide.context import Context
+from lorelog.decide.proposals import stale
+from lorelog.decide.scanner import scan
 from lorelog.decide.shared_text import FOLDERS, Shared
 from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
@@ -18,7 +21,8 @@ from lorelog_eventlog.events.proposals import SHARED_FILE, Edit, Proposal
 from lorelog_eventlog.events.rules import Rule
 from lorelog_eventlog.events.sharing import FileSeen
 from lorelog_eventlog.reasons import because
-from lorelog_projections import projects, sharing, versions
+from lorelog_projections import history, projects, sharing, versions
+from lorelog_projections.changes import is_undo
 from lorelog_projections.refusals import refused_by
 from lorelog_projections.state import State
 
@@ -44,20 +48,22 @@ class Exchange:
         }
         self._item_of = self._paired({each.name: each.item for each in [*seen, *self._seen.values()]})
 
-    def export(self) -> dict[str, str]:
-        """The text of each file to write; "" deletes it. A teammate's change is never overwritten unseen."""
+    def export(self, afresh: bool) -> dict[str, str]:
+        """The text of each file to write; "" deletes it. A teammate's change is never overwritten unseen.
+
+        `afresh` says that the whole folder is missing, which is no such change.
+        """
         name_of = {item: name for name, item in self._item_of.items()}
         shareable = {item.id: item for item in self._items.values() if self._may_share(item)}
         for item in shareable.values():
             name_of.setdefault(item.id, shared_text.file_name(item, self._paths))
         writes = {}
         for item_id, name in sorted(name_of.items()):
-            was_removed = not self._state.get(item_id) and bool(self._versions(item_id))
-            if (item_id not in shareable and not was_removed) or self._is_unreadable(name):
+            if (item_id not in shareable and not self._was_removed(item_id)) or self._is_unreadable(name):
                 continue
             mine, theirs = self._text(shareable.get(item_id)), self._text(self._files.get(name))
             if mine != theirs:
-                if item_id in self._waiting or self._is_news(name, item_id, theirs):
+                if not afresh and (item_id in self._waiting or self._is_news(name, item_id, theirs)):
                     then = "decide on it in `lorelog pending`" if item_id in self._waiting else "import it"
                     self.skipped.append(f"{name} has a change that you have not taken in; {then} first.")
                     continue
@@ -71,8 +77,10 @@ class Exchange:
             if self._is_unreadable(name):
                 continue
             theirs = self._text(self._files.get(name))
+            is_outdated = item_id in self._waiting and stale(self._state, self._waiting[item_id])
             try:
-                self.events += self._proposals(name, item_id) if self._is_news(name, item_id, theirs) else []
+                if is_outdated or self._is_news(name, item_id, theirs):
+                    self.events += self._proposals(name, item_id)
             except Error as refusal:
                 self.skipped.append(f"{name}: {refusal.message}")
             else:
@@ -80,28 +88,46 @@ class Exchange:
 
     def _proposals(self, name: str, item_id: str) -> list[NewEvent]:
         mine, earlier = self._items.get(item_id), self._waiting.get(item_id)
-        wanted = self._merged(name, mine, self._files.get(name))
-        if earlier and self._text(earlier.edits[0].after) == self._text(wanted):
+        wanted = self._merged(name, mine, self._files.get(name), earlier)
+        if earlier and not stale(self._state, earlier) and self._text(earlier.edits[0].after) == self._text(wanted):
             return []
         events = [NewEvent("proposal.withdrawn", earlier)] if earlier else []
         if self._text(wanted) == self._text(mine):
             return events
-        edit = Edit(before=mine, after=wanted and admit(self._context, wanted.with_fields(id=item_id), mine))
+        edit = Edit(before=mine, after=wanted and self._admitted(wanted.with_fields(id=item_id), mine))
         if not mine and (change := refused_by(self._state.db, edit)):
             self.skipped.append(f"{name}: you turned it down in change {change[:8]}.")
             return events
         proposal = Proposal(id=self._context.new_id(), edits=(edit,), why=because(SHARED_FILE, file=name))
         return [*events, NewEvent("proposal.queued", proposal)]
 
-    def _merged(self, name: str, mine: Shared | None, theirs: Shared | None) -> Shared | None:
+    def _admitted(self, item: Shared, before: Shared | None) -> Shared:
+        """A rule acts even while it is held, and its call may well be a dangerous one. So only its reason counts."""
+        admitted = admit(self._context, item, before)
+        if not isinstance(admitted, Rule):
+            return admitted
+        if flag := scan(admitted.reason):
+            raise Error("unsafe", f"Its reason is refused by the scanner ({flag}).")
+        return admitted.with_fields(flag="", cleared=False)
+
+    def _merged(self, name: str, mine: Shared | None, theirs: Shared | None, earlier: Proposal | None) -> Shared | None:
         """Keeps what is only this store's, such as a pin, and an edit made here to a field that the file left alone."""
         if not (mine and theirs):
             return theirs
         fields = shared_text.shared_fields(theirs)
         with suppress(Error, KeyError):  # it was not seen, or was gone, or has been erased
             before = shared_text.parse(type(mine), self._seen[name].text, theirs.project, self._context.now)
-            fields = tuple(field for field in fields if getattr(theirs, field) != getattr(before, field))
+            changes = [(before, theirs), *((edit.before, edit.after) for edit in (earlier.edits if earlier else ()))]
+            fields = tuple(f for f in fields if any(getattr(old, f, 0) != getattr(new, f, 0) for old, new in changes))
         return mine.with_fields(**{field: getattr(theirs, field) for field in fields})
+
+    def _was_removed(self, item_id: str) -> bool:
+        """Undoing an import only declines it, so the team keeps its file."""
+        db, pos = self._state.db, self._state.pos
+        if self._state.get(item_id) or not (changes := history.touching(db, item_id, 0, pos)):
+            return False
+        proposed_by = is_undo(db, changes[0]) and history.load(db, changes[-1], pos).proposed_by(item_id)
+        return not (proposed_by and history.load(db, proposed_by, pos).actor == "import")
 
     def _is_news(self, name: str, item_id: str, text: str) -> bool:
         """In a checkout that has not been seen, a version that the store has held is no news."""
@@ -119,8 +145,10 @@ class Exchange:
                 paired[name] = item
                 taken.add(item)
 
+        # An item that came by sync has the id that its file was named with.
+        by_ending = {shared_text.name_ending(item): item.id for item in self._items.values()}
         for name in self._files:
-            if (item := known.get(name)) and not self._is_elsewhere(item):
+            if (item := known.get(name) or by_ending.get(re.split("[-/]", name)[-1])) and not self._is_elsewhere(item):
                 pair(name, item)
         proposed = [cast(Shared, p.edits[0].item) for p in self._waiting.values()]
         by_key = {self._key(item): item.id for item in [*proposed, *self._items.values()] if item.project in self._keys}
@@ -141,6 +169,8 @@ class Exchange:
 
     def _is_elsewhere(self, item_id: str) -> bool:
         """As when another repository has taken the checkout's place."""
+        if waiting := self._waiting.get(item_id):
+            return cast(Shared, waiting.edits[0].item).project not in self._keys
         return item_id not in self._items and self._state.get(item_id) is not None
 
     def _key(self, item: Shared) -> str:

@@ -33,7 +33,7 @@ def export_project(writer: Writer, folder: Path) -> Report:
         files = _read(writer, report)
         with writer.read() as state:
             exchange = _exchange(state, writer.context(), files)
-            writes = exchange.export()
+            writes = exchange.export(afresh=not top.exists())
         for name, text in writes.items():
             _write(top / name, text)
             report.counts[name.partition("/")[0] if text else "removals"] += 1
@@ -49,7 +49,7 @@ def import_project(writer: Writer, folder: Path) -> Report:
     if writer.ignores():
         raise Error("ignored", f"The project in {writer.checkout} is ignored.", "Run `lorelog project watch` first.")
     if not os.path.lexists(top := Path(writer.checkout, FOLDER)):
-        raise Error("not-found", f"{top} does not exist.", "`lorelog export project` writes it; has it been pulled?")
+        report.notes.append(f"There is no {top}. `lorelog export project` writes it.")
     files = _read(writer, report)
 
     def decide(state: State, context: Context) -> list[NewEvent]:

@@ -48,11 +48,8 @@ def _writes(change: Change) -> Iterator[tuple[Part, set[str]]]:
 
 def _applied(state: State, part: Part) -> Iterator[tuple[str, str]]:
     """Each item and change by which a write reached prompts: itself, or its approvals."""
-    proposal = next(
-        (p for p in history.load(state.db, part.change, state.pos).proposals if p.id == part.item),
-        None,
-    )
-    if not proposal:
+    proposals = history.load(state.db, part.change, state.pos).proposals
+    if not (proposal := next((each for each in proposals if each.id == part.item), None)):
         yield part.item, part.change
         return
     for change in history.touching(state.db, proposal.id, 0, state.pos):

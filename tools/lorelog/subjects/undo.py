@@ -13,6 +13,7 @@ from lorelog.text.checks import brief
 from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item
+from lorelog_eventlog.events.ignoring import Ignoring
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.events.skills import Skill
@@ -74,6 +75,10 @@ def _named(state: State, reference: Change | str) -> list[Part]:
             raise Error("ambiguous", message, "Give more of the id.", candidates=[other, item])
         return undo.last_part(state, item)
     change = require_change(state, reference)
+    if any(isinstance(note.body, Ignoring) for note in change.notes):
+        raise Error(
+            "bad-argument", "That is a switch, not something learned.", "Use `lorelog project ignore` or `watch`."
+        )
     # A review that a harness ran call by call is several changes with one cause.
     is_review = change.actor == "review" and change.cause
     return [Part(change.id), *(_matching(state, Filter("review", cause=change.cause)) if is_review else ())]
