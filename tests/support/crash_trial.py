@@ -164,7 +164,8 @@ class Trial:
             assert verdict.ok, verdict.problems
             changes = {change.id: change for change in store.log()}
             acknowledged = [line.split() for line in self.journal.read_text().splitlines()]
-            said = {s.id: Counter(m.text for m in store.transcripts.read(s.id)) for s in store.transcripts.sessions()}
+            sessions = store.transcripts.sessions(100_000)
+            said = {s.id: Counter(m.text for m in store.transcripts.read(s.id)) for s in sessions}
             assert all(count == 2 for counts in said.values() for count in counts.values()), "half a turn"
             for what, *names in (line for line in acknowledged if line[0] in ("change", "said")):
                 assert names[0] in changes if what == "change" else names[1] in said[names[0]], f"lost {names}"
