@@ -124,7 +124,7 @@ class Writer:
     def ignores(self, session: str = "", project: str = "") -> bool:
         """Whether a session or a project is to be left out; by default its own."""
         session, project = session or self.session_id, project or self.working_in
-        if self.is_ignored or not (session or project):
+        if self.is_ignored or not ((session or project) and os.access(self.events.path, os.F_OK)):
             return self.is_ignored
         with self.events.connected() as db, suppress(apsw.SQLError):  # format 1 has no such tables, and ignores nothing
             return ignoring.ever_used(db) and ignoring.covers(db, session, project)
