@@ -11,6 +11,7 @@ from lorelog.adapters.install import records
 from lorelog.adapters.install.health import Attachment, attached, needs_model
 from lorelog.adapters.install.plan import Plan, plan_install, plan_uninstall
 from lorelog.adapters.shared.rewrites import Rewrite
+from lorelog.core.extras import how_to_install
 from lorelog.core.settings import CONFIG_FILE
 from lorelog.files.attachment import take_over
 from lorelog.importers.report import Report
@@ -48,8 +49,8 @@ def install(store: Store, plan: Plan) -> Outcome:
     if needs_model(store, harness):
         notes.append(
             f"A review model is still needed, as {plan.harness.title} does not lend its own. Set model, and if need be "
-            f"base_url and api_key_env, under [review] in {store.home / CONFIG_FILE}, and run "
-            '`pip install ".[openai]"` in a clone of lorelog. Until then, turns wait in a queue and all else works.'
+            f"base_url and api_key_env, under [review] in {store.home / CONFIG_FILE}. Until then, turns wait in a "
+            f"queue and all else works. It needs the openai extra. {how_to_install('openai')}"
         )
     return Outcome(backups, adopted, None, notes)
 
