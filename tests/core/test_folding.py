@@ -47,6 +47,13 @@ def test_importing_again_after_an_undo_says_why_nothing_came(store, cli, tmp_pat
     assert "3 of its entries and skills came in before" in cli("import", "hermes", home)
 
 
+def test_a_long_list_of_notes_shows_the_latest(store, cli):
+    store.memory.batch([{"action": "add", "target": "project", "content": f"Fact {n}."} for n in range(45)])
+    printed = cli("note", "list")
+    assert "Fact 44." in printed and "Fact 0." not in printed and "5 more" in printed
+    assert "Fact 0." in cli("note", "list", "--full")
+
+
 def test_status_reads_no_note(store, cli, monkeypatch):
     store.notes.add("A note.")
     cli("status")

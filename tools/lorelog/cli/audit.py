@@ -18,8 +18,6 @@ from lorelog_eventlog.events.base import Item
 from lorelog_eventlog.events.reviews import Quote
 from lorelog_projections.history import Change
 
-_MOST_BLAMED = 40
-
 
 def log(
     *,
@@ -63,8 +61,8 @@ def blame(
     Example: `lorelog blame pnpm`
     """
     with common.open(at) as store:
-        found = store.blame(text, -1 if full or common.json else _MOST_BLAMED + 1)
-        shown = found if full or common.json else found[:_MOST_BLAMED]
+        found = store.blame(text, -1 if full or common.json else render.LISTED + 1)
+        shown = found if full or common.json else found[: render.LISTED]
         blamed = [(item, change, _quote(store, item, change)) for item, change in shown]
     rows: list[list[Line]] = [
         [

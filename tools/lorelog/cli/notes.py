@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from lorelog.cli import render
-from lorelog.cli.common import COMMON, At, Common, Reason
+from lorelog.cli.common import COMMON, At, Common, Full, Reason
 from lorelog.cli.output import Part, say, table
 from lorelog.core.plain import plain
 from lorelog.core.times import ago, day
@@ -22,13 +22,17 @@ Expires = Annotated[str | None, Parameter(help="Its last day or time, a span fro
 
 
 @app.command(name="list")
-def list_notes(*, project: Project = None, at: At = None, common: Common = COMMON) -> None:
+def list_notes(*, project: Project = None, full: Full = False, at: At = None, common: Common = COMMON) -> None:
     """List all notes, or those that apply in one project.
 
     Example: `lorelog note list --project .`
     """
     with common.open(at) as store:
-        _print(common, store, store.notes.list(project=_key(store, project)), "No notes yet: lorelog note add TEXT")
+        notes = store.notes.list(project=_key(store, project))
+        shown = notes if full or common.json else notes[-render.LISTED :]
+        _print(common, store, shown, "No notes yet: lorelog note add TEXT")
+    if more := len(notes) - len(shown):
+        say((f"and {more:,} more: add --full, or use `lorelog note search WORDS`", "dim"))
 
 
 @app.command

@@ -19,6 +19,7 @@ from lorelog_projections.history import Change, Step
 from lorelog_projections.memory_file import NAMES
 
 ROWS = 20  # of differences, before the rest is folded
+LISTED = 40  # rows of a list, likewise
 _WIDTH = 100  # characters that count as a row
 _STEPS = 8
 _ACTOR_STYLES = {"user": "green", "agent": "cyan", "review": "magenta"}
@@ -114,6 +115,8 @@ def _notes(change: Change) -> list[NewEvent]:
 
 def print_steps(steps: Sequence[Step], rest: str = "", rows: int = ROWS) -> None:
     """With `rest`, the command that shows it all, it is folded to about so many rows."""
+    if rest and len(steps) > 2:  # what was applied says enough
+        steps = [step for step in steps if step.kind != "proposal.approved"]
     shown = steps[:_STEPS] if rest and len(steps) > _STEPS + 1 else steps
     for step in shown:
         say(*step_title(step), short(step.item.id))

@@ -95,7 +95,9 @@ def print_report(report: Report, verb: str = "Imported") -> None:
     counts = ", ".join(render.count(number, noun) for noun, number in report.counts.items() if number)
     changes = f" To take it back: lorelog undo {' '.join(c[:8] for c in report.changes)}" if report.changes else ""
     say(f"{verb} {counts or 'nothing new'}.", (changes, "dim"))
-    for line in report.skipped:
+    for line in report.skipped[: render.LISTED]:
         say(("skipped: ", "bold yellow"), line)
+    if more := len(report.skipped[render.LISTED :]):
+        say((f"and {more:,} more were skipped; --json lists them", "dim"))
     for line in report.notes:
         say(("note: ", "bold cyan"), line)
