@@ -219,3 +219,9 @@ def test_two_files_of_one_name_can_share_a_project(store, shop, tmp_path):
     for folder in (shop, other):
         store.import_notes(folder, project="")
     assert texts(store, project="") == [*POINTS, "Answer briefly."]
+
+
+def test_nothing_comes_from_an_ignored_project(store, shop):
+    store.projects.ignore(shop)
+    assert "ignored" in store.import_notes(shop).skipped[0]
+    assert texts(store) == []

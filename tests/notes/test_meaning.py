@@ -120,6 +120,14 @@ def test_only_the_key_named_for_it_is_sent_and_no_secret(store, endpoint, config
     assert endpoint.heard[-1][0] == "Bearer for-mine"
 
 
+def test_a_request_in_an_ignored_project_is_not_sent(store, endpoint, shop):
+    store.notes.add(CAR)
+    store.embed()
+    store.projects.ignore(shop)
+    assert CAR in store.session("s", shop).context("Where is the car parked?")
+    assert "Where" not in str(endpoint.heard)
+
+
 def test_a_failing_endpoint_is_left_alone_and_reported(store, endpoint, cli):
     store.notes.add(CAR)
     store.embed()

@@ -32,6 +32,8 @@ def import_notes(writer: Writer, path: Path, project: ProjectLike | None, encodi
                 # What a personal file includes is personal too, wherever it lies.
                 checkout = _checkout(top if top.is_file() or top in _homes() else file)
                 key = owned(owner) if owner else key_of(writer, checkout, write=True)
+            if writer.ignores(project=key):
+                raise Error("ignored", f"{file} belongs to a project that is ignored.", "See `lorelog project watch`.")
             sources.append(Source(file, key, _subfolder(file)))
         except Error as problem:
             report.skipped = list(dict.fromkeys([*report.skipped, f"{problem.message} {problem.hint}"]))

@@ -15,7 +15,8 @@ _PAUSE = 300  # seconds for which a model that has failed, or a job that has not
 
 
 def rank(writer: Writer, db: apsw.Connection, text: str, among: Among, limit: int) -> list[Match]:
-    if not (writer.settings.meaning.model and text.strip()) or writer.past is not None:
+    settings = writer.settings.meaning
+    if not (settings.model and text.strip()) or writer.past is not None or (settings.base_url and writer.ignores()):
         return ranker.rank(db, text, among, limit)
     by_words = ranker.rank(db, text, among, max(limit, _BY_WORDS))
     with suppress(Error, OSError, ImportError):  # the job meets the same failure, and records it
