@@ -127,8 +127,15 @@ def _review(review: ReviewStatus) -> list[Part]:
 
 
 def _harness(attachment: Attachment) -> list[Part]:
+    name = f"{attachment.title} {attachment.version}".strip()
     profile = f", profile {attachment.profile}" if attachment.profile else ""
-    health: list[Part] = [(f"\n{problem}", "red") for problem in attachment.problems] or [(" healthy", "green")]
+    parts: list[Part] = [f"{name} at {attachment.home}{profile}: "]
+    if attachment.healthy:
+        parts.append(("healthy, ", "green"))
+    if attachment.heard:
+        parts.append(f"last heard from {ago(attachment.heard)}")
+    else:
+        parts.append(("not heard from since it was installed", "yellow"))
     if attachment.needs_model:
-        health.append((", but its turns need a review model", "yellow"))
-    return [f"{attachment.title} at {attachment.home}{profile}:", *health]
+        parts.append(("; its turns need a review model", "yellow"))
+    return [*parts, *((f"\n{problem}", "red") for problem in attachment.problems)]

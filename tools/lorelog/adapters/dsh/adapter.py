@@ -1,5 +1,6 @@
 """What each of the plugin's requests does. All that matters is in the store, so the child can be replaced."""
 
+import os
 import threading
 from collections.abc import Callable, Iterable
 from functools import cached_property
@@ -9,6 +10,9 @@ import lorelog
 from lorelog.adapters.dsh.history import Translator
 from lorelog.adapters.dsh.models import HostModel, chat
 from lorelog.adapters.dsh.outcome import outcome
+from lorelog.adapters.dsh.skill_rules import HOST
+from lorelog.adapters.shared import heard
+from lorelog.adapters.shared.activity import PluginReport
 from lorelog.adapters.shared.child import hello
 from lorelog.adapters.shared.wire import CallBack, Json
 from lorelog.agent.compaction import Compactor
@@ -34,6 +38,7 @@ class Adapter:
         self._home = home
         self._routes: dict[str, Json] = {}  # of the sessions that have queued a review
         self._reviewing = threading.Lock()
+        self._report = PluginReport()
 
     def answer(self, method: str, params: Json, call_back: CallBack) -> object:
         """None, after any failure, has DSH carry on as it would without lorelog."""
@@ -54,12 +59,14 @@ class Adapter:
         return lorelog.open(self._home, timeout=_PATIENT)
 
     def _on_hello(self, session: Session, params: Json, _: CallBack) -> Json:
+        self._report = PluginReport(params.get("version", ""))
         return hello(session, params)
 
     def _on_prompt(self, session: Session, *_: object) -> str:
         return session.system_prompt()
 
     def _on_step(self, session: Session, params: Json, _: CallBack) -> Json:
+        heard.note(self._home, Translator.SOURCE, HOST.home(os.environ), self._report.encoded)
         recorded = _record(session, params)
         request = "\n".join(text_of(message["content"]) for message in params["request"])
         return {"recorded": recorded, "advice": session.unseen_context(request)}

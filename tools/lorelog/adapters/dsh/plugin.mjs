@@ -2,6 +2,7 @@
 // the child has no answer, DSH carries on as it would without lorelog. From here DSH's packages cannot be imported.
 import { spawn } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
+import { createRequire } from 'node:module'
 import { createInterface } from 'node:readline'
 import { servePage } from './web.mjs'
 
@@ -93,8 +94,8 @@ class Relay {
   #notBefore = 0
   #mishaps = []
 
-  constructor(command, onHello, warn) {
-    Object.assign(this, { command, onHello, warn })
+  constructor(command, version, onHello, warn) {
+    Object.assign(this, { command, version, onHello, warn })
     this.#start()
   }
 
@@ -125,7 +126,7 @@ class Relay {
       this.#mishaps = [...this.#mishaps.slice(-9), mishap]
       this.warn(`${mishap} ${complaint}`)
     }))
-    this.#started = child.ask('hello', { mishaps: this.#mishaps }).then(hello => {
+    this.#started = child.ask('hello', { mishaps: this.#mishaps, version: this.version }).then(hello => {
       if (child !== this.#child) return
       this.#ready = true
       this.#mishaps = []
@@ -163,10 +164,18 @@ async function complete(ctx, { route, system, prompt, timeout }, cancel) {
   return answerIn(await collect(ctx.llm.stream(options)), cancel)
 }
 
+function versionOfDsh(ctx) {
+  try {
+    return createRequire(ctx.get('profileContext').installAnchor)('@deepseek-ai/dsh/package.json').version
+  } catch {
+    return ''
+  }
+}
+
 export async function apply(ctx, config) {
   const warn = problem => void ctx.logger.warn(`lorelog: ${problem}`)
   const offered = new Set()
-  const relay = new Relay(config.command, ({ tools }) => tools.forEach(offer), warn)
+  const relay = new Relay(config.command, versionOfDsh(ctx), ({ tools }) => tools.forEach(offer), warn)
   ctx.effect(() => () => relay.close())
   servePage(ctx, body => relay.ask('card', { body }))
 

@@ -5,13 +5,15 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-FOLDER = "heard"
+from lorelog_eventlog.error import Error
+
+_FOLDER = "heard"
 
 
 def note(store: Path, harness: str, home: Path, report: bytes = b"") -> None:
     """`report` is what the harness's plugin says of itself. Without one, the last stays."""
     path = _file(store, harness, home)
-    with suppress(OSError):
+    with suppress(OSError, Error):
         if not path.exists():
             path.parent.mkdir(mode=0o700, exist_ok=True)
         if report and report != last(store, harness, home)[1]:
@@ -31,4 +33,4 @@ def last(store: Path, harness: str, home: Path) -> tuple[float, bytes]:
 
 
 def _file(store: Path, harness: str, home: Path) -> Path:
-    return store / FOLDER / f"{harness}-{zlib.crc32(os.fsencode(os.path.realpath(home))):08x}"
+    return store / _FOLDER / f"{harness}-{zlib.crc32(os.fsencode(os.path.realpath(home))):08x}"

@@ -16,7 +16,7 @@ from .link import log
 Json = dict[str, Any]
 CallBack = Callable[[Json], Json]
 
-_STARTING = 30  # seconds that a child may take to say hello
+_STARTING = 20  # seconds that a child may take to say hello
 _STEADY = 60  # a child that has lived this long was no part of a crash loop
 
 
