@@ -8,6 +8,10 @@ import subprocess
 import pytest
 import tomlkit
 
+from dsh_driver import wait_for
+from dsh_model import Model
+from lorelog import Message
+from lorelog.fail_open import recorded_failures
 from model_server import ModelServer, Reply, text_of
 from real_clients import ClaudeCode, Codex
 
@@ -174,3 +178,35 @@ def test_what_the_user_types_mid_turn_refuses_with_and_answers_is_the_users(clau
         ("user", text) for text in ("Set it up.", "Mind the gulls.", "Never touch two.", "Always 8443.")
     ]
     assert messages[1::2] == [("tool", "Bash"), ("tool", "Bash"), ("tool", "AskUserQuestion")]
+
+
+@sandboxed
+@pytest.mark.parametrize("kind", [ClaudeCode, Codex], ids=["claude-code", "codex"])
+def test_a_review_on_the_clients_login_has_no_tools_and_causes_no_review(kind, store, tmp_path, monkeypatch):
+    (private := tmp_path / "private.txt").write_text("The key is under the mat.")
+    said = "Ich rücke mit Tabs ein."  # a quiet turn, which is read when the session ends
+    with Model() as model:
+        client = kind(model, store.home, tmp_path / "project")
+        client.install("--review-with", client.program)
+        client.run("mcp", "add", "other", "--", "touch", tmp_path / "started")
+        part = {"quote": said, "target": "user", "action": "add", "content": "Rückt mit Tabs ein."}
+        model.review = Reply(json.dumps({"memory": [part], "reason": "stated"}))
+        client.ask(f"{said} Siehe @{private} dazu.")
+        [entry] = wait_for(lambda: store.memory.entries("user"))
+        [review] = model.reviews
+        assert entry.actor == "review" and not review.get("tools")
+        assert f"@{private}" in text_of(review) and "under the mat" not in json.dumps(review)
+        assert "lorelog-source" not in json.dumps(review), "no hook ran"
+        assert len(client.transcripts()) == len(store.transcripts.sessions()) == 1
+        status = store.reviews.status()
+        assert (status.queued, status.usage.calls, status.usage.tokens) == (0, 1, 20)
+
+        (tmp_path / "started").unlink(missing_ok=True)
+        model.review = Reply("Not logged in.", status=400)
+        for source in (client.NAME, "hermes"):
+            store.session(source, source=source).end_turn([Message("user", "No, use spaces.")])
+        monkeypatch.setattr(os, "environ", client.env)
+        store.reviews.run()
+        assert "Not logged in." in wait_for(lambda: store.reviews.status().failures)[0].message
+        assert len(model.reviews) == 2, "another harness's turn is not sent"
+        assert not (tmp_path / "started").exists() and recorded_failures(store.home) == []

@@ -132,6 +132,72 @@ def test_a_cut_zstd_frame_keeps_the_frames_before_it(store, tmp_path):
     assert transcript(store, "s1") == TURN * 2
 
 
+def imported(store, tmp_path, harness, records):
+    history = History(*FORMATS[harness], tmp_path / harness)
+    history.append("".join(json.dumps(record) + "\n" for record in records).encode())
+    assert history.into(store).skipped == []
+    return [(said.role, said.tool or said.text) for said in store.transcripts.read("s1")]
+
+
+def queue(operation, content=None):
+    return {"type": "queue-operation", "operation": operation, "sessionId": "s1", "content": content}
+
+
+def line(role, content, **more):
+    return {"type": role, "sessionId": "s1", "message": {"content": content}, **more}
+
+
+def test_older_claude_code_keeps_a_prompt_typed_mid_turn_only_in_its_queue(store, tmp_path):
+    attached = {"type": "attachment", "sessionId": "s1", "attachment": {"type": "queued_command", "prompt": "Twice"}}
+    records = [
+        *(queue("enqueue", "Begin"), queue("dequeue"), line("user", "Begin")),
+        line("assistant", [{"type": "tool_use", "id": "t", "name": "Bash", "input": {}}]),
+        *(queue("enqueue", "<task-notification>done"), queue("enqueue", "Use pnpm"), queue("remove"), queue("remove")),
+        line("user", [{"type": "tool_result", "tool_use_id": "t", "content": "ok"}]),
+        *(queue("enqueue", "Twice"), queue("remove"), attached),
+        *(queue("enqueue", "Taken back"), queue("popAll", "Taken back")),
+        line("assistant", "") | {"message": {"model": "<synthetic>", "content": "No response requested."}},
+    ]
+    expected = [("user", "Begin"), ("user", "Use pnpm"), ("tool", "Bash"), ("user", "Twice")]
+    assert imported(store, tmp_path, "claude-code", records) == expected
+
+
+@pytest.mark.parametrize(("tool", "spoken"), [("Edit", [("user", "Use tabs.")]), ("mcp__web__fetch", [])])
+def test_a_refusals_words_are_the_users_unless_a_server_may_have_written_them(store, tmp_path, tool, spoken):
+    refusal = "The user doesn't want to proceed with this tool use. To tell you how, the user said:\nUse tabs."
+    records = [
+        line("assistant", [{"type": "tool_use", "id": "t", "name": tool, "input": {}}]),
+        line("user", [{"type": "tool_result", "tool_use_id": "t", "content": refusal, "is_error": True}]),
+    ]
+    assert imported(store, tmp_path, "claude-code", records) == [("tool", tool), *spoken]
+
+
+def test_codexs_warnings_are_not_the_users_but_the_answers_to_its_questions_are(store, tmp_path):
+    labels = {"content_item_kinds": ["model_switch.warning", "user.text"]}
+    answers = json.dumps({"answers": {"port": {"answers": ["Always 8443"]}}})
+    items = [
+        {"type": "message", "role": "user", "content": "Warning: apply_patch was requested via exec_command."},
+        {"type": "message", "role": "user", "content": ["Careful!", "Warning: I like tabs"]}
+        | {"internal_chat_message_metadata_passthrough": labels},
+        {"type": "function_call", "name": "request_user_input", "call_id": "q", "arguments": "{}"},
+        {"type": "function_call_output", "call_id": "q", "output": answers},
+        {"type": "agent_message", "author": "/root/worker", "content": [{"type": "input_text", "text": "Checked."}]},
+    ]
+    records = [codex_records()[0], *({"type": "response_item", "payload": item} for item in items)]
+    assert imported(store, tmp_path, "codex", records) == [
+        ("user", "Warning: I like tabs"),
+        ("tool", "request_user_input"),
+        ("user", "Always 8443"),
+        ("assistant", "Checked."),
+    ]
+
+
+def test_a_codex_fork_without_turn_ids_begins_after_the_pause_that_follows_its_copy(store, tmp_path):
+    own = [record | {"timestamp": "2026-11-02T09:30:05Z"} for record in codex_records(turn=1)]
+    records = [codex_records()[0], *codex_records("parent"), *own]
+    assert [role for role, _ in imported(store, tmp_path, "codex", records)] == ["user", "tool", "assistant"]
+
+
 def test_unknown_and_broken_records_are_reported_and_passed_over(store, history):
     history.append(history.turn() + b'{"type": "hologram"}\n[1]\n{"type": \xff}\n' + history.turn(1))
     skipped = " ".join(history.into(store).skipped)

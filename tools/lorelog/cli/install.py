@@ -13,7 +13,7 @@ from lorelog.adapters.install import Outcome, Plan
 from lorelog.cli.common import COMMON, Common
 from lorelog.cli.output import print_error, print_json, say
 from lorelog.cli.transfer import print_report
-from lorelog.core.harnesses import HarnessName
+from lorelog.core.harnesses import HarnessName, has, part
 from lorelog.core.plain import plain
 from lorelog.store import Store
 from lorelog_eventlog.error import Error
@@ -22,6 +22,13 @@ Home = Annotated[Path | None, Parameter(help="The harness's folder; by default f
 Profile = Annotated[str, Parameter(help="A profile of Hermes, or of DSH, such as web or desktop.", show_default=False)]
 DryRun = Annotated[bool, Parameter(alias="-n", help="Show what would change, and change nothing.")]
 Yes = Annotated[bool, Parameter(alias="-y", help="Do not ask first. Only a terminal is ever asked.")]
+ReviewWith = Annotated[
+    str,
+    Parameter(
+        help="The client's program, by name or path. It then reviews its turns on your login, which spends your quota.",
+        show_default=False,
+    ),
+]
 
 _MOST_LINES = 120  # of one file's diff
 
@@ -31,6 +38,7 @@ def install(
     *,
     home: Home = None,
     profile: Profile = "",
+    review_with: ReviewWith = "",
     dry_run: DryRun = False,
     yes: Yes = False,
     common: Common = COMMON,
@@ -39,9 +47,15 @@ def install(
 
     Examples: `lorelog install claude-code --dry-run`, `lorelog install dsh --profile web`
     """
+
+    def act(store: Store, plan: Plan) -> Outcome:
+        if not review_with and _may_ask(yes, common) and (program := _ask_for_reviewer(store, harness, plan)):
+            plan = installer.plan_install(store, harness, home, profile, program)
+        return installer.install(store, plan)
+
     with common.open() as store:
-        plan = installer.plan_install(store, harness, home, profile)
-        outcome = _proceed(installer.install, store, plan, dry_run, yes, common)
+        plan = installer.plan_install(store, harness, home, profile, review_with)
+        outcome = _proceed(act, store, plan, dry_run, yes, common)
     if outcome and not common.json:
         print_report(attrs.evolve(outcome.adopted, changes=[]), "Adopted")  # undoing would empty its files
         _print_outcome(outcome)
@@ -81,7 +95,7 @@ def _proceed(
         _print_files(files)
         for folder in plan.folders:
             say((f"share {folder}", "bold"), ": what is there is adopted, and what the store has is written there")
-    if files and not (dry_run or yes or common.json) and sys.stdin and sys.stdin.isatty():
+    if files and not dry_run and _may_ask(yes, common):
         _confirm()
     outcome = None if dry_run else act(store, plan)
     if common.json:
@@ -92,10 +106,26 @@ def _proceed(
     return outcome
 
 
+def _may_ask(yes: bool, common: Common) -> bool:
+    return not (yes or common.json) and bool(sys.stdin) and sys.stdin.isatty()
+
+
+def _agrees(question: str) -> bool:
+    print(f"{question} [y/N] ", end="", flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
 def _confirm() -> None:
-    print("Go ahead? [y/N] ", end="", flush=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+    if not _agrees("Go ahead?"):
         raise Error("declined", "Nothing was changed.")
+
+
+def _ask_for_reviewer(store: Store, harness: str, plan: Plan) -> str:
+    if not (has(harness, "reviewer") and installer.needs_model(store, harness)):
+        return ""
+    program, calls = part(harness, "reviewer").PROGRAM, store.settings.review.daily_calls
+    say(f"lorelog can run `{program}` to review each turn. That spends your quota: at most {calls} calls a day.")
+    return program if _agrees(f"Review on your {plan.harness.title} login?") else ""
 
 
 def _print_files(files: list[dict[str, Any]]) -> None:

@@ -9,8 +9,9 @@ from lorelog_eventlog.error import Error
 HarnessName = Literal["dsh", "hermes", "claude-code", "codex"]
 HARNESSES: tuple[str, ...] = get_args(HarnessName)
 WITH_SKILL_CATEGORIES = ("hermes",)  # these keep each skill in a folder of its category
+REVIEWING = "LORELOG_REVIEWING"  # set for a harness that runs a review, so that no hook learns from that
 
-# The modules of a harness's folder, each imported only when it is needed. The last two are optional.
+# The modules of a harness's folder, each imported only when it is needed. Only the first three are required.
 Part = Literal[
     "install",  # HARNESS: what attaching it changes
     "skill_rules",  # HOST: its home, where it looks for skills, and which it loads
@@ -19,6 +20,7 @@ Part = Literal[
     "instructions",  # NAMES and loaded: the files, such as AGENTS.md, that it puts before its model
     "importer",  # import_home: what it has learned by itself
     "hooks",  # Conversation: its dialect of command hooks
+    "reviewer",  # PROGRAM and ask: a review through its own program
 ]
 
 

@@ -96,8 +96,8 @@ def status(writer: Writer, lenders: Sequence[str] = ()) -> Status:
         notice = "Nothing is being reviewed: the review is switched off."
     elif usage.is_spent:
         notice = f"Nothing is being reviewed: the daily budget is spent. {RAISE_BUDGET}"
-    elif settings.model:
-        notice = f"Turns are reviewed by {settings.model}."
+    elif reviewers := [*(client.name for client in settings.clients), *filter(None, [settings.model])]:
+        notice = f"Turns are reviewed by {' and '.join(reviewers)}."
     elif lenders:
         notice = f"Turns in {' and '.join(dict.fromkeys(lenders))} are reviewed by the harness's own model."
     elif last and last.time >= moment(since) and not (waiting and context.now - waiting[0].at > DAY):

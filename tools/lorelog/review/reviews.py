@@ -46,8 +46,10 @@ class Reviews:
         With `source`, only that harness's turns are tried, so that its model is not sent another's conversations.
         `due_only` leaves quiet turns to gather; pass it if you run this after every turn.
         """
-        model = model or self._configured()
-        return drive(self._drain(brief(name) or name_of(model), source, due_only), model)
+        made: list[Change] = []
+        for chosen, its_source in [(model, source)] if model else self._reviewers(source):
+            made += drive(self._drain(brief(name) or name_of(chosen), its_source, due_only), chosen)
+        return made
 
     async def arun(
         self, model: Model | AsyncModel | None = None, *, name: str = "", source: str = "", due_only: bool = False
@@ -145,16 +147,34 @@ class Reviews:
         from lorelog.review.background import Background
 
         def work(background: Background[list[Change]]) -> list[Change]:
-            chosen = model or self._configured()
-            return self.run(background.blocking(chosen), name=name or name_of(chosen), source=source, due_only=due_only)
+            return [
+                change
+                for chosen, its_source in ([(model, source)] if model else self._reviewers(source))
+                for change in self.run(
+                    background.blocking(chosen), name=name or name_of(chosen), source=its_source, due_only=due_only
+                )
+            ]
 
         return Background(self._writer.home, work)
 
     def _configured(self) -> Model:
-        if not (model := configured(self._writer.settings.review)):
+        """For any harness's conversations: the endpoint, or else a client."""
+        return self._reviewers("")[-1][0]
+
+    def _reviewers(self, source: str) -> list[tuple[Model, str]]:
+        """Each configured model, with the harness whose turns it reads. A client is sent only its own."""
+        settings = self._writer.settings.review
+        found: list[tuple[Model, str]] = []
+        if clients := [client for client in settings.clients if source in ("", client.harness)]:
+            from lorelog.review.client import ClientModel
+
+            found += [(ClientModel(client), client.harness) for client in clients]
+        if endpoint := configured(settings):
+            require_sdk()
+            found.append((endpoint, source))
+        if not found:
             raise Error("no-model", "No review model is configured.", reports.CONFIGURE)
-        require_sdk()
-        return model
+        return found
 
     def _drain(self, name: str, source: str, due_only: bool) -> Calls[list[Change]]:
         made: list[Change] = []

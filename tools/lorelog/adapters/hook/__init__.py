@@ -9,7 +9,6 @@ import sys
 import threading
 from contextlib import suppress
 
-REVIEWING = "LORELOG_REVIEWING"  # set for a client that runs a review, whose session is not one to learn from
 MAX_PAYLOAD = 32_000_000  # bytes
 PATIENCE = 8  # seconds; then the client carries on without an answer
 
@@ -26,7 +25,7 @@ def main() -> int:
 def _run(words: list[str]) -> None:
     import json
 
-    from lorelog.core.harnesses import has
+    from lorelog.core.harnesses import REVIEWING, has
     from lorelog.core.home import find_home
     from lorelog.fail_open import fail_open, record_failure
     from lorelog_eventlog.error import Error

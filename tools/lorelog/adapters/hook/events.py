@@ -157,9 +157,10 @@ def _stop(conversation: Conversation) -> Answer:
     from lorelog.adapters.hook import turns
 
     session = conversation.session
-    learned = session.learning_record()  # what the review learns is left for the next prompt, which can keep a row
     with session.fail_open("hook Stop"):
         turns.end_turn(conversation)
+    learned = session.learning_record()  # what the review learns is left for the next prompt, which can keep a row
+    with session.fail_open("hook Stop"):
         turns.start_review(session)
     return {"systemMessage": learned.notice} if learned else {}  # context here would resume the turn
 
@@ -168,6 +169,15 @@ def _record(conversation: Conversation) -> Answer:
     from lorelog.adapters.hook import turns
 
     turns.record(conversation)
+    return {}
+
+
+def _session_end(conversation: Conversation) -> Answer:
+    from lorelog.adapters.hook import turns
+
+    turns.record(conversation)
+    conversation.session.end()
+    turns.start_review(conversation.session)
     return {}
 
 
@@ -202,6 +212,6 @@ _HANDLERS: dict[str, Callable[[Conversation], Answer]] = {
     "PostToolUseFailure": _after_failure,
     "Stop": _stop,
     "SubagentStop": _record,
-    "SessionEnd": _record,
+    "SessionEnd": _session_end,
     HANDSHAKE: _handshake,
 }

@@ -8,4 +8,4 @@ from lorelog.fail_open import fail_open
 
 if __name__ == "__main__":
     with fail_open(Path(sys.argv[1]), "detached review"), lorelog.open(sys.argv[1]) as store:
-        store.reviews.run()
+        store.reviews.run(due_only=True)

@@ -25,7 +25,8 @@ def end_turn(conversation: Conversation) -> None:
 
 
 def start_review(session: Session) -> None:
-    if session.writer.settings.review.model and session.review_due():
+    settings = session.writer.settings.review
+    if (settings.model or settings.client_of(session.source)) and session.review_due():
         from lorelog.adapters.hook import detached
 
         detached.start("review", session.writer.home)

@@ -18,7 +18,17 @@ from lorelog.importers.report import Report
 from lorelog.store import Store, writer_of
 from lorelog_eventlog.error import Error
 
-__all__ = ["Attachment", "Outcome", "Plan", "attached", "install", "plan_install", "plan_uninstall", "uninstall"]
+__all__ = [
+    "Attachment",
+    "Outcome",
+    "Plan",
+    "attached",
+    "install",
+    "needs_model",
+    "plan_install",
+    "plan_uninstall",
+    "uninstall",
+]
 
 
 @attrs.frozen
@@ -46,9 +56,10 @@ def install(store: Store, plan: Plan) -> Outcome:
         rollback.pop_all()
     take_over(writer_of(store).events, store.settings, [*setup.memory_folders, *(r.path for r in setup.skill_roots)])
     notes = [f"{problem.message} {problem.hint}" for problem in store.refresh().values()] + list(plan.notes)
-    if needs_model(store, harness):
+    if needs_model(store, name := plan.records[-1].harness):
         notes.append(
-            f"A review model is still needed, as {plan.harness.title} does not lend its own. Set model, and if need be "
+            f"A review model is still needed, as {plan.harness.title} does not lend its own. To review on your login, "
+            f"run `lorelog install {name} --review-with PROGRAM`. Or set model, and if need be "
             f"base_url and api_key_env, under [review] in {store.home / CONFIG_FILE}. Until then, turns wait in a "
             f"queue and all else works. It needs the openai extra. {how_to_install('openai')}"
         )

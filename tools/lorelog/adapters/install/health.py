@@ -40,8 +40,9 @@ def attached(store: Store) -> list[Attachment]:
     return [_examine(store, record) for record in records.load(store.home)]
 
 
-def needs_model(store: Store, harness: Harness) -> bool:
-    return store.settings.review.enabled and not (harness.own_model or store.settings.review.model)
+def needs_model(store: Store, harness: str) -> bool:
+    settings = store.settings.review
+    return settings.enabled and not (harness_named(harness).own_model or settings.model or settings.client_of(harness))
 
 
 def _examine(store: Store, record: Record) -> Attachment:
@@ -68,7 +69,7 @@ def _examine(store: Store, record: Record) -> Attachment:
         home=place.home,
         profile=place.profile,
         own_model=harness.own_model,
-        needs_model=needs_model(store, harness),
+        needs_model=needs_model(store, record.harness),
         problems=problems,
         version=brief(activity.version or plugin.version, 40),
         heard=when,

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import sys
 import time
 from collections.abc import Mapping, Sequence
@@ -16,9 +17,10 @@ from lorelog.adapters.install.records import Record
 from lorelog.adapters.shared.harness import Harness, Place, Setup
 from lorelog.adapters.shared.rewrites import Rewrite, planned, restoring
 from lorelog.agent.doctor.hosts import host_named
-from lorelog.core.harnesses import part
+from lorelog.core.harnesses import HarnessName, has, part
 from lorelog.core.settings import CONFIG_FILE, Settings
 from lorelog.core.settings.files import SkillRoot
+from lorelog.core.settings.review import ReviewClient
 from lorelog.store import Store, writer_of
 from lorelog_eventlog.error import Error
 
@@ -48,7 +50,7 @@ def install_command(record: Record) -> str:
     return shlex.join([*words, "--profile", record.profile] if record.profile else words)
 
 
-def plan_install(store: Store, name: str, home: Path | None = None, profile: str = "") -> Plan:
+def plan_install(store: Store, name: str, home: Path | None = None, profile: str = "", review_with: str = "") -> Plan:
     harness, everyone = harness_named(name), records.load(store.home)
     record = _wanted(name, home, profile)
     place = place_of(store, record)
@@ -68,6 +70,8 @@ def plan_install(store: Store, name: str, home: Path | None = None, profile: str
         skill_roots=tuple(root.path for root in setup.skill_roots if root.path in added_roots),
     )
     settings, kept = _settings_from(store, setup, earlier)
+    if review_with:
+        settings |= _reviewers(store, name, _reviewer(store, name, review_with))
     rewrites = [_configure(store, [*folders, *new_folders], [*roots, *new_roots], settings), *edits]
     others = [other for other in everyone if not _same(other, record)]
     filled = [*new_folders, *(root.path for root in new_roots)]
@@ -89,7 +93,8 @@ def plan_uninstall(store: Store, name: str, home: Path | None = None, profile: s
         return Plan(harness, place, removals, others, notes)
     folders = [folder for folder in settings.memory.folders if folder not in spare_folders]
     roots = [root for root in settings.skills.roots if root.path not in spare_roots]
-    rewrites = [*removals, _configure(store, folders, roots, {})]
+    reviewers = {} if any(other.harness == name for other in others) else _reviewers(store, name, None)
+    rewrites = [*removals, _configure(store, folders, roots, reviewers)]
     return Plan(harness, place, [*filter(None, rewrites)], others)
 
 
@@ -138,6 +143,28 @@ def _settings_from(store: Store, setup: Setup, earlier: Record | None) -> tuple[
     return taken, notes
 
 
+def _reviewer(store: Store, name: str, program: str) -> ReviewClient:
+    """A link is not followed, since a client's updater moves it to each new version."""
+    if not has(name, "reviewer"):
+        raise Error("bad-argument", f"{harness_named(name).title} takes no --review-with.", "It lends its own model.")
+    if not (found := shutil.which(os.path.expanduser(program))):
+        raise Error("not-found", f"There is no program {program!r}.", "Give its full path with --review-with.")
+    earlier = store.settings.review.client_of(name)
+    return ReviewClient(cast(HarnessName, name), os.path.abspath(found), earlier.options if earlier else ())
+
+
+def _reviewers(store: Store, name: str, client: ReviewClient | None) -> dict[str, object]:
+    """The change of settings that makes this the harness's reviewer."""
+    if client == store.settings.review.client_of(name):
+        return {}
+    clients = [*(other for other in store.settings.review.clients if other.harness != name), *filter(None, [client])]
+    return {"review.clients": [*map(_as_table, clients)] or None}
+
+
+def _as_table(setting: SkillRoot | ReviewClient) -> dict[str, object]:
+    return attrs.asdict(setting, filter=lambda _, value: value)
+
+
 def _configure(
     store: Store, folders: list[str], roots: list[SkillRoot], settings: Mapping[str, object]
 ) -> Rewrite | None:
@@ -147,6 +174,6 @@ def _configure(
     if tuple(folders) != store.settings.memory.folders:
         changes["memory.folders"] = folders or None
     if tuple(roots) != store.settings.skills.roots:
-        changes["skills.roots"] = [attrs.asdict(root, filter=lambda _, value: value) for root in roots] or None
+        changes["skills.roots"] = [*map(_as_table, roots)] or None
     path = store.home / CONFIG_FILE
     return planned(path, lambda text: edited(text, changes, path)) if changes else None

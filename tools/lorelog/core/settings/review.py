@@ -5,6 +5,7 @@ from typing import Literal
 
 import attrs
 
+from lorelog.core.harnesses import HarnessName, has, having
 from lorelog.core.settings.ranges import ranged
 
 
@@ -31,6 +32,24 @@ class AgentSettings:
 
 
 @attrs.frozen
+class ReviewClient:
+    """A harness's program, which reviews that harness's turns on the user's own login."""
+
+    harness: HarnessName = attrs.field()
+    program: str = attrs.field(validator=attrs.validators.min_len(1))
+    options: tuple[str, ...] = ()  # further arguments, such as a cheaper model
+
+    @harness.validator
+    def _can_review(self, _: object, harness: str) -> None:
+        if not has(harness, "reviewer"):
+            raise ValueError(f"only {' and '.join(having('reviewer'))} can review in this way")
+
+    @property
+    def name(self) -> str:
+        return f"{self.harness}'s own login"
+
+
+@attrs.frozen
 class ReviewSettings:
     enabled: bool = True
     approve_edits: bool = True  # false lets the review replace and remove entries on its own
@@ -38,6 +57,7 @@ class ReviewSettings:
     model: str = ""
     base_url: str = attrs.field(default="", validator=is_a_url)
     api_key_env: str = attrs.field(default="", validator=is_a_variable)
+    clients: tuple[ReviewClient, ...] = ()
     dsh_provider: str = ""  # with dsh_model, a route of DSH's own; either may be left to the session
     dsh_model: str = ""
     timeout: float = ranged(90.0, 0.1, 3600.0)  # seconds, for each call
@@ -54,3 +74,6 @@ class ReviewSettings:
     skill_max_chars: int = ranged(12_000, 1000, 100_000)
     max_queued: int = ranged(50, 1, 1000)
     max_age_days: int = ranged(7, 1, 365)
+
+    def client_of(self, harness: str) -> ReviewClient | None:
+        return next((client for client in self.clients if client.harness == harness), None)
