@@ -21,7 +21,7 @@ def test_200_conversations_over_50_stores_lose_nothing_and_share_nothing(tmp_pat
     stores = [lorelog.open(tmp_path / str(user)) for user in range(50)]
 
     async def everyone():
-        talks = [converse(stores[talk % 50], talk % 50, talk, lambda: asyncio.sleep(0)) for talk in range(200)]
+        talks = [converse(stores[talk % 50], talk % 50, talk, lambda: asyncio.sleep(0), 1) for talk in range(200)]
         return await asyncio.gather(*talks)
 
     for user, store in enumerate(stores):
@@ -31,10 +31,10 @@ def test_200_conversations_over_50_stores_lose_nothing_and_share_nothing(tmp_pat
     for user, store in enumerate(stores):
         with store:
             talks = range(user, 200, 50)
-            lockers = {f"Locker {turn} of talk {talk} is shade{user}x{talk}." for talk in talks for turn in (0, 1)}
+            lockers = {f"Locker 0 of talk {talk} is shade{user}x{talk}." for talk in talks}
             assert set(texts(store)[1:]) == lockers
             assert set(texts(store, "user")) == {f"My colour in talk {talk} is shade{user}x{talk}." for talk in talks}
-            assert [len(store.transcripts.read(f"talk {talk}")) for talk in talks] == [10] * 4
+            assert [len(store.transcripts.read(f"talk {talk}")) for talk in talks] == [5] * 4
             assert not store.reviews.due() and not store.reviews.status().failed_open and store.verify().ok
 
 

@@ -12,10 +12,10 @@ async def reviewer(request):
     return json.dumps({"memory": [{"target": "user", "action": "add", "content": s, "quote": s} for s in said]})
 
 
-async def converse(store, user, talk, model):
-    """Two turns, each with a call of `memory`, a failing call and a review. Returns all that the model was shown."""
+async def converse(store, user, talk, model, turns=2):
+    """Each turn has a call of `memory`, two failing calls and a review. Returns all that the model was shown."""
     session, history, shown = store.async_session(f"talk {talk}"), [], []
-    for turn, request in enumerate([f"My colour in talk {talk} is shade{user}x{talk}.", "Build it again."]):
+    for turn, request in enumerate([f"My colour in talk {talk} is shade{user}x{talk}.", "Build it again."][:turns]):
         history.append({"role": "user", "content": request})
         fact = {"action": "add", "content": f"Locker {turn} of talk {talk} is shade{user}x{talk}."}
         for name, arguments in (("memory", fact), ("bash", {"command": "make"}), ("bash", {"command": f"ls {talk}"})):

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,7 +14,8 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-_THREADS = 4  # more would only compete with the event loop for the interpreter
+_THREADS = 8
+_STUCK = 0.1  # seconds
 
 
 async def off_loop(home: Path, work: Callable[[], T]) -> T:
@@ -35,11 +37,28 @@ def settle(future: "Future[T]", work: Callable[[], T]) -> None:
         future.set_exception(failure)
 
 
+def take_turn() -> threading.Lock:
+    """Wait until no other thread is working for an async caller. Release the result when done.
+
+    An event loop competes for the interpreter with each thread that runs, so they run one at a time.
+    """
+    return _workers(os.getpid()).take_turn()
+
+
 class _Workers:
     def __init__(self) -> None:
         self._pool = ThreadPoolExecutor(_THREADS, "lorelog")
         self._lock = threading.Lock()
         self._queues: dict[Path, deque[Callable[[], Any]]] = {}  # of the stores that have work under way
+        self._turn, self._taken = threading.Lock(), time.monotonic()
+
+    def take_turn(self) -> threading.Lock:
+        while not (turn := self._turn).acquire(timeout=_STUCK):
+            with self._lock:
+                if time.monotonic() - self._taken > _STUCK:  # its holder may be waiting for a locked store
+                    self._turn, self._taken = threading.Lock(), time.monotonic()
+        self._taken = time.monotonic()
+        return turn
 
     def add(self, home: Path, job: Callable[[], Any]) -> None:
         with self._lock:
@@ -54,7 +73,9 @@ class _Workers:
         while True:
             with self._lock:
                 job = self._queues[home].popleft()
-            job()
+            turn = self.take_turn()
+            job()  # which never raises
+            turn.release()
             with self._lock:
                 if not self._queues[home]:
                     del self._queues[home]

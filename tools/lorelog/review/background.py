@@ -2,12 +2,10 @@
 
 import asyncio
 import inspect
-import os
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Generic, TypeVar, cast
 
@@ -20,18 +18,13 @@ T = TypeVar("T")
 _POLL = 0.1  # seconds
 
 
-@cache
-def _permits(_process: int) -> threading.Semaphore:
-    """Reviews take turns at all but waiting for their models, to leave the interpreter to the conversations."""
-    return threading.Semaphore(2)
-
-
 class Background(Generic[T]):
+    _turn: threading.Lock  # held except while the model answers
+
     def __init__(self, home: Path, work: "Callable[[Background[T]], T]") -> None:
         self.outcome: Future[T] = Future()
         self.outcome.set_running_or_notify_cancel()
         self._home, self._work = home, work
-        self._working = _permits(os.getpid())
         self._is_abandoned = False
         self._loop: asyncio.AbstractEventLoop | None = None
         with suppress(RuntimeError):
@@ -55,14 +48,14 @@ class Background(Generic[T]):
         def ask(request: Request) -> str:
             if self._is_abandoned:
                 raise asyncio.CancelledError
-            self._working.release()
+            self._turn.release()
             try:
                 answer = model(request)
                 if self._loop and inspect.isawaitable(answer):
                     return self._await(self._loop, answer, request.timeout)
                 return cast(str, answer)
             finally:
-                self._working.acquire()
+                self._turn = workers.take_turn()
 
         return ask
 
@@ -79,12 +72,14 @@ class Background(Generic[T]):
         raise asyncio.CancelledError
 
     def _run(self) -> T:
+        self._turn = workers.take_turn()
         try:
-            with self._working:
-                return self._work(self)
+            return self._work(self)
         except Exception as failure:
             record_failure(self._home, "background review", failure)  # nobody may ever look at the outcome
             raise
+        finally:
+            self._turn.release()
 
     def _pass_on_failure(self, start: "Future[None]") -> None:
         if failure := start.exception():
