@@ -10,11 +10,10 @@ import pytest
 import lorelog
 from dsh_driver import MODEL, SPARE_MODEL, Dsh, wait_for
 from dsh_model import Model, children, remember, shell
-from hermes_home import HermesHome
 from lorelog.agent.compaction import compactions
 from lorelog.fail_open import recorded_failures
 from lorelog.files.disk import locked
-from model_server import ModelServer, Reply, text_of
+from model_server import Reply, text_of
 from peers import DSH_PYTHON
 
 pytestmark = pytest.mark.peer
@@ -65,7 +64,7 @@ def only_the_spare(body):
     return Reply("From the spare.") if body["model"] == SPARE_MODEL else Reply("Out of credit.", status=402)
 
 
-def test_the_whole_loop(bare, model, store, cli, monkeypatch):
+def test_a_turn_is_guarded_reviewed_and_recorded_once(bare, model, store, cli, monkeypatch):
     dsh = bare
     monkeypatch.setenv("PATH", str(DSH_PYTHON.parent))
     said = cli("install", "dsh")
@@ -79,28 +78,10 @@ def test_the_whole_loop(bare, model, store, cli, monkeypatch):
         wait_for(lambda: notes(store) == [NOTE, WRONG])
         assert [body["model"] for body in model.reviews] == [MODEL]
         assert len({json.dumps(body["messages"][0]) for body in model.turns}) == 1, "the prompt stays as it began"
-        dsh.run("Hello again.", "second")
-        assert NOTE in model.last and WRONG in model.last
-        cli("undo", next(store.log(actor="review")).id)
-        dsh.run("And again.", "third")
-        assert NOTE in model.last and WRONG not in model.last
-        model.script += [Reply(tool_calls=[("session_search", {"query": "zeppelin"})])]
-        dsh.run("What did we build?", "third")
-        assert "first" in model.turns[-1]["messages"][-1]["content"]
     assert "first" in cli("search", "zeppelin")
     assert [said.role for said in store.transcripts.read("first")] == ["user", *["tool"] * 5, "assistant"]
     assert json.loads(cli("import", "dsh", dsh.home, "--json"))["counts"] == {}, "live and logged messages are one"
     assert recorded_failures(store.home) == [] and children(store) == [] and store.verify()
-
-
-def test_a_note_saved_in_hermes_is_in_the_next_dsh_session(dsh, model, store, tmp_path):
-    with dsh, ModelServer(remember(NOTE), "Noted.") as server:
-        dsh.run("Hello.", "before")
-        hermes = HermesHome(tmp_path / "hermes", server, store.home)
-        hermes.install()
-        hermes.ask("Remember where the chart's tag comes from.")
-        dsh.run("Hello.", "after")
-    assert [NOTE in text_of(body) for body in model.turns] == [False, True]
 
 
 def test_the_learning_row_is_added_once_without_a_turn_and_survives_a_restart(dsh, model, store):

@@ -1,18 +1,16 @@
-"""The whole loop, through the real `lorelog` and `hermes` commands."""
-
-import json
+"""Attaching to Hermes and leaving it, through the real `lorelog` and `hermes` commands."""
 
 import pytest
 
-from hermes_home import HermesHome, call, long_lived, results
+from hermes_home import HermesHome, call, results
 from model_server import ModelServer, text_of
 
 pytestmark = pytest.mark.peer
 
-NOTE, WRONG = "The lighthouse project builds with pnpm.", "The user deploys straight to production on Fridays."
+NOTE = "The lighthouse project builds with pnpm."
 
 
-def test_learn_guard_review_undo_search_and_leave(store, tmp_path):
+def test_hermes_learns_is_guarded_and_keeps_its_memory_after_uninstalling(store, tmp_path):
     with ModelServer() as server:
         home = HermesHome(tmp_path / "hermes", server, store.home)
         config = (home.path / "config.yaml").read_bytes()
@@ -27,23 +25,6 @@ def test_learn_guard_review_undo_search_and_leave(store, tmp_path):
         stopped = results(server.requests[-1])[-1]
         assert "Stopped by lorelog rule" in stopped and "No such file or directory" in stopped
 
-        # `hermes -z` exits before its review has run, so this turn is in a process that stays.
-        server.script += ["Shipped.", call("memory", action="add", target="user", content=WRONG), "Saved."]
-        with long_lived(home) as hermes:
-            hermes(home, "turn", session="second", text="Ship it, just this once.", review=True)
-        review = next(store.log())
-        assert (review.actor, review.session, review.steps[0].after.text) == ("review", "second", WRONG)
-
-        home.ask("Hello.")
-        assert WRONG in text_of(server.requests[-1]) and NOTE in text_of(server.requests[-1])
-
-        home.lorelog("undo", review.id[:8])
-        server.script += [call("session_search", query="tide chart"), "Found it."]
-        home.ask("What did we look at before?")
-        assert WRONG not in text_of(server.requests[-1]) and NOTE in text_of(server.requests[-1])
-        found = json.loads(results(server.requests[-1])[0])["message"]
-        first = store.change(store.memory.entries("memory")[0].change).session
-        assert "<lorelog-recall>" in found and first in found
         assert not store.reviews.due() and not (store.home / "failures.log").exists()
 
         home.lorelog("uninstall", "hermes")

@@ -204,9 +204,9 @@ def test_a_review_on_the_clients_login_has_no_tools_and_causes_no_review(kind, s
         (tmp_path / "started").unlink(missing_ok=True)
         model.review = Reply("Not logged in.", status=400)
         for source in (client.NAME, "hermes"):
-            store.session(source, source=source).end_turn([Message("user", "No, use spaces.")])
+            store.session(source, source=source).end_turn([Message("user", f"No, use spaces in {source}.")])
         monkeypatch.setattr(os, "environ", client.env)
         store.reviews.run()
         assert "Not logged in." in wait_for(lambda: store.reviews.status().failures)[0].message
-        assert len(model.reviews) == 2, "another harness's turn is not sent"
+        assert "spaces in hermes" not in json.dumps(model.reviews), "another harness's turn is not sent"
         assert not (tmp_path / "started").exists() and recorded_failures(store.home) == []
