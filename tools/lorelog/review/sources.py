@@ -21,9 +21,9 @@ EDITOR = "text that the editor attached"
 # A tool is local only if every word of its name is one of these, so one that is not known counts as outside.
 _READING_WORDS = "cat dir directory file files find glob grep head list nl read rg search sed tail view wc"
 _WORKING_WORDS = """
-apply based bash build cmd code command create edit editor exec execute git kill lint local ls make multi notebook
-output patch plan powershell process pwsh pytest python replace run sh shell skill stdin str terminal test tests todo
-tool update write zsh
+apply based bash build cmd code command create describe edit editor exec execute git kill lint local ls make manage
+multi notebook output patch plan powershell process pwsh pytest python replace run sh shell skill skills stdin str
+terminal test tests todo tool update write zsh
 """
 _READING = frozenset(_READING_WORDS.split())
 _LOCAL = _READING | frozenset(_WORKING_WORDS.split())
