@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 
 import apsw
 import pytest
@@ -48,6 +49,13 @@ class Profile(HermesHome):
     def evaluate(self, code, **names):
         return self.process(self, "evaluate", code=code, **names)
 
+    def children(self):
+        """The ids of the processes that the plugin has started for this profile's store."""
+        code = """import psutil
+running = [child for child in psutil.Process().children() if child.status() != "zombie"]
+result = [child.pid for child in running if store in child.cmdline()]"""
+        return self.evaluate(code, store=str(self.store))
+
     def slash(self, words):
         code = "from hermes_cli.plugins import *; result = get_plugin_command_handler('lorelog')(words)"
         return self.evaluate(code, words=words)
@@ -60,6 +68,8 @@ def hermes(process, store, tmp_path):
         profile.process, profile.breaks = process, False
         profile.install()
         yield profile
+        for child in profile.children():
+            os.kill(child, signal.SIGKILL)
     assert profile.breaks or not recorded_failures(store.home)
 
 
@@ -89,6 +99,36 @@ def test_memory_takes_hermess_arguments_and_refuses_what_would_harm(hermes, stor
     warned = hermes.use("memory", target="user", action="add", content="Check in with the team on Fridays.")
     assert warned["success"] and "will hide this entry" in warned["warning"]
     assert "[BLOCKED: USER.md" in text_of(hermes.turn("Hello.", session="s2"))
+
+
+def test_a_memory_patch_swaps_only_its_span(hermes, store):
+    store.memory.add("Builds use pnpm on the big runner, and tests use pnpm too.")
+    assert "2 times" in hermes.use("memory", target="memory", action="patch", old_text="pnpm", content="bun")["error"]
+    assert hermes.use("memory", target="memory", action="patch", old_text="big ", new_text="small ")["success"]
+    steps = [
+        {"action": "patch", "old_text": "Builds use pnpm", "new_text": "Builds use bun", "target": "memory"},
+        {"action": "patch", "old_text": "pnpm too", "content": "node"},
+    ]
+    assert hermes.use("memory", target="memory", operations=steps)["success"]
+    assert texts(store) == ["Builds use bun on the small runner, and tests use node."]
+
+
+def test_a_list_of_skill_operations_is_one_change_or_none(hermes, store):
+    steps = [
+        {"action": "create", "name": "ship-docs", "content": SKILL, "category": "web"},
+        {"action": "patch", "name": "ship-docs", "old_string": "make docs", "new_string": "make site"},
+        {"action": "write_file", "name": "ship-docs", "file_path": "references/hosts.md", "file_content": "osprey"},
+        {"action": "create", "name": "ship-api", "content": SKILL.replace("ship-docs", "ship-api")},
+    ]
+    miss = {"action": "patch", "name": "ship-api", "old_string": "no such words", "new_string": ""}
+    for last in (miss, steps[2], {"action": "delete", "name": "ship-api"}, "create"):
+        assert not hermes.use("skill_manage", operations=[*steps, last])["success"] and not store.skills.list()
+    assert hermes.use("skill_manage", operations=steps)["success"] and len(list(store.log())) == 1
+    assert "make site" in (hermes.path / "skills/web/ship-docs/SKILL.md").read_text() and len(store.skills.list()) == 2
+    assert hermes.use("skill_manage", operations=[{"action": "patch", "name": "ship-docs", "content": SKILL}])[
+        "success"
+    ]
+    assert store.skills.get("ship-docs").text == SKILL and "references/hosts.md" in store.skills.get("ship-docs").files
 
 
 def test_an_agent_without_memory_gets_none_through_the_plugin(hermes, store):
@@ -358,6 +398,29 @@ def test_the_turn_completes_whatever_ails_the_store(hermes, store, spoil):
     assert "Builds use pnpm." in text_of(request) and INJECTION not in text_of(request)
     assert recorded_failures(store.home)
     del held
+
+
+@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_child_that_dies_or_hangs_before_a_tool_is_replaced_and_the_tool_runs(hermes, store, fate, tmp_path):
+    hermes.turn("Hello.")
+    [child], hermes.breaks = hermes.children(), True
+
+    def strike(_):
+        os.kill(child, fate)
+        return call("write_file", path=str(tmp_path / "long.txt"), content="More than a pipe holds.\n" * 4000)
+
+    hermes.turn("Work.", strike, add("CI is slow."), "Done.")
+    assert (tmp_path / "long.txt").exists() and texts(store) == ["CI is slow."]
+    assert child not in hermes.children() and "The Python child" in recorded_failures(store.home)[0][3]
+
+
+@pytest.mark.parametrize("script", ["exit 3", "exec sleep 40"])
+def test_a_child_that_never_answers_stops_no_turn_and_lets_no_write_past(hermes, store, script):
+    link = json.loads((hermes.path / "lorelog.json").read_text())
+    (hermes.path / "lorelog.json").write_text(json.dumps(link | {"command": ["/bin/sh", "-c", script]}))
+    ran, refused = results(hermes.turn("Work.", call("terminal", command="echo fine"), add("CI is slow."), "Done."))
+    assert "fine" in ran and "did not answer" in refused and hermes.outcome["reply"] == "Done."
+    assert not any(file.read_text() for file in hermes.path.glob("memories/*.md"))
 
 
 def test_a_copy_of_the_home_is_not_attached(hermes, store, tmp_path):

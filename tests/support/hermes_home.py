@@ -57,9 +57,11 @@ class HermesHome:
         self.configure(**offline_settings(server.url) | settings)
 
     def configure(self, **sections):
-        """Add top-level sections to config.yaml."""
-        with open(self.path / "config.yaml", "a") as file:
-            file.writelines(f"{name}: {json.dumps(value)}\n" for name, value in sections.items())
+        """Set top-level sections of config.yaml."""
+        file = self.path / "config.yaml"
+        lines = file.read_text().splitlines(keepends=True) if file.exists() else []
+        kept = [line for line in lines if line.partition(":")[0] not in sections]
+        file.write_text("".join([*kept, *(f"{name}: {json.dumps(value)}\n" for name, value in sections.items())]))
 
     def run(self, program, *words, code=0):
         command = [

@@ -15,7 +15,7 @@ from lorelog.adapters.shared import heard
 from lorelog.adapters.shared.activity import NEWEST, Activity, PluginReport
 from lorelog.adapters.shared.harness import Harness, Place
 from lorelog.adapters.shared.rewrites import planned
-from lorelog.core.harnesses import having, part
+from lorelog.core.harnesses import part
 from lorelog.core.times import ago
 from lorelog.store import Store, writer_of
 from lorelog.text.checks import brief
@@ -52,8 +52,7 @@ def _examine(store: Store, record: Record) -> Attachment:
     last, report = heard.last(store.home, record.harness, harness.home(place))
     try:
         problems += _in_files(store, harness, place, record)
-        if record.harness in having("activity"):
-            activity = part(record.harness, "activity").activity(harness.home(place))
+        activity = part(record.harness, "activity").activity(harness.home(place))
     except Error as problem:
         problems.append(f"{problem.message} {problem.hint}")
     since = max(last, record.since)
