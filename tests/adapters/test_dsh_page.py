@@ -158,8 +158,6 @@ def test_an_approved_entry_reaches_the_next_conversation_until_it_is_undone(page
     button(card(page), "Approve").click()
     expect(card(page).get_by_role("status")).to_have_text("Approved.")
     assert new in say("Deploy.")
-    if not card(page).locator(".lorelog-body").count():
-        toggle(page)
     undo(item(card(page), new))
     wait_for(lambda: old in texts(store))
     assert new not in texts(store)
@@ -175,6 +173,7 @@ def test_reject_and_take_that_back(page, store):
     expect(card(page).get_by_role("status")).to_have_text("Rejected.")
     assert not store.proposals.pending() and "Tabs are used." in texts(store)
     undo(card(page).locator(".lorelog-outcome"))
+    expect(card(page).get_by_role("status")).to_have_text("Undone.")
     expect(button(card(page), "Approve")).to_be_enabled()
 
 

@@ -1,6 +1,7 @@
 """What the card draws, already in words. Each `form` is sent back with an action."""
 
 import json
+from itertools import filterfalse, islice
 from pathlib import PurePath
 from typing import Any
 
@@ -46,7 +47,7 @@ def news(visit: Visit, t: Wording) -> Context:
     store = visit.store
     with writer_of(store).read() as state:
         waiting, is_empty = len(state.all(Proposal)), not history.find(state.db, Filter(), state.pos, 1)
-    new = _load(store, _unread(visit))
+    new = [store.change(change) for change in _unread(visit)]
     steps = [step for change in new if not change.undone_by for step in change.steps if not _is_proposal(step)]
     told = []
     if steps and store.settings.agent.notify != "off":
@@ -66,19 +67,22 @@ def inbox(visit: Visit, t: Wording) -> Context:
     page = visit.page(store.proposals.pending(), inbox_page.PROPOSALS)
     with writer_of(store).read() as state:
         latest = [change for _, change in history.find(state.db, Filter(), state.pos, _RECENT + inbox_page.PROPOSALS)]
-    recent = [change for change in _load(store, latest) if not _only_proposes(change)][:_RECENT]
-    new = [change for change in _load(store, _unread(visit)) if not _only_proposes(change)]
+    recent = list(islice(filterfalse(_only_proposes, map(store.change, latest)), _RECENT))
+    listed = {change.id: change for change in recent}
+    earlier = (store.change(change) for change in _unread(visit) if change not in listed)
+    listed |= {change.id: change for change in filterfalse(_only_proposes, earlier)}
     return {
         "proposals": [_proposal(pending, t) for pending in page.rows],
         "pager": _pager(page, t),
         "files": [_file(store, target, t) for target in TARGETS],
-        "changes": [_change(visit, change, t) for change in {each.id: each for each in (*recent, *new)}.values()],
+        "changes": [_change(visit, change, _byline(change, t), t) for change in listed.values()],
     }
 
 
 def changes(visit: Visit, t: Wording) -> Context:
-    """A learning row."""
-    return {"changes": [_change(visit, visit.store.change(each), t) for each in visit.text("ids").split()]}
+    """A learning row. It may stay on the page for hours, so it does not say how long ago it was."""
+    found = map(visit.store.change, visit.text("ids").split())
+    return {"changes": [_change(visit, change, _actor(change.actor, t), t) for change in found]}
 
 
 def undo(visit: Visit, t: Wording) -> Context:
@@ -147,11 +151,6 @@ def _unread(visit: Visit) -> list[str]:
         return unread.changes(state, read_up_to, inbox_page.NEW)
 
 
-def _load(store: Store, ids: list[str]) -> list[Change]:
-    with writer_of(store).read() as state:
-        return [history.load(state.db, change, state.pos) for change in ids]
-
-
 def _is_proposal(step: Step) -> bool:
     return isinstance(step.item, Proposal)
 
@@ -171,18 +170,22 @@ def _line(step: Step, t: Wording) -> tuple[str, str]:
     return f"{t.get(f'verb.{verb}', verb)} · {_place(item, t)}", brief(item.label, 160)
 
 
+def _actor(actor: str, t: Wording) -> str:
+    return t.get(f"actor.{actor}", actor)
+
+
 def _byline(change: Change, t: Wording) -> str:
-    return f"{t.get(f'actor.{change.actor}', change.actor)} · {t.ago(change.time)}"
+    return f"{_actor(change.actor, t)} · {t.ago(change.time)}"
 
 
-def _change(visit: Visit, change: Change, t: Wording) -> Context:
+def _change(visit: Visit, change: Change, byline: str, t: Wording) -> Context:
     steps = [step for step in change.steps if step.kind != "proposal.approved"]  # the others say what it did
     rest = [(t("change.more", n=len(steps) - _LINES), "")] if steps[_LINES:] else []
     flags = {"item.new": visit.is_new(change.actor, change.id), "change.undone": change.undone_by}
     return {
         "id": change.id,
         "lines": [*(_line(step, t) for step in steps[:_LINES]), *rest],
-        "byline": " · ".join(filter(None, [_byline(change, t), brief(t.reason(change.reason), 240)])),
+        "byline": " · ".join(filter(None, [byline, brief(t.reason(change.reason), 240)])),
         "tags": [t(key) for key, applies in flags.items() if applies],
         "undone": bool(change.undone_by),
         "undoable": bool(change.steps and not change.undone_by),
@@ -236,7 +239,7 @@ def _quote(quote: Quote, t: Wording) -> Context:
 def _file(store: Store, target: Target, t: Wording) -> Context:
     usage = store.memory.usage(target)
     entries = [
-        {"text": entry.text, "tags": _tags(entry, t) + ([t(f"actor.{entry.actor}")] if entry.actor in MODELS else [])}
+        {"text": entry.text, "tags": _tags(entry, t) + ([_actor(entry.actor, t)] if entry.actor in MODELS else [])}
         for entry in store.memory.entries(target)
     ]
     amount = t("memory.usage", used=usage.used, limit=usage.limit)

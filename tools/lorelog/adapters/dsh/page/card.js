@@ -24,11 +24,11 @@ export function Card() {
     !isFaint && h('span.headline', null, line || news.summary),
     !isFaint && h('span.chevron', { 'aria-hidden': true }),
   )
-  const dismiss = !open && !refusal && news.dismiss && button('×', markRead, { style: 'quiet', 'aria-label': news.dismiss })
+  const dismissal = !open && !refusal && news.dismiss
   return h(
     isFaint ? 'section.root.card.faint' : 'section.root.card',
     { onKeyDown: event => open && event.key === 'Escape' && toggle() },
-    h('div.bar', null, head, dismiss),
+    h('div.bar', null, head, dismissal && button('×', markRead, { style: 'quiet', 'aria-label': dismissal })),
     open && h(Inbox),
   )
 }
@@ -43,11 +43,11 @@ function Inbox() {
   return h(
     'div.body',
     null,
-    problem(refusal ?? action.outcome),
+    problem(refusal),
     heading('inbox.waiting', proposals),
     proposals.map(proposal => h(Proposal, { key: proposal.id, proposal, words, action })),
     pager(data.pager, setPage, words),
-    action.outcome?.ok && h(Outcome, { outcome: action.outcome, words }),
+    h(Outcome, { action, words }),
     h('div.files', null, data.files.map(file)),
     heading('card.recent', changes),
     changes.map(change => h(Change, { key: change.id, change, words })),

@@ -23,7 +23,8 @@ export function Lessons() {
           React.Fragment,
           null,
           h('div.tabs', { role: 'tablist' }, Object.entries(TABS).map(opener)),
-          h(Outcome, { outcome: refusal ?? action.outcome, words }),
+          problem(refusal),
+          h(Outcome, { action, words }),
           tab === 'settings' ? h(Options, { ...data, action }) : h(List, { key: tab, noun: tab, action, setEditing }),
         ),
   )
@@ -35,6 +36,7 @@ function List({ noun, action, setEditing }) {
   if (!data) return problem(refusal)
   const { words, fields } = data
   const edit = form => () => setEditing({ fields, opened: form })
+  const field = ([label, text], key) => h('p.field', { key }, h('span.muted', null, label), h('span.text', null, text))
   const item = ({ form, ...shown }) => {
     const verb = verb =>
       button(words[`do.${verb}`], () => action.act('act', { id: form.id, seen: form.seen, verb }), {
@@ -45,7 +47,7 @@ function List({ noun, action, setEditing }) {
       'article.item',
       { key: form.id },
       h('p.title', null, shown.title, tags(shown.tags)),
-      shown.fields.map(([label, text]) => h('p.field', { key: label }, h('span.muted', null, label), h('span.text', null, text))),
+      shown.fields.map(field),
       notes('warning', shown.warnings),
       h('div.actions', null, button(words['do.edit'], edit(form)), shown.verbs.map(verb)),
     )

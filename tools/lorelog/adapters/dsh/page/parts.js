@@ -8,16 +8,20 @@ export const button = (label, onClick, { style = 'plain', ...props } = {}) =>
 export const tags = texts => texts.map(text => h('span.tag', { key: text }, text))
 export const notes = (style, texts) => texts.map((text, key) => h(`p.${style}`, { key }, text))
 
-export const problem = refusal =>
-  refusal &&
-  !refusal.ok &&
-  h('div.problem', { role: 'alert' }, h('p', null, refusal.message), refusal.detail && h('p.text', null, refusal.detail))
+const reveal = element => element?.scrollIntoView({ block: 'nearest' })
+
+export function problem(refusal) {
+  if (!refusal || refusal.ok) return null
+  const detail = refusal.detail && h('p.text', null, refusal.detail)
+  return h('div.problem', { role: 'alert', ref: reveal }, h('p', null, refusal.message), detail)
+}
 
 /** How the last action went, with a way to take it back. */
-export function Outcome({ outcome, words }) {
+export function Outcome({ action: { outcome, setOutcome }, words }) {
   if (!outcome?.ok) return problem(outcome)
   const said = h('span', { role: 'status' }, outcome.message)
-  return h('div.outcome', null, h(Undoable, { key: outcome.change, change: outcome.change, words }, said))
+  const onUndone = ({ message }) => setOutcome({ ok: true, message })
+  return h('div.outcome', null, h(Undoable, { key: outcome.change, change: outcome.change, words, onUndone }, said))
 }
 
 export function pager({ number, count, label }, setPage, words) {
@@ -77,23 +81,28 @@ export function Change({ change, words }) {
   )
 }
 
-function Undoable({ change, words, children }) {
+function Undoable({ change, words, onUndone, children }) {
   const [planning, setPlanning] = React.useState(false)
   const opener = change && !planning && button(words['do.undo'], () => setPlanning(true), { style: 'quiet' })
   return h(
     React.Fragment,
     null,
     h('div.actions', null, h('div.rest', null, children), opener),
-    change && planning && h(UndoPlan, { change, close: () => setPlanning(false) }),
+    change && planning && h(UndoPlan, { change, onUndone, close: () => setPlanning(false) }),
   )
 }
 
 /** Shows what an undo would do. The store refuses it if that is no longer so. */
-function UndoPlan({ change, close }) {
+function UndoPlan({ change, onUndone, close }) {
   const { data: plan, problem: refusal } = useView('undo', { change })
   const { act, busy, outcome } = useAction()
   if (!plan) return problem(refusal)
-  const confirm = async () => (await act('take-back', plan.form)).ok && close()
+  async function confirm() {
+    const answer = await act('take-back', plan.form)
+    if (!answer.ok) return
+    close()
+    onUndone?.(answer)
+  }
   return h(
     'div.item',
     null,

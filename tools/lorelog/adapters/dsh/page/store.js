@@ -75,15 +75,18 @@ export function useView(view, query = {}) {
   return state
 }
 
-/** `act(action, form)` gives the answer, which is also kept as `outcome`, unless it is a refusal that the caller shows. */
+/** `act(action, form)` gives the answer. That is also the `outcome`, unless it is a refusal that the caller shows. */
 export function useAction() {
-  const [state, setState] = React.useState({ busy: false })
+  const [busy, setBusy] = React.useState(false)
+  const [outcome, setOutcome] = React.useState()
   async function act(action, form, { showsRefusal } = {}) {
-    setState({ busy: true })
-    const outcome = await ask({ action, form })
+    setBusy(true)
+    setOutcome()
+    const answer = await ask({ action, form })
     await takePulse()
-    setState({ busy: false, outcome: outcome.ok || !showsRefusal ? outcome : undefined })
-    return outcome
+    setBusy(false)
+    if (answer.ok || !showsRefusal) setOutcome(answer)
+    return answer
   }
-  return { ...state, act }
+  return { act, busy, outcome, setOutcome }
 }
