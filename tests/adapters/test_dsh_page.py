@@ -294,7 +294,7 @@ def test_a_request_without_the_login_or_from_another_site_is_refused(site, page,
             return client.post(address, content=json.dumps(body))
 
     [proposal] = post({"view": "inbox"}, cookies=cookies).json()["proposals"]
-    approval = {"action": "decide", "form": {"id": proposal["id"], "seen": proposal["seen"], "verdict": "approve"}}
+    approval = {"action": "decide", "form": {"id": proposal["id"], "verdict": "approve"}}
     assert [post(body).status_code for body in ({"view": "inbox"}, approval)] == [401, 401]
     assert post(approval, cookies=cookies, headers={"Origin": "http://127.0.0.1:1"}).status_code == 403
     assert post(approval | {"query": "x" * 200_000}, cookies=cookies).status_code == 413

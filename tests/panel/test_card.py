@@ -18,10 +18,6 @@ def ask(store):
     return lambda **request: json.loads(json.dumps(card.answer(json.dumps(request))))
 
 
-def decision(proposal, **more):
-    return {"id": proposal["id"], "seen": proposal["seen"], "verdict": "approve"} | more
-
-
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_every_view_of_a_busy_week_is_drawn_and_writes_nothing(week, ask, language):
     ids = [change.id for change in week.log()]
@@ -53,13 +49,16 @@ def test_with_notify_off_only_a_proposal_is_news(store, ask, configure):
     assert ask(view="news")["line"] == "1 proposal waits for you"
 
 
-def test_an_approval_needs_the_version_that_was_shown(week, ask):
-    proposal, before = ask(view="inbox")["proposals"][0], week.proposals.pending()
-    assert ask(action="decide", form=decision(proposal, seen="another"))["code"] == "changed"
-    assert ask(action="decide", form={"id": proposal["id"], "verdict": "approve"})["code"] == "bad-argument"
-    assert week.proposals.pending() == before
-    assert ask(action="decide", form=decision(proposal))["ok"] and week.proposals.pending() == before[1:]
-    assert ask(action="decide", form=decision(proposal))["code"] == "gone"
+def test_an_approval_holds_only_for_the_version_that_was_shown(store, ask):
+    store.memory.add("Builds use npm.")
+    review(store, reply(replace("npm", "Builds use pnpm on the host zebra7.")))
+    [shown] = ask(view="inbox")["proposals"]
+    store.erase("zebra7")
+    assert ask(action="decide", form={"id": shown["id"], "verdict": "approve"})["code"] == "changed"
+    assert texts(store) == ["Builds use npm."]
+    [shown] = ask(view="inbox")["proposals"]
+    assert ask(action="decide", form={"id": shown["id"], "verdict": "approve"})["ok"]
+    assert "pnpm" in texts(store)[0]
 
 
 def test_an_undo_is_refused_once_its_plan_has_changed(store, ask):
@@ -76,7 +75,7 @@ def test_a_proposal_from_outside_content_shows_its_quote_and_source(store, ask):
     fact, turn = "The widget API allows sixty calls a minute.", work("Look up the limits.")
     turn.insert(1, Message("tool", fact, tool="web_fetch", arguments={"url": "https://docs.example.com/limits"}))
     review(store, reply(add(fact) | {"quote": fact}), turn=turn)
-    [quote] = ask(view="inbox")["proposals"][0]["quotes"]
+    quote = ask(view="inbox")["proposals"][0]["quote"]
     assert quote["text"] == fact and "outside content" in quote["source"] and "docs.example.com" in quote["source"]
 
 

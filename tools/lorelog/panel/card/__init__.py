@@ -11,13 +11,12 @@ from lorelog.core.boundary import structure
 from lorelog.fail_open import fail_open
 from lorelog.panel import items, wording
 from lorelog.panel.card import views
-from lorelog.panel.items import Action, Done, decoded, perform, refused, unchanged
+from lorelog.panel.items import Action, decoded, perform, refused
 from lorelog.panel.views import inbox, lessons, settings, undo
 from lorelog.panel.visit import Context, Visit
 from lorelog.panel.wording import Wording
 from lorelog.store import Store
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.proposals import Proposal
 
 
 @attrs.frozen
@@ -31,21 +30,11 @@ class Request:
     form: dict[str, Any] = attrs.Factory(dict)
 
 
-@attrs.frozen
-class Decision(inbox.Decision):
-    seen: str
-
-
-def decide(store: Store, form: Decision) -> Done:
-    with unchanged(store, Proposal, form.id, form.seen):
-        return inbox.decide(store, form)
-
-
 _VIEWS = {
     view.__name__: view for view in (views.news, views.inbox, views.changes, views.undo, views.advice, views.options)
 }
 _ACTIONS: dict[str, Action] = {
-    "decide": decide,
+    "decide": inbox.decide,
     "mark-read": inbox.mark_read,
     "take-back": undo.take_back,
     "act": items.act,

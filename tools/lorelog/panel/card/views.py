@@ -217,14 +217,11 @@ def _proposal(pending: Pending, t: Wording) -> Context:
         return t(f"propose.{action}-{item.NOUN}", file=_place(item, t), name=brief(item.label))
 
     held = [warning for edit in pending.edits for warning in _held(edit.after, t)]
-    edited = {edit.item.id for edit in pending.edits}
-    quotes = [quote for quote in pending.change.quotes if quote.item in edited]
     why = pending.why and t("inbox.why", why=t.reason(pending.why))
     return {
-        "id": pending.id,
-        "seen": revision(Proposal(id=pending.id, edits=pending.edits, why=pending.why)),
+        "id": f"{pending.id}@{pending.version}",  # so a decision holds only for the version that is shown
         "edits": [_edit(title(edit.action, edit.item), edit.before, edit.after, t) for edit in pending.edits],
-        "quotes": [_quote(quote, t) for quote in quotes],
+        "quote": pending.quote and _quote(pending.quote, t),
         "warnings": [*held, t("card.stale")] if pending.stale else held,
         "reasons": list(filter(None, [t.reason(pending.change.reason), why])),
         "byline": _byline(pending.change, t),

@@ -46,15 +46,13 @@ export function edits(list) {
 }
 
 export function Proposal({ proposal, words, action: { act, busy } }) {
-  const { id, seen, stale } = proposal
-  const decide = verdict => () => act('decide', { id, seen, verdict })
-  const quote = ({ text, source }, key) =>
-    h('blockquote.quote', { key }, text && h('p.text', null, text), h('p.muted', null, source))
+  const { id, quote, stale } = proposal
+  const decide = verdict => () => act('decide', { id, verdict })
   return h(
     'article.item',
     null,
     edits(proposal.edits),
-    proposal.quotes.map(quote),
+    quote && h('blockquote.quote', null, h('p.text', null, quote.text), h('p.muted', null, quote.source)),
     notes('warning', proposal.warnings),
     notes('muted', proposal.reasons),
     h(
