@@ -35,6 +35,7 @@ def site(tmp_path_factory):
             patch.setenv("HOME", str(dsh.user_home))
             patch.setenv("PATH", str(root))
             assert main(["--store", str(store.home), "install", "dsh", "--home", str(dsh.home)]) == 0
+        store.memory.add("The card is drawn once the store holds something.")
         with dsh.page() as login, chromium() as browser:
             page = browser.new_context(viewport={"width": 1100, "height": 850}, locale="en-US").new_page()
             page.set_default_timeout(PATIENCE * 1000)
@@ -63,6 +64,8 @@ def page(site):
     site.model.review = Reply(NOTHING)
     site.page.reload()
     new_session(site.page)
+    # DSH does not wait for a child that was slow to start, so the test must.
+    expect(card(site.page).get_by_title("lorelog · memory")).to_be_visible()
     yield site.page
     site.page.unroute_all()
     assert site.faults == []

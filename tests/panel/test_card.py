@@ -3,12 +3,15 @@
 import json
 import subprocess
 import sys
+from typing import get_args
 
 import pytest
 
 from lorelog import Message
 from lorelog.fail_open import recorded_failures
 from lorelog.panel.card import Card
+from lorelog.panel.wording import strings
+from lorelog_eventlog.events.proposals import Proposed
 from turns import add, replace, reply, review, texts, work
 
 
@@ -77,6 +80,11 @@ def test_a_proposal_from_outside_content_shows_its_quote_and_source(store, ask):
     review(store, reply(add(fact) | {"quote": fact}), turn=turn)
     quote = ask(view="inbox")["proposals"][0]["quote"]
     assert quote["text"] == fact and "outside content" in quote["source"] and "docs.example.com" in quote["source"]
+
+
+def test_every_kind_that_can_be_proposed_has_its_titles():
+    keys = {f"propose.{action}-{kind.NOUN}" for kind in get_args(Proposed) for action in ("add", "change", "remove")}
+    assert "propose.add-rule" in keys and keys <= strings().keys()
 
 
 def test_hidden_characters_are_spelled_out_but_an_edit_keeps_them(store, ask, configure):
