@@ -138,6 +138,25 @@ def test_an_agent_of_the_sdk_keeps_its_hooks_and_its_provider_and_hides_its_erro
     assert "Stopped by" in scripted.requests[-1][-1] and "internal" not in str(scripted.requests + scripted.reviews)
 
 
+def test_one_pydantic_agent_serves_each_user_from_their_own_store(store):
+    from pydantic_ai import Agent, ModelResponse, TextPart, ToolCallPart
+    from pydantic_ai.models.function import FunctionModel
+
+    from lorelog.adapters.frameworks.pydantic_ai import Lorelog
+
+    def answer(messages, info):
+        note = ToolCallPart("memory", {"action": "add", "content": messages[0].parts[0].content})
+        return ModelResponse([note if len(messages) == 1 else TextPart(info.instructions)])
+
+    async def everyone():
+        runs = [agent.run(f"I am {user}.", capabilities=[Lorelog(user)]) for user in users]
+        return [result.output for result in await asyncio.gather(*runs)]
+
+    agent, users = Agent(FunctionModel(answer)), ["user-a", "user-b", "user-c"]
+    asyncio.run(everyone())
+    assert [[user for user in users if user in shown] for shown in asyncio.run(everyone())] == [[u] for u in users]
+
+
 def test_anthropics_own_objects_are_read(store):
     from anthropic.types import Message
 
