@@ -9,7 +9,7 @@ import attrs
 
 from lorelog.core.boundary import structure
 from lorelog.core.openai_client import connect
-from lorelog.core.openai_client import require_sdk as require_sdk
+from lorelog.core.openai_client import require_sdk
 from lorelog.core.settings.review import ReviewSettings
 from lorelog.review.model import Answer, Request
 from lorelog.text.reasoning import answer_of

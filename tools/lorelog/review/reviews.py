@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 
 import attrs
 
+from lorelog.core.openai_client import require_sdk
 from lorelog.decide.secrets import redact
 from lorelog.files.disk import locked
 from lorelog.projects import ProjectLike, keys_of
 from lorelog.review import calls, queue, reports
 from lorelog.review.calls import Calls, drive
-from lorelog.review.endpoint import configured, require_sdk
+from lorelog.review.endpoint import configured
 from lorelog.review.model import AsyncModel, Model, name_of
 from lorelog.review.reports import Evidence, Exposure, Preview, Status
 from lorelog.text.checks import brief, well_formed
