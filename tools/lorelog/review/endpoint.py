@@ -8,8 +8,7 @@ from typing import Any
 import attrs
 
 from lorelog.core.boundary import structure
-from lorelog.core.openai_client import connect
-from lorelog.core.openai_client import require_sdk
+from lorelog.core.openai_client import connect, require_sdk
 from lorelog.core.settings.review import ReviewSettings
 from lorelog.review.model import Answer, Request
 from lorelog.text.reasoning import answer_of
