@@ -160,7 +160,8 @@ def test_codex_servers_however_they_are_written(text, cli, scratch_home):
     cli("install", "codex")
     settings = load(scratch_home, ".codex/config.toml")
     ours, old = settings["mcp_servers"]["lorelog"], tomllib.loads(text).get("mcp_servers", {}).get("lorelog", {})
-    assert "mcp" in ours["args"] and ours == old | {"command": ours["command"], "args": ours["args"]}
+    assert "mcp" in ours["args"]
+    assert ours == old | {"command": ours["command"], "args": ours["args"], "omit_tools_from": ["deferred"]}
     for backup in scratch_home.rglob("*.bak"):
         backup.unlink()
     cli("uninstall", "codex")

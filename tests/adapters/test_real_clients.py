@@ -122,7 +122,8 @@ def test_the_guard_sees_the_calls_of_a_code_mode_script(codex, server, store):
     codex.install()
     script = 'text((await tools.exec_command({cmd: "echo ran >> runs; cat missing-chart.txt"})).output)'
     server.script += [*[Reply(tool_calls=[("exec", script)])] * 4, "There is no chart."]
-    codex.ask("Read the tide chart.", "--enable", "code_mode_only")
+    codex.ask("Read the tide chart.", "--model", codex.CODE_MODE_MODEL)
+    assert "mcp__lorelog__memory" in json.dumps(server.requests[0])
     assert (codex.cwd / "runs").read_text() == "ran\n" * 3
     assert "Stopped by lorelog" in text_of(server.requests[-1])
     [session] = store.transcripts.sessions()
@@ -205,8 +206,12 @@ def test_a_review_on_the_clients_login_has_no_tools_and_causes_no_review(kind, s
         model.review = Reply("Not logged in.", status=400)
         for source in (client.NAME, "hermes"):
             store.session(source, source=source).end_turn([Message("user", f"No, use spaces in {source}.")])
+        if kind is Codex:
+            settings = client.home / "config.toml"
+            settings.write_text(settings.read_text().replace(Codex.MODEL, Codex.CODE_MODE_MODEL))
         monkeypatch.setattr(os, "environ", client.env)
         store.reviews.run()
         assert "Not logged in." in wait_for(lambda: store.reviews.status().failures)[0].message
         assert "spaces in hermes" not in json.dumps(model.reviews), "another harness's turn is not sent"
+        assert "additional_tools" not in json.dumps(model.reviews)
         assert not (tmp_path / "started").exists() and recorded_failures(store.home) == []

@@ -74,9 +74,14 @@ def test_the_manuals_rule_stops_the_command(harness, cli):
 
 def test_a_note_saved_in_each_reaches_the_others(model, store, tmp_path):
     harnesses = [kind(model, store, tmp_path / kind.NAME) for kind in HARNESSES]
-    notes = [f"The foghorn {fact}." for fact in ("runs on diesel", "is oiled weekly", "faces north", "scares gulls")]
+    notes = [
+        "The foghorn burns diesel.",
+        "Night keepers change weekly.",
+        "The radar dish faces north.",
+        "Herring gulls nest in May.",
+    ]
     for harness, note in zip(harnesses, notes, strict=True):
         harness.session(f"Remember: {note}", save(harness, note))
     for harness in harnesses:
-        [request] = harness.session("Describe the foghorn.")
+        [request] = harness.session("Tell me about foghorn diesel, night keepers, the radar dish and herring gulls.")
         assert [note for note in notes if note not in request] == [], harness.NAME

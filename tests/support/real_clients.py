@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 import sandbox
-from model_server import MODEL, Reply
+from model_server import Reply
 from peers import CLIENTS
 
 PATIENCE = 120  # seconds; only a failing test waits this long
@@ -98,10 +98,11 @@ class ClaudeCode(_Client):
 class Codex(_Client):
     NAME, FOLDER = "codex", ".codex"
     PROGRAM, TRANSCRIPTS = "@openai/codex-linux-*/vendor/*/bin/codex", "sessions/**/*.jsonl"
+    MODEL, CODE_MODE_MODEL = "gpt-5.5", "gpt-6.3-astra"  # Codex chooses its tools by the model's name
 
     def __init__(self, server, store, cwd):
         super().__init__(server, store, cwd)
-        settings = {"model": MODEL, "model_provider": "scripted", "analytics.enabled": False}
+        settings = {"model": self.MODEL, "model_provider": "scripted", "analytics.enabled": False}
         provider = {"name": "scripted", "base_url": server.url, "wire_api": "responses", "request_max_retries": 0}
         settings |= {f"model_providers.scripted.{key}": value for key, value in provider.items()}
         (self.home / "config.toml").write_text("".join(f"{k} = {json.dumps(v)}\n" for k, v in settings.items()))

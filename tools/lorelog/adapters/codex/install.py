@@ -18,6 +18,7 @@ from lorelog_eventlog.error import Error
 
 _SKILLS = ".agents/skills"
 _SERVERS = "mcp_servers"
+_OMIT = "omit_tools_from"  # left among the deferred tools, ours would have to be searched for
 # Codex gives a server one second, and then starts without its tools. With `required`, a broken one would stop Codex.
 _GRACE = "mcp_optional_startup_grace_ms"
 _GRACE_LINE = f"{_GRACE} = 10000  # so that lorelog's tools are in the first request\n"
@@ -39,10 +40,11 @@ def _hook(place: Place) -> hooked.Hook:
 
 
 def _server(place: Place) -> FileEdit:
-    path, wanted = place.home / "config.toml", hooked.server(place)
+    path = place.home / "config.toml"
 
     def add(text: str) -> str:
         old = _table(text, path, _SERVERS).get(MCP_SERVER)
+        wanted = hooked.server(place) | ({} if isinstance(old, dict) and _OMIT in old else {_OMIT: ["deferred"]})
         if isinstance(old, dict) and old | wanted == old:
             return text
         import tomlkit  # only now, as `lorelog status` comes this far

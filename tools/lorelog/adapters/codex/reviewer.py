@@ -18,13 +18,20 @@ _SETTINGS = (
     "tools.experimental_request_user_input.enabled=false", "skills.include_instructions=false",
     "include_environment_context=false", "include_permissions_instructions=false", "project_doc_max_bytes=0",
 )  # fmt: skip
+# A model's entry in the catalog brings tools that no setting takes away.
+_TOOLLESS: dict[str, object] = {
+    "tool_mode": None, "apply_patch_tool_type": None, "experimental_supported_tools": [],
+    "supports_search_tool": False, "multi_agent_version": None,
+}  # fmt: skip
 
 
 def ask(program: Program, request: Request) -> Answer:
     listed = json.loads(program.run("mcp", "list", "--json", *_overrides(*_SETTINGS)))
     servers = ",".join(f"{_quoted(server['name'])}={{enabled=false}}" for server in listed)
-    system = _quoted(program.file("system", request.system))
-    settings = _overrides(*_SETTINGS, f"mcp_servers={{{servers}}}", f"model_instructions_file={system}")
+    models = [model | _TOOLLESS for model in json.loads(program.run("debug", "models"))["models"]]
+    files = {"model_instructions_file": request.system, "model_catalog_json": json.dumps({"models": models})}
+    paths = (f"{setting}={_quoted(program.file(setting, text))}" for setting, text in files.items())
+    settings = _overrides(*_SETTINGS, *paths, f"mcp_servers={{{servers}}}")
     printed = program.run("exec", *_ALONE, "--json", *settings, *program.client.options, "-", stdin=request.prompt)
     text = ""
     for event in map(json.loads, filter(None, printed.split("\n"))):
