@@ -304,6 +304,12 @@ def test_messages_are_searchable_while_the_turn_runs(hermes, store):
     assert "s1 seq 0" in hermes.use("session_search", session="s2", query="pnpm", limit=3, role_filter="")["message"]
     assert "好的" in hermes.use("session_search", session="s2", session_id="s1", around_message_id=0)["message"]
 
+    def finds(**more):
+        return "s1 seq 0" in hermes.use("session_search", session="s2", query="pnpm", detail="full", **more)["message"]
+
+    assert finds(after="24h", exclude_session_ids=["s9"])
+    assert not finds(before="7d") and not finds(exclude_session_ids=["s9", "s1"])
+
 
 def test_the_slash_command(hermes, store):
     store.memory.add("Builds use pnpm.")

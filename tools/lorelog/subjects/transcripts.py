@@ -69,22 +69,23 @@ class Transcripts:
         role: str | Collection[str] | None = None,
         since: When | None = None,
         until: When | None = None,
-        exclude: str | None = None,
+        exclude: str | Collection[str] | None = None,
         one_per_session: bool = False,
     ) -> list[Hit]:
-        """The best messages first. Any text is a valid query; `exclude` names a session to leave out."""
+        """The best messages first. Any text is a valid query; `exclude` names the sessions to leave out."""
         parsed, page = _query(query), _page(limit, offset)
         roles = [
             decide.one_of(each, decide.ROLES, "role") for each in ([role] if isinstance(role, str) else role or ())
         ]
         start, end = (None if when is None else to_millis(when, self._writer.clock()) for when in (since, until))
         wanted = _wanted(keys_of(self._writer, project), id=session, source=source, kind=kind)
+        excluded = [exclude] if isinstance(exclude, str) else exclude or ()
 
         def find(_: Index) -> list[Hit]:
             self.index.catch_up()
             with self.index.reading() as index, self.log.reading() as log:
                 within = sessions.numbers(log, **wanted) if wanted else None
-                outside = sessions.numbers(log, **_wanted(id=exclude)) if exclude else ()
+                outside = [n for each in excluded if each for n in sessions.numbers(log, **_wanted(id=each))]
                 return hits.search(index, log, parsed, Scope(within, outside, roles, start, end), page, one_per_session)
 
         return with_index(self._writer, find)

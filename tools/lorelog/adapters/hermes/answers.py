@@ -10,6 +10,7 @@ from lorelog.adapters.hermes.host import Host
 from lorelog.adapters.hermes.writes import with_content
 from lorelog.agent.session import Session
 from lorelog.agent.tool import Result
+from lorelog.agent.tools import attempt
 from lorelog.agent.tools import memory as memory_tool
 from lorelog.agent.tools import search as search_tool
 from lorelog.fail_open import STORE_FAILURES
@@ -17,6 +18,7 @@ from lorelog_eventlog.error import Error
 
 _WITHOUT_MEMORY = ("cron", "subagent", "curator")
 _MOST_REFUSALS = 3
+_MOST_EXCLUDED = 20  # sessions, as in Hermes
 
 
 @attrs.define
@@ -62,8 +64,18 @@ def search(host: Host, args: dict[str, Any]) -> Result:
     """Hermes's own search serves another profile, and stands in while ours is off or failing."""
     if args.get("profile") or "/" in str(args.get("session_id")):
         return {}
-    result = host.session.call("session_search", _known(args, search_tool.TOOL.schema))
-    if result.get("code") in (*STORE_FAILURES, "failed", "unknown-tool"):
+    session, tool = host.session, search_tool.TOOL
+
+    def run() -> Result:
+        """Later versions of Hermes add after, before and exclude_session_ids."""
+        if not tool.enabled(session.writer.settings):
+            return {}
+        bounds = {"since": args.get("after"), "until": args.get("before")} if args.get("query") else {}
+        excluded = ids[:_MOST_EXCLUDED] if isinstance(ids := args.get("exclude_session_ids"), list) else []
+        call = tool.parse(_known(bounds | args, tool.schema))
+        return {"ok": True, **search_tool.run(session, call, list(map(str, excluded)))}
+
+    if not (result := attempt(session, run)) or result.get("code") in (*STORE_FAILURES, "failed"):
         return {}
     answer = {key: result[key] for key in ("ok", "message")}
     return answer | {"note": "Give a seq as around_message_id."} if result.get("count") else answer

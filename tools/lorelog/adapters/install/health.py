@@ -80,9 +80,8 @@ def _in_files(store: Store, harness: Harness, place: Place, record: Record) -> I
     again, setup = f"Run `{install_command(record)}` again", harness.setup(place)
     if not place.python.exists():
         yield f"{place.python} is gone. {again}."
-    for edit in setup.edits:
-        if planned(edit.path, edit.add):
-            yield f"lorelog's part of {edit.path} is missing or out of date. {again}."
+    if stale := [str(edit.path) for edit in setup.edits if planned(edit.path, edit.add)]:
+        yield f"lorelog's part of {', '.join(stale)} is missing or out of date. {again}."
     for name, value in setup.settings.items():
         ours = attrgetter(name)(store.settings)
         if value not in (ours, record.settings.get(name)):

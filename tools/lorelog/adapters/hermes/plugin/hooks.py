@@ -1,10 +1,11 @@
 """Hermes's hooks and middleware. Whenever the child has no answer, the turn goes on without it."""
 
 import json
-import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from contextvars import ContextVar
 from functools import lru_cache, partial
+from importlib import import_module
 from typing import Any
 
 import hermes_cli
@@ -51,7 +52,6 @@ def begin(
     """What to append to the user's message."""
     asking.about_turn(turn_id)["platform"] = platform
     _offer_tools(ctx)
-    private.look_for_all()
     summaries, seen = _summaries(conversation_history), _memo(session_id).get("summaries", set())
     answer = ask(
         "begin",
@@ -168,8 +168,6 @@ def _memo(session_id: str) -> Json:
 @lru_cache(maxsize=1)
 def _version() -> str:
     """Later versions give a placeholder as `__version__` when they run from a checkout."""
-    info = sys.modules.get("hermes_cli.version_info")
-    try:
-        return str(info.get_version_info().base_version if info else hermes_cli.__version__)
-    except AttributeError:
-        return ""
+    with suppress(Exception):
+        return str(import_module("hermes_cli.version_info").get_version_info().base_version)
+    return str(getattr(hermes_cli, "__version__", ""))

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
@@ -38,15 +39,9 @@ class Private:
 
 
 def lost() -> list[str]:
-    """Of the functions that have been looked for."""
-    return sorted({each.feature for each in _ALL if vars(each).get("function", True) is None})
-
-
-def look_for_all() -> None:
-    """All but the gateway's, which take long to import."""
-    for each in _ALL:
-        if each.feature != _ADMINS:
-            _ = each.function
+    """The gateway's modules take long to import, so they count only once they have been used."""
+    looked_for = [each for each in _ALL if each.feature != _ADMINS or "function" in vars(each)]
+    return sorted({each.feature for each in looked_for if not each.function})
 
 
 def _takes(function: Any, args: Any, keywords: Any) -> bool:
@@ -62,7 +57,12 @@ _CURATOR = "Hermes's protection of pinned skills, and of skills from its review"
 _SCAN = "Hermes's security scan of a skill"
 _USAGE = "the curator's record of skill writes"
 
-is_review = Private("telling Hermes's review from its agent", "is_background_review", "tools.skill_provenance")
+is_review = Private(
+    "a sure way to tell Hermes's review from its agent",
+    "is_background_review",
+    "tools.skill_provenance",
+    otherwise=lambda: threading.current_thread().name == "bg-review",
+)
 cwd = Private("following the agent's folder", "resolve_agent_cwd", "agent.runtime_cwd", otherwise=os.getcwd)
 threats = Private("naming the entries that Hermes hides", "scan_for_threats", "tools.threat_patterns")
 approval = Private("asking for write approval at the prompt", "evaluate_gate", "tools.write_approval")
