@@ -84,6 +84,18 @@ def _source(store: lorelog.Store) -> list[str]:
     return []
 
 
+def _session(store: lorelog.Store) -> list[str]:
+    """Of ten turns, each of which recalls notes and adds one."""
+    session = store.session(f"explained-{next(_numbers)}")
+    session.system_prompt()
+    for turn in range(10):
+        store.notes.add(f"Beacon{turn} blinks twice.")
+        session.context(f"How does beacon{turn} blink?")
+        session.call("memory", {"action": "add", "target": "project", "content": f"Ticket {next(_numbers)} is open."})
+        session.end_turn([lorelog.Message("user", "Go on."), lorelog.Message("assistant", "Done.")], review=False)
+    return [session.id]
+
+
 _COMMANDS: dict[str, Callable[[lorelog.Store], list[str]]] = {
     "memory list": lambda _: [],
     "memory replace": lambda store: [_entry(store), "Reworded {n} times."],
@@ -97,6 +109,7 @@ _COMMANDS: dict[str, Callable[[lorelog.Store], list[str]]] = {
     "log --actor review --until 2020-01-01T00:01Z": lambda _: [],
     "show": lambda store: [_rewording(store)],
     "blame": lambda _: ["memory"],
+    "explain": _session,
     "diff": lambda store: [_rewording(store)],
     "undo --dry-run": lambda store: [_rewording(store)],
     "undo -n": lambda store: [_entry(store)],

@@ -66,6 +66,7 @@ class KnownCause:
     session_ids: tuple[str, ...]  # the latest first
     ordinary: bool  # a red test or the like
     weight: float  # its sessions, each counting for less the longer ago it was
+    meeting: str  # the id of the last
 
 
 def evolve(db: apsw.Connection, event: Event) -> None:
@@ -167,7 +168,14 @@ def _cause(project: str, meetings: list[Met], ages: dict[str, int]) -> KnownCaus
         session_ids=sessions,
         ordinary=all(met.ordinary for met in meetings),
         weight=sum(0.5 ** (ages[session] / _HALF_LIFE) for session in sessions),
+        meeting=last.id,
     )
+
+
+def of_meeting(db: apsw.Connection, meeting: str, pos: int) -> list[KnownCause]:
+    """A meeting's cause as it stood at a position; none if the meeting is gone."""
+    found = db.execute("SELECT project, signature FROM meetings WHERE id = ?", (meeting,)).get
+    return known(db, found[0], 0, pos, found[1]) if found else []
 
 
 def best_fix(latest_first: Iterable[Met]) -> Met | None:

@@ -55,9 +55,13 @@ def latest(db: apsw.Connection, kind: str) -> int:
     return int(db.execute("SELECT coalesce(max(first), 0) FROM change_kinds WHERE kind = ?", (kind,)).get)
 
 
+def has(db: apsw.Connection, change: str, kind: str) -> bool:
+    query = "SELECT 1 FROM change_spans JOIN change_kinds USING (first) WHERE id = ? AND kind = ?"
+    return bool(db.execute(query, (change, kind)).get)
+
+
 def is_undo(db: apsw.Connection, change: str) -> bool:
-    query = "SELECT 1 FROM change_spans JOIN change_kinds USING (first) WHERE id = ? AND kind = 'change.undone'"
-    return bool(db.execute(query, (change,)).get)
+    return has(db, change, "change.undone")
 
 
 def undone_by(db: apsw.Connection, change: str, pos: int) -> str:

@@ -157,6 +157,12 @@ def touching(db: apsw.Connection, item: str, after: int, pos: int, limit: int = 
     return list(found)[: limit if limit >= 0 else None]
 
 
+def approvals(db: apsw.Connection, proposal: str, pos: int) -> list[Event]:
+    """There are several if one was undone."""
+    where = "pos IN (SELECT until FROM item_versions WHERE item = ?) AND +kind = 'proposal.approved' AND pos <= ?"
+    return select(db, where, proposal, pos)
+
+
 def last_change(db: apsw.Connection, item: str, pos: int) -> Change:
     """The latest change, up to a position, to an item that existed by then."""
     return load(db, touching(db, item, 0, pos, limit=1)[0], pos)
@@ -172,6 +178,11 @@ def time_of(db: apsw.Connection, change: str) -> int:
         SELECT coalesce((SELECT at FROM change_spans WHERE id = ?1), (SELECT at FROM events WHERE change = ?1 LIMIT 1))
     """
     return int(db.execute(query, (change,)).get)
+
+
+def time_after(db: apsw.Connection, pos: int) -> datetime:
+    """Of the first event past a position, which must not be the last."""
+    return moment(db.execute("SELECT at FROM events WHERE pos > ? ORDER BY pos LIMIT 1", (pos,)).get)
 
 
 def position_at(db: apsw.Connection, at: int) -> int:

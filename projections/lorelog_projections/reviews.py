@@ -29,6 +29,11 @@ TABLES = {
     """,
 }
 
+# The events by which a session is given items.
+_SHOWING = ("session.shown", "session.reshown", "session.listed", "advice.offered")
+_GIVING = (*_SHOWING, "call.warned", "call.denied")
+_MARKS = frozenset((*_GIVING, "session.told", "session.checked", "advice.lapsed"))
+
 
 @attrs.frozen
 class Queued:
@@ -41,7 +46,7 @@ class Queued:
 
 def evolve(db: apsw.Connection, event: Event) -> None:
     match event.kind:
-        case "session.shown" | "session.told" | "session.checked" | "advice.lapsed":
+        case kind if kind in _MARKS:
             db.execute("INSERT INTO session_marks VALUES (?, ?, ?)", (event.pos, event.session, event.kind))
         case "review.queued":
             db.execute("REPLACE INTO review_jobs VALUES (?, ?, 0)", (event.subject, event.pos))
@@ -83,10 +88,11 @@ def unchecked(db: apsw.Connection, session: str, since: int) -> list[str]:
 
 
 def cited(db: apsw.Connection) -> list[str]:
-    """What a session was shown before it learned something, which is how a bad entry is traced."""
-    query = """
+    """What a session was shown before it learned something, which is how a bad entry is traced. No repeats."""
+    query = f"""
         SELECT shown.id FROM change_kinds k CROSS JOIN change_spans shown USING (first)
-        WHERE k.kind IN ('session.shown', 'advice.offered') AND EXISTS (
+        CROSS JOIN events e ON e.pos = k.first WHERE k.kind IN {_SHOWING}
+        AND NOT (e.facts ->> 'items' IS '[]' AND e.facts ->> 'notes' IS NULL) AND EXISTS (
             SELECT 1 FROM change_spans c WHERE c.session = shown.session AND c.session != '' AND NOT c.routine
             AND c.first > shown.first AND +c.actor IN ('agent', 'review')
         )
@@ -95,22 +101,35 @@ def cited(db: apsw.Connection) -> list[str]:
 
 
 def last_mark(db: apsw.Connection, session: str, kind: str) -> Event | None:
-    """A session's latest `session.shown`, `session.told` or `advice.lapsed`."""
+    """A session's latest event of a kind that `session_marks` holds."""
     where = "pos = (SELECT max(pos) FROM session_marks WHERE session = ? AND kind = ?)"
     return next(iter(select(db, where, session, kind)), None)
 
 
-def showings(db: apsw.Connection, item: str, change: str = "") -> list[Event]:
-    """The events by which sessions got an item; with `change`, only as that change wrote it.
+def marks(db: apsw.Connection, session: str, kind: str = "") -> list[Event]:
+    """A session's marks, of one kind or of all, oldest first."""
+    where = "pos IN (SELECT pos FROM session_marks WHERE session = ?1 AND ?2 IN ('', kind)) ORDER BY pos"
+    return select(db, where, session, kind)
 
-    An entry or skill reaches each session that starts while it is live. Anything else is given by id.
+
+def renderings(db: apsw.Connection, shown: Event) -> list[Event]:
+    """A `session.shown`, and each `session.reshown` of the same prompt."""
+    where = "pos IN (SELECT first FROM change_spans WHERE cause = ? AND cause != '') AND +kind = 'session.reshown'"
+    return [shown, *select(db, f"{where} ORDER BY pos", shown.change)]
+
+
+def showings(db: apsw.Connection, item: str, change: str = "") -> list[Event]:
+    """The events by which sessions may have got an item; with `change`, only as that change wrote it.
+
+    An entry or skill may be in the prompt of each session that starts while it is live. All else is given by id.
     """
-    where = """pos IN (
-        SELECT k.first FROM item_versions v CROSS JOIN events a ON a.pos = v.author
-        CROSS JOIN change_kinds k CROSS JOIN events e ON e.pos = k.first
+    where = f"""pos IN (
+        SELECT e.pos FROM item_versions v CROSS JOIN events a ON a.pos = v.author
+        CROSS JOIN change_kinds k CROSS JOIN change_spans c ON c.first = k.first CROSS JOIN events e
         WHERE v.item = ?1 AND ?2 IN ('', a.change) AND k.first BETWEEN v.pos AND coalesce(v.until, 1 << 62)
-          AND k.kind IN ('session.shown', 'advice.offered')
-          AND iif(v.noun IN ('memory', 'skill'), k.kind = 'session.shown', instr(e.facts, ?1))
+          AND k.kind IN {_GIVING} AND k.kind != 'session.reshown'
+          AND e.pos BETWEEN c.first AND c.last AND +e.kind = k.kind
+          AND (instr(e.facts, ?1) OR v.noun IN ('memory', 'skill') AND k.kind = 'session.shown')
     ) ORDER BY pos"""
     return select(db, where, item, change)
 

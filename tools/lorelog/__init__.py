@@ -7,6 +7,7 @@ from importlib import import_module
 _NAMES = {
     "lorelog.agent.async_session": "AsyncSession",
     "lorelog.agent.caller": "SessionOptions",
+    "lorelog.agent.explanation": "Explanation Showing ShownItem StoppedCall Turn",
     "lorelog.agent.learning_record": "LearningRecord",
     "lorelog.agent.session": "Session",
     "lorelog.agent.tool": "Tool",
@@ -25,6 +26,7 @@ _NAMES = {
     "lorelog.importers.report": "Report",
     "lorelog.review.backlog": "Cost",
     "lorelog.review.model": "Answer AsyncModel Model Request",
+    "lorelog.review.origins": "Origin",
     "lorelog.review.reports": "Evidence Exposure Preview Status",
     "lorelog.review.reviews": "Reviews",
     "lorelog.review.tidying": "Tidied",

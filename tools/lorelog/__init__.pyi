@@ -2,6 +2,11 @@
 
 from lorelog.agent.async_session import AsyncSession as AsyncSession
 from lorelog.agent.caller import SessionOptions as SessionOptions
+from lorelog.agent.explanation import Explanation as Explanation
+from lorelog.agent.explanation import Showing as Showing
+from lorelog.agent.explanation import ShownItem as ShownItem
+from lorelog.agent.explanation import StoppedCall as StoppedCall
+from lorelog.agent.explanation import Turn as Turn
 from lorelog.agent.learning_record import LearningRecord as LearningRecord
 from lorelog.agent.session import Session as Session
 from lorelog.agent.tool import Tool as Tool
@@ -25,6 +30,7 @@ from lorelog.review.model import Answer as Answer
 from lorelog.review.model import AsyncModel as AsyncModel
 from lorelog.review.model import Model as Model
 from lorelog.review.model import Request as Request
+from lorelog.review.origins import Origin as Origin
 from lorelog.review.reports import Evidence as Evidence
 from lorelog.review.reports import Exposure as Exposure
 from lorelog.review.reports import Preview as Preview

@@ -37,6 +37,7 @@ from lorelog_projections.state import State
 if TYPE_CHECKING:
     from lorelog.agent.async_session import AsyncSession
     from lorelog.agent.caller import SessionOptions
+    from lorelog.agent.explanation import Explanation
     from lorelog.agent.session import Session
     from lorelog.care.backup import Copied
     from lorelog.care.rebuild import Rebuilt
@@ -232,6 +233,12 @@ class Store:
         with self._writer.read(EVERYTHING) as state:
             found = history.touching(state.db, audit.require_item(state, item), 0, state.pos, limit)
             return [history.load(state.db, change, state.pos) for change in found]
+
+    def explain(self, session: str) -> "Explanation":
+        """What a session was shown in each turn, in the words of that time; what was stopped; and what was learned."""
+        from lorelog.agent.explanation import explain
+
+        return explain(self._writer, session)
 
     def diff(self, old: Moment, new: Moment | None = None) -> list[Step]:
         """How the items differ between two moments; `new` defaults to now."""

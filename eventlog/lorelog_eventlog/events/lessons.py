@@ -70,14 +70,22 @@ class Recipe(Advice, frozen=True, kw_only=True, tag="recipe"):
 
 
 class Offered(Body, frozen=True, kw_only=True):
-    """Notes, lessons and recipes were given to a session."""
+    """Notes, lessons and recipes were given to a session. `items` and `notes` are those that were new to it."""
 
-    FACTS: ClassVar[tuple[str, ...]] = ("items", "for_error", "notes")
+    FACTS: ClassVar[tuple[str, ...]] = ("items", "for_error", "notes", "said", "fixes", "corrections", "strict")
     EXPIRES: ClassVar[bool] = True
 
     items: tuple[str, ...]
     for_error: tuple[str, ...] = ()  # those that matched the session's latest error
     notes: tuple[str, ...] = ()
+    said: tuple[str, ...] | None = None  # all that the text held, if that is not just the new ones
+    fixes: tuple[str, ...] = ()  # a meeting of each cause for which it told what worked
+    corrections: tuple[str, ...] = ()  # the proposals that were shown beside the notes
+    strict: bool = False
+
+    @property
+    def given(self) -> tuple[str, ...]:
+        return (*self.notes, *self.items) if self.said is None else self.said
 
 
 class Lapsed(Body, frozen=True, kw_only=True):

@@ -6,10 +6,17 @@ from lorelog_eventlog.events.base import Body
 
 # Why a turn is read when it is. "quiet" waits for company; "ended" has waited enough; "history" was never queued.
 Trigger = Literal["steps", "correction", "quiet", "ended", "history"]
+# How much of a prompt was given. "untooled" lacks the guidance on tools; "supplement" also lacks the two files.
+PromptForm = Literal["whole", "untooled", "supplement", "unsent"]
+# How entries were given apart from a prompt: as the rest of one that was cut, in a harness's own, or by a tool.
+ListedBy = Literal["overflow", "harness", "tool"]
 
 
 class Shown(Body, frozen=True, kw_only=True):
-    """A session's prompt was made from the state just before this event, under these settings."""
+    """A session's prompt was made from the state just before this event, under these settings.
+
+    `session.reshown` gives the prompt of the change that is its cause in another form or size.
+    """
 
     FACTS: ClassVar[tuple[str, ...]] = (
         "memory_limit",
@@ -19,6 +26,9 @@ class Shown(Body, frozen=True, kw_only=True):
         "corrections",
         "skills",
         "causes",
+        "form",
+        "room",
+        "left_out",
     )
     EXPIRES: ClassVar[bool] = True
 
@@ -30,12 +40,29 @@ class Shown(Body, frozen=True, kw_only=True):
     causes: int = 0  # the brief had the causes that were met within so many days
     skills: tuple[str, ...] = ()  # the ids of those that it listed
     project: str = ""
+    form: PromptForm = "whole"
+    room: int | None = None  # for each block, if it had to be cut
+    left_out: tuple[str, ...] = ()  # the ids of the entries, notes and skills that did not fit
+
+
+class Listed(Body, frozen=True, kw_only=True):
+    """A session was given entries apart from its prompt."""
+
+    FACTS: ClassVar[tuple[str, ...]] = ("entries", "by")
+    EXPIRES: ClassVar[bool] = True
+
+    entries: tuple[str, ...]
+    by: ListedBy
 
 
 class Told(Body, frozen=True, kw_only=True):
     """The learning record has reported all that the session learned before this event."""
 
+    FACTS: ClassVar[tuple[str, ...]] = ("row", "verbose")
     EXPIRES: ClassVar[bool] = True
+
+    row: bool = False  # the model was given it too
+    verbose: bool = False
 
 
 class Checked(Body, frozen=True, kw_only=True):
@@ -136,6 +163,8 @@ class Finished(OfJob, frozen=True, kw_only=True):
 
 KINDS: dict[str, type[Body]] = {
     "session.shown": Shown,
+    "session.reshown": Shown,
+    "session.listed": Listed,
     "session.told": Told,
     "session.checked": Checked,
     "source.quoted": Quote,

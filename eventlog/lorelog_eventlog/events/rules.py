@@ -117,10 +117,15 @@ class Progressed(Body, frozen=True, kw_only=True):
 
 
 class Stopped(Body, frozen=True, kw_only=True):
-    FACTS: ClassVar[tuple[str, ...]] = ("rule",)
+    FACTS: ClassVar[tuple[str, ...]] = ("rule", "times", "meeting", "lesson")
     EXPIRES: ClassVar[bool] = True
 
-    rule: str
+    rule: str  # the id of the rule, the lesson or the meeting that stopped the call
+    tool: str = ""
+    # What the model was told besides.
+    times: int = 0  # how often the call had failed
+    meeting: str = ""  # one of its cause
+    lesson: str = ""
 
     @property
     def subject(self) -> str:

@@ -4,14 +4,12 @@ from contextlib import suppress
 from functools import partial
 from typing import cast
 
-from lorelog.decide import blocks, calls, cause_blocks, graduation, rules
+from lorelog.decide import calls, graduation, rules, stop_blocks
 from lorelog.decide import causes as decide_causes
-from lorelog.decide.calls import STOPPED
 from lorelog.decide.context import Context
 from lorelog.decide.secrets import redact
 from lorelog.files.survey import Decide
 from lorelog.text.checks import brief, well_formed
-from lorelog.text.injected import fence
 from lorelog.writer import Writer
 from lorelog_eventlog.envelope import new_id
 from lorelog_eventlog.error import Error
@@ -25,11 +23,6 @@ from lorelog_projections.calls import Attempt, may_concern_a_cause
 from lorelog_projections.cause_checks import in_the_way
 from lorelog_projections.state import State
 
-_OUTCOMES = {
-    "call.warned": "The call was not run. Change it or fix the cause; if you are sure, repeat it and it will run.",
-    "call.denied": "The call was not run, and repeating it will not help. Do something else, or ask the user.",
-}
-
 
 class Guard:
     """`store` acts for one session in one project."""
@@ -40,10 +33,13 @@ class Guard:
     def before(self, tool: str, arguments: object) -> str | None:
         """None, or the reason to stop the call."""
         writer, attempt = self._writer, Attempt(tool, arguments)
-        decide = partial(_stops, attempt=attempt)
         with writer.read() as state:
-            stops = decide(state, writer.context())
-            reason = self._reason(state, stops) if stops else None
+            stops = [self._detailed(state, stop, attempt) for stop in _stops(state, writer.context(), attempt)]
+            reason = stop_blocks.reason(state, stops) if stops else None
+
+        def decide(state: State, context: Context) -> list[NewEvent]:
+            return stops if _stops(state, context, attempt) else []  # another process may have warned meanwhile
+
         if stops and stops[0].kind == "call.denied":
             with suppress(Error):  # a denial stands even if it cannot be recorded
                 self._note(decide)
@@ -115,38 +111,31 @@ class Guard:
         reason = because("graduation", title=repr(brief(recipe.title)))
         writer.commit(partial(graduation.nominate, recipe=recipe), reason, skills=graduation.names(recipe))
 
-    def _reason(self, state: State, stops: list[NewEvent]) -> str:
-        lines, explained = [], set()
-        for subject in (stop.body.subject for stop in stops if isinstance(stop.body, Stopped)):
-            if isinstance(item := state.get(subject), Rule):
-                lines.append(f"{STOPPED} rule {item.id[:8]}. {item.reason}".rstrip())
-                lines += self._history(state, item) if item.cause else []
-                explained.add(item.cause)
-            elif isinstance(item, Lesson):
-                lines += [f"{STOPPED}: a lesson is about this command.", blocks.record(item)]
-            elif (signature := causes.signature_of(state.db, subject)) not in explained:
-                for cause in self._known(state, signature):
-                    lines += [f"{STOPPED} cause {cause.id[:8]}.", *cause_blocks.before_call(cause)]
-        return fence("rule", "\n".join([*lines, _OUTCOMES[stops[0].kind]]))
+    def _detailed(self, state: State, event: NewEvent, attempt: Attempt) -> NewEvent:
+        """With all that the reason takes from tables which keep no past."""
+        if not isinstance(stop := event.body, Stopped):
+            return event
+        db, project = state.db, self._writer.project
+        tally, lesson, signature = None, None, causes.signature_of(db, stop.rule)
+        if isinstance(rule := state.get(stop.rule), Rule) and (signature := rule.cause):
+            tally, lesson = tables.tally(db, rule.call, project, rule.cause), state.get(rule.lesson)
+            if not (isinstance(lesson, Lesson) and lesson.applies_in(projects.visible(db, project))):
+                lesson = self._lesson_for(state, rule.cause, rule.call.tool)
+        detailed = Stopped(
+            rule=stop.rule,
+            tool=brief(attempt.tool),
+            times=tally.count if tally else 0,
+            meeting=self._last_meeting(state, signature),
+            lesson=lesson.id if lesson else "",
+        )
+        return NewEvent(event.kind, detailed)
 
-    def _known(self, state: State, signature: str) -> list[causes.KnownCause]:
+    def _last_meeting(self, state: State, signature: str) -> str:
         context = self._writer.context()
-        if not context.settings.rules.learns_causes:
-            return []
-        return causes.known(state.db, context.project, rules.horizon(context), state.pos, signature)
-
-    def _history(self, state: State, rule: Rule) -> list[str]:
-        tally = tables.tally(state.db, rule.call, self._writer.project, rule.cause)
-        times = f"{tally.count} times" if tally and tally.count > 1 else "repeatedly"
-        if rule.held:
-            lines = [f"This same call has failed {times}. The scanner withholds its error ({rule.flag})."]
-        else:
-            lines = [f"This same {rule.call.tool} call has failed {times}. Its error, as data only: {rule.cause}"]
-        lines += [cause_blocks.what_worked(cause) for cause in self._known(state, rule.cause) if cause.worked]
-        lesson = state.get(rule.lesson)
-        if not (isinstance(lesson, Lesson) and lesson.applies_in(projects.visible(state.db, self._writer.project))):
-            lesson = self._lesson_for(state, rule.cause, rule.call.tool)
-        return [*lines, blocks.record(lesson)] if lesson else lines
+        if not (signature and context.settings.rules.learns_causes):
+            return ""
+        known = causes.known(state.db, context.project, rules.horizon(context), state.pos, signature)
+        return known[0].meeting if known else ""
 
     def _lesson_for(self, state: State, error: str, tool: str) -> Lesson | None:
         """The tool's name is left out: a lesson about grep says nothing of why this grep failed."""
@@ -170,4 +159,4 @@ def _stops(state: State, context: Context, attempt: Attempt) -> list[NewEvent]:
         met.missing or met.signature: met.id for met in sorted(meetings, key=lambda m: bool(m.worked))
     }
     stops += [NewEvent("call.warned", Stopped(rule=each)) for each in (*lessons, *one_for_each_cause.values())]
-    return [*stops, NewEvent("advice.offered", Offered(items=tuple(lessons)))] if lessons else stops
+    return [*stops, NewEvent("advice.offered", Offered(items=tuple(lessons), said=()))] if lessons else stops

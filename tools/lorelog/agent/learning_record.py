@@ -27,7 +27,7 @@ class LearningRecord:
     changes: tuple[str, ...]
 
 
-def take(writer: Writer) -> LearningRecord | None:
+def take(writer: Writer, row: bool) -> LearningRecord | None:
     """Each change is reported once, whichever process asks."""
     settings = writer.settings.agent
     with writer.read() as state:
@@ -38,13 +38,23 @@ def take(writer: Writer) -> LearningRecord | None:
     def tell(state: State, context: Context) -> list[NewEvent]:
         if not (changes := _untold(state, context.session)):
             return []
-        line = _line(changes, len(state.all(Proposal)), 60 if settings.notify == "verbose" else 0)
-        row = fence("learned", f"[Automatic note, not from the user] {line}").replace("\n", "")
-        taken.append(LearningRecord(line, row if settings.transcript_row else "", tuple(c.id for c in changes)))
-        return [NewEvent("session.told", Told())]
+        told = Told(row=row and settings.transcript_row, verbose=settings.notify == "verbose")
+        taken.append(_record(state, changes, told))
+        return [NewEvent("session.told", told)]
 
     writer.commit_routine(tell)
     return taken[0] if taken else None
+
+
+def as_told(state: State, session: str, told: Told, since: int) -> LearningRecord:
+    """A past one, from the state of its time and the position of the one before."""
+    return _record(state, learned(state, session, since, _LOOK_BACK), told)
+
+
+def _record(state: State, changes: tuple[Change, ...], told: Told) -> LearningRecord:
+    line = _line(changes, len(state.all(Proposal)), 60 if told.verbose else 0)
+    row = fence("learned", f"[Automatic note, not from the user] {line}").replace("\n", "")
+    return LearningRecord(line, row if told.row else "", tuple(change.id for change in changes))
 
 
 def _untold(state: State, session: str) -> tuple[Change, ...]:

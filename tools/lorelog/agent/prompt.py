@@ -2,11 +2,13 @@
 
 import sys
 from bisect import bisect
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import cached_property, partial
+from collections.abc import Container, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
 from itertools import accumulate
 from typing import cast
+
+from msgspec import structs
 
 from lorelog.agent.instructions import already_loaded
 from lorelog.core.times import day
@@ -19,15 +21,19 @@ from lorelog.files.survey import Scope
 from lorelog.text.checks import brief
 from lorelog.text.injected import fence
 from lorelog.writer import Writer
+from lorelog_eventlog.envelope import Event
+from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item, NewEvent, same
 from lorelog_eventlog.events.memory import TARGETS, Entry, Target
 from lorelog_eventlog.events.notes import Note
 from lorelog_eventlog.events.proposals import Proposal
-from lorelog_eventlog.events.reviews import Shown
+from lorelog_eventlog.events.reviews import Listed, ListedBy, PromptForm, Shown
 from lorelog_eventlog.events.skills import Skill
 from lorelog_projections import causes, changes, history, memory_file, note_uses, projects, reviews
 from lorelog_projections.rules import DAY
 from lorelog_projections.state import State
+
+DID_NOT_FIT = "more did not fit here; the `memory` tool lists them.]"
 
 _MOST_SKILLS = 30
 _MEETINGS_READ = 500  # the latest failures, from which the brief of causes is made
@@ -47,97 +53,176 @@ _GUIDANCE = {
 }
 
 
-def system_prompt(writer: Writer, max_chars: int | None = None, lists_skills: bool = False) -> str:
-    with _view(writer, lists_skills) as view:
-        return view.render(max_chars)
+def give(writer: Writer, form: PromptForm, max_chars: int | None = None, lists_skills: bool = False) -> str:
+    """The session's prompt. Each form and size in which it goes out is logged once."""
+    with _view(writer, form, max_chars, lists_skills) as view:
+        text = view.text(shown := view.fitted(form, max_chars))
+        if not view.event or form == "unsent" or shown == view.shown:
+            return text
+        if any(event.body() == shown for event in reviews.renderings(view.state.db, view.event)):
+            return text
+    with suppress(Error):  # a store that cannot be written still has its memory to show
+        writer.commit_routine(lambda *_: [NewEvent("session.reshown", shown)], cause=view.event.change)
+    return text
 
 
-def supplement(writer: Writer, with_files: bool) -> str:
-    with _view(writer) as view:
-        if with_files:
-            return view.render(None, about_tools=False)
-        corrected = [entry for entry in view.state.all(Entry) if entry.id in view.remarks and not entry.held]
-        lines = "\n".join(f"- {entry.text}{view.remarks[entry.id]}" for entry in corrected)
-        text = "\n\n".join(filter(None, [lines and f"## CORRECTED ENTRIES\n{lines}", view.notes_block(sys.maxsize)]))
-        return "\n\n".join(filter(None, [text and fence("memory", text), view.causes_block(sys.maxsize)]))
+def entries_left_out(writer: Writer, max_chars: int) -> list[Entry]:
+    """Those for which a prompt of that size has no room, unless they have changed since."""
+    with _view(writer, "unsent") as view:
+        left_out, now = view.fitted("whole", max_chars).left_out, State(view.state.db)
+        return [entry for entry in view.entries if entry.id in left_out and same(entry, now.get(entry.id))]
 
 
-class _View:
+def note_listed(writer: Writer, entries: Sequence[Entry], by: ListedBy) -> None:
+    """Log that a session is given entries apart from its prompt."""
+    if entries and writer.session_id:
+        listed = Listed(entries=tuple(entry.id for entry in entries), by=by)
+        with suppress(Error):
+            writer.commit_routine(lambda *_: [NewEvent("session.listed", listed)])
+
+
+def note_harness_prompt(writer: Writer, texts: Container[tuple[str, str]]) -> None:
+    """Log which entries a harness's own prompt holds, each the first time. They are named by target and text."""
+    with writer.read() as state:
+        listed = {
+            entry: event.pos
+            for event in reviews.marks(state.db, writer.session_id, "session.listed")
+            if isinstance(body := event.body(), Listed) and body.by == "harness"
+            for entry in body.entries
+        }
+        new = [
+            entry
+            for target in TARGETS
+            for entry in state.entries(target)
+            if (target, entry.text) in texts and listed.get(entry.id, 0) < history.start_of(state.db, entry.change)
+        ]
+    note_listed(writer, new, "harness")
+
+
+def continuation(entries: Sequence[Entry]) -> str:
+    return fence("memory", f"## MEMORY (continued)\n{memory_file.DELIMITER.join(entry.text for entry in entries)}")
+
+
+class View:
     """What a session is shown: the state when it began, and what was chosen from it."""
 
-    def __init__(self, state: State, shown: Shown, at: int) -> None:
-        self.state, self.shown, self.at = state, shown, at
+    def __init__(self, state: State, shown: Shown, at: int, event: Event | None = None) -> None:
+        self.state, self.shown, self.at, self.event = state, shown, at, event
         self.notes = [note for note in map(state.get, shown.notes) if isinstance(note, Note)]
         self.skills = [skill for skill in map(state.get, shown.skills) if isinstance(skill, Skill)]
         self.corrections = [item for item in map(state.get, shown.corrections) if isinstance(item, Proposal)]
         self.remarks = note_blocks.remarks_on(self.corrections)
+        self._texts: dict[Shown, str] = {}
 
-    def render(self, max_chars: int | None, about_tools: bool = True) -> str:
+    @classmethod
+    def of(cls, state: State, event: Event) -> "View":
+        """The one that a `session.shown` froze."""
+        return cls(State(state.db, event.pos), cast(Shown, event.body()), event.at, event)
+
+    def fitted(self, form: PromptForm, max_chars: int | None) -> Shown:
         """If it must be cut, each block keeps the whole items that fit within one size, as large as can be."""
-        limits: dict[Target, int] = {"memory": self.shown.memory_limit, "user": self.shown.user_limit}
-        memories = {target: self.state.entries(target) for target in TARGETS}
-        project = brief(projects.name(self.state.db, self.shown.project))
-        values = {"today": day(self.at), "place": f"the project {project}" if project else "no project"}
-
-        def within(room: int) -> str:
-            blocks = [self._file_block(memories[target], target, limit, room) for target, limit in limits.items()]
-            blocks += [self.notes_block(room), self._skills_block(room)]
-            topics = [topic for topic in self.shown.guidance if (any(blocks) if topic == "notes" else about_tools)]
-            text = "\n\n".join(filter(None, [*blocks, *(_GUIDANCE[topic].format_map(values) for topic in topics)]))
-            return "\n\n".join(filter(None, [text and fence("memory", text), self.causes_block(room)]))
-
-        whole = within(sys.maxsize)
-        if max_chars is None or len(whole) <= max_chars:
+        whole = structs.replace(self.shown, form=form, room=None, left_out=())
+        if max_chars is None or len(self.text(whole)) <= max_chars:
             return whole
-        return within(bisect(range(1, max_chars), max_chars, key=lambda room: len(within(room))))
+
+        def within(room: int) -> Shown:
+            left_out: list[str] = []
+            for lines in self._lines.values():
+                left_out += list(lines)[bisect(list(accumulate(map(len, lines.values()))), room) :]
+            return structs.replace(whole, room=room, left_out=tuple(left_out))
+
+        return within(bisect(range(1, max_chars), max_chars, key=lambda room: len(self.text(within(room)))))
+
+    def text(self, shown: Shown) -> str:
+        if shown not in self._texts:
+            self._texts[shown] = "" if shown.form == "unsent" else self._render(shown)
+        return self._texts[shown]
+
+    def _render(self, shown: Shown) -> str:
+        cut = set(shown.left_out)
+        kept = {name: [line for key, line in lines.items() if key not in cut] for name, lines in self._lines.items()}
+        notes = _block("NOTES (others are recalled when they bear on the work)", kept["notes"])
+        if shown.form == "supplement":
+            corrected = [f"- {e.text}{self.remarks[e.id]}" for e in self.entries if e.id in self.remarks]
+            blocks = [_block("CORRECTED ENTRIES", corrected), notes]
+        else:
+            blocks = [*(self._file_block(target, kept[target]) for target in TARGETS), notes]
+            title = "SKILLS (read one with `skill_read` before such work; it also lists the older ones)"
+            blocks.append(_block(title, kept["skills"]))
+            topics = [topic for topic in shown.guidance if (any(blocks) if topic == "notes" else shown.form == "whole")]
+            blocks += [_GUIDANCE[topic].format_map(self._values) for topic in topics]
+        text = "\n\n".join(filter(None, blocks))
+        errors = cause_blocks.summary(self.causes, sys.maxsize if shown.room is None else shown.room)
+        return "\n\n".join(filter(None, [text and fence("memory", text), errors]))
+
+    def items(self, shown: Shown) -> list[Item]:
+        """Those that the text holds."""
+        entries = [entry for entry in self.entries if shown.form != "supplement" or entry.id in self.remarks]
+        given = [item for item in (*entries, *self.notes, *self.skills) if item.id not in shown.left_out]
+        return [*given, *note_blocks.about(self.corrections, given)]
 
     @cached_property
-    def _causes(self) -> list[causes.KnownCause]:
+    def entries(self) -> list[Entry]:
+        return [entry for target in TARGETS for entry in self._files[target] if not entry.held]
+
+    @cached_property
+    def causes(self) -> list[causes.KnownCause]:
         if not self.shown.causes:
             return []
         since = self.at - self.shown.causes * DAY
         return causes.known(self.state.db, self.shown.project, since, self.state.pos, limit=_MEETINGS_READ)
 
-    def causes_block(self, room: int) -> str:
-        return cause_blocks.summary(self._causes, room)
-
-    def notes_block(self, room: int) -> str:
-        text = _lines_within([note_blocks.line(note, self.remarks) for note in self.notes], room)
-        return text and f"## NOTES (others are recalled when they bear on the work)\n{text}"
-
-    def _skills_block(self, room: int) -> str:
-        text = _lines_within(self._skill_lines, room)
-        return text and f"## SKILLS (read one with `skill_read` before such work; it also lists the older ones)\n{text}"
+    @cached_property
+    def _files(self) -> dict[Target, list[Entry]]:
+        return {target: self.state.entries(target) for target in TARGETS}
 
     @cached_property
-    def _skill_lines(self) -> list[str]:
-        if not self.skills:
-            return []
-        from lorelog.agent.tools.skill_read import lines  # it loads YAML, and the hook must start quickly
+    def _values(self) -> dict[str, str]:
+        project = brief(projects.name(self.state.db, self.shown.project))
+        return {"today": day(self.at), "place": f"the project {project}" if project else "no project"}
 
-        return lines(self.skills)
+    @cached_property
+    def _lines(self) -> dict[str, dict[str, str]]:
+        """For each block, its lines by the ids of their items."""
+        blocks: dict[str, dict[str, str]] = {name: {} for name in (*TARGETS, "skills")}
+        for entry in self.entries:
+            blocks[entry.target][entry.id] = entry.text + self.remarks.get(entry.id, "")
+        blocks["notes"] = {note.id: note_blocks.line(note, self.remarks) for note in self.notes}
+        if self.skills:
+            from lorelog.agent.tools.skill_read import lines  # it loads YAML, and the hook must start quickly
 
-    def _file_block(self, entries: Sequence[Entry], target: Target, limit: int, room: int) -> str:
-        usage = Usage(len(memory_file.render(entries)), limit)
-        offered = [entry.text + self.remarks.get(entry.id, "") for entry in entries if not entry.held]
-        fitting = bisect(list(accumulate(map(len, offered))), room)
-        text = memory_file.DELIMITER.join(offered[:fitting])
-        if rest := len(offered) - fitting:
-            text += f"\n[{rest} more did not fit here; the `memory` tool lists them.]"
+            blocks["skills"] = dict(zip((skill.id for skill in self.skills), lines(self.skills), strict=True))
+        return blocks
+
+    def _file_block(self, target: Target, kept: list[str]) -> str:
+        limit = self.shown.memory_limit if target == "memory" else self.shown.user_limit
+        usage = Usage(len(memory_file.render(self._files[target])), limit)
+        text = memory_file.DELIMITER.join(kept)
+        if rest := len(self._lines[target]) - len(kept):
+            text += f"\n[{rest} {DID_NOT_FIT}"
         return f"## {_TITLES[target]} [{usage.percent}% — {usage}]\n{text}" if text else ""
 
 
-def _lines_within(lines: list[str], room: int) -> str:
-    return "\n".join(lines[: bisect(list(accumulate(map(len, lines))), room)])
+def _block(title: str, lines: list[str]) -> str:
+    return "\n".join([f"## {title}", *lines]) if lines else ""
 
 
 @contextmanager
-def _view(writer: Writer, lists_skills: bool = False) -> Iterator[_View]:
+def _view(writer: Writer, form: PromptForm, max_chars: int | None = None, lists_skills: bool = False) -> Iterator[View]:
     with writer.read() as state:
         if view := _frozen(state, writer.session_id):
             yield view
             return
         lacks_room = any(map(waits_only_for_room, state.all(Proposal)))
+
+    def fresh(state: State, context: Context) -> View:
+        return View(state, _choose(writer, state, context, lists_skills), context.now)
+
+    def show(state: State, context: Context) -> list[NewEvent]:
+        if _frozen(state, context.session):
+            return []
+        return [NewEvent("session.shown", fresh(state, context).fitted(form, max_chars))]
+
     if writer.session_id:
         with fail_open(writer.home, "system_prompt"):  # a store that cannot be written still has its memory to show
             writer.refresh(Scope(TARGETS, TARGETS))
@@ -145,18 +230,9 @@ def _view(writer: Writer, lists_skills: bool = False) -> Iterator[_View]:
                 from lorelog.review.room import keep_as_notes
 
                 keep_as_notes(writer)
-            writer.commit_routine(partial(_show, writer, lists_skills=lists_skills))
+            writer.commit_routine(show)
     with writer.read(None if writer.session_id else Scope(TARGETS, TARGETS)) as state:
-        frozen = _frozen(state, writer.session_id)
-        yield frozen or _View(state, _choose(writer, state, writer.context(), lists_skills), writer.clock())
-
-
-def _show(writer: Writer, state: State, context: Context, lists_skills: bool) -> list[NewEvent]:
-    return (
-        []
-        if _frozen(state, context.session)
-        else [NewEvent("session.shown", _choose(writer, state, context, lists_skills))]
-    )
+        yield _frozen(state, writer.session_id) or fresh(state, writer.context())
 
 
 def _choose(writer: Writer, state: State, context: Context, lists_skills: bool) -> Shown:
@@ -184,11 +260,11 @@ def _choose(writer: Writer, state: State, context: Context, lists_skills: bool) 
     )
 
 
-def _frozen(state: State, session: str) -> _View | None:
+def _frozen(state: State, session: str) -> View | None:
     """What the session was shown, unless that no longer stands. An erasure needs no check: it rewrites the past."""
     if not (shown := reviews.last_mark(state.db, session, "session.shown")):
         return None
-    view = _View(State(state.db, shown.pos), cast(Shown, shown.body()), shown.at)
+    view = View.of(state, shown)
     if changes.latest(state.db, "change.undone") > shown.pos:
         items: list[Item] = [*view.state.all(Entry), *view.notes, *view.skills, *view.corrections]
         if any(_was_undone(state, item, shown.pos) for item in items if not item.held):

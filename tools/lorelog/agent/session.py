@@ -37,19 +37,27 @@ class Session(Caller):
         """
         self._expect("max_chars", max_chars, int | None)
         with self.fail_open("system_prompt"):
-            from lorelog.agent.prompt import system_prompt
+            from lorelog.agent.prompt import give
 
             self._expire_if_due()
-            return system_prompt(self._here, max_chars, lists_skills=not self._in_harness)
+            return give(self._here, "whole", max_chars, lists_skills=not self._in_harness)
         return ""
 
     def supplement(self, with_files: bool = False) -> str:
         """For a harness with its own memory prompt and tools: just the leading notes and waiting corrections."""
         with self.fail_open("system_prompt"):
-            from lorelog.agent.prompt import supplement
+            from lorelog.agent.prompt import give
 
-            return supplement(self._here, with_files)
+            return give(self._here, "untooled" if with_files else "supplement")
         return ""
+
+    def begin(self) -> None:
+        """Fix what the prompt will hold, for a harness that asks for context before it asks for the prompt."""
+        with self.fail_open("system_prompt"):
+            from lorelog.agent.prompt import give
+
+            self._expire_if_due()
+            give(self._here, "unsent")
 
     def inherit(self, parent: str, max_chars: int) -> str:
         """The notes that another session holds, for a subagent whose task the harness does not tell."""
@@ -177,12 +185,15 @@ class Session(Caller):
             return Reviews(self.writer).due()
         return False
 
-    def learning_record(self) -> "LearningRecord | None":
-        """One line on what the session has learned since the last, or None. Ask once a turn, after any review."""
+    def learning_record(self, *, row: bool = True) -> "LearningRecord | None":
+        """One line on what the session has learned since the last, or None. Ask once a turn, after any review.
+
+        Pass `row=False` if only the person will see it.
+        """
         with self.fail_open("learning_record"):
             from lorelog.agent.learning_record import take
 
-            return take(self._here)
+            return take(self._here, row)
         return None
 
     @property

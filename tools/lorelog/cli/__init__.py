@@ -36,6 +36,7 @@ COMMANDS = {
         "log": "audit:log",
         "show": "show:show",
         "blame": "audit:blame",
+        "explain": "explain:explain",
         "diff": "audit:diff",
         "undo": "undo:undo",
         "pending": "proposals:pending",

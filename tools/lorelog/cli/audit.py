@@ -6,16 +6,15 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-import lorelog
 from lorelog.cli import render
 from lorelog.cli.common import COMMON, At, Common, Full
 from lorelog.cli.output import Line, say, table
 from lorelog.core.plain import plain
 from lorelog.core.times import ago
+from lorelog.review.origins import Origin, Origins
+from lorelog.store import writer_of
 from lorelog.text.checks import brief
 from lorelog_eventlog.envelope import Actor
-from lorelog_eventlog.events.base import Item
-from lorelog_eventlog.events.reviews import Quote
 from lorelog_projections.history import Change
 
 
@@ -63,26 +62,28 @@ def blame(
     with common.open(at) as store:
         found = store.blame(text, -1 if full or common.json else render.LISTED + 1)
         shown = found if full or common.json else found[: render.LISTED]
-        blamed = [(item, change, _quote(store, item, change)) for item, change in shown]
+        with writer_of(store).read() as state:
+            origins = Origins(state)
+            blamed = [(item, change, origins.of(item)) for item, change in shown]
     rows: list[list[Line]] = [
         [
             render.short(change.id),
-            render.actor(change.actor),
+            [render.actor(origin.actor), "+", render.actor("user")] if origin.approval else render.actor(change.actor),
             (ago(change.time), "dim"),
             (render.place(item), "bold"),
             [
                 *render.held(item),
                 brief(item.label, 120),
-                (_origin(item, change), "dim"),
-                *(["\n", *render.quoted(quote, 120)] if quote else []),
+                (_circumstances(change, origin), "dim"),
+                *(["\n", *render.quoted(origin.quote, 120)] if origin.quote else []),
             ],
         ]
-        for item, change, quote in blamed
+        for item, change, origin in blamed
     ]
     common.emit(
         [
-            plain(item) | {"reason": change.reason, "cause": change.cause, "quote": quote}
-            for item, change, quote in blamed
+            plain(item) | {"reason": change.reason, "cause": change.cause, "quote": origin.quote, "origin": origin}
+            for item, change, origin in blamed
         ],
         lambda _: table(rows) if rows else say("Nothing matches." if text else "Nothing has been learned yet."),
     )
@@ -90,17 +91,11 @@ def blame(
         say((f"There are more: {shlex.join(filter(None, ['lorelog', 'blame', text, '--full']))}", "dim"))
 
 
-def _quote(store: lorelog.Store, item: Item, change: Change) -> Quote | None:
-    """A person's change has one only if it approves or restores a model's."""
-    own = next((quote for quote in change.quotes if quote.item == item.id), None)
-    return own or (store.reviews.quote(item) if change.cause or change.proposed_by() else None)
-
-
-def _origin(item: Item, change: Change) -> str:
+def _circumstances(change: Change, origin: Origin) -> str:
     parts = [
-        change.session and f"session {brief(change.session, 40)}",
+        (session := change.session or origin.session) and f"session {brief(session, 40)}",
         change.undoes and "restored by an undo",
-        (proposed_by := change.proposed_by(item.id)) and f"approved from {proposed_by[:8]}",
+        origin.approval and f"approved from {origin.change[:8]}",
         brief(change.reason, 100),
     ]
     return f"\n{'; '.join(map(str, filter(None, parts)))}".rstrip()

@@ -9,6 +9,7 @@ from lorelog.core.plain import plain
 from lorelog.core.times import ago
 from lorelog.decide.admission import flagged_line
 from lorelog.decide.capacity import Usage
+from lorelog.review.origins import Origin
 from lorelog.subjects.diffs import Sign, diff_lines
 from lorelog.text.checks import brief
 from lorelog_eventlog.events.base import Item, NewEvent
@@ -55,6 +56,15 @@ def quoted(quote: Quote, width: int = 400) -> list[Part]:
         (f"{whose}{source}: ", "bold red" if quote.origin == "outside" else "bold"),
         f'"{brief(quote.text, width)}"',
     ]
+
+
+def credit(origin: Origin) -> list[Part]:
+    model = f" ({origin.model})" if origin.model else ""
+    session = f" in session {brief(origin.session, 40)}" if origin.session else ""
+    approval = f"; approved by user in {origin.approval[:8]}" if origin.approval else ""
+    verb = "proposed" if origin.approval else "written"
+    where = f"{model} {ago(origin.time)}{session}, change {origin.change[:8]}{approval}"
+    return [(f"{verb} by ", "dim"), actor(origin.actor), (where, "dim")]
 
 
 def usage_bar(usage: Usage) -> list[Part]:

@@ -15,6 +15,7 @@ from lorelog.core.times import ago
 from lorelog.decide import undo
 from lorelog.decide.references import require_item
 from lorelog.review import reports
+from lorelog.review.origins import Origins
 from lorelog.review.reports import Evidence, Exposure
 from lorelog.store import writer_of
 from lorelog.sync.sources import Source, source_of
@@ -38,6 +39,9 @@ def show(id: str, *, full: Full = False, at: At = None, common: Common = COMMON)
         changes = [change] if change else _history(store, id)
         with writer_of(store).read() as state:
             item = "" if change else require_item(state, id)
+            approvals = [each for each in changes if each.proposed_by(item)][:1]
+            written = [s.after for each in approvals for s in each.steps if s.after and item in ("", s.after.id)]
+            credits = list({origin.change: origin for origin in map(Origins(state).of, written)}.values())
         evidence = next(filter(None, (reports.evidence(writer_of(store), each, item) for each in changes)), None)
         merged = [step.after for c in changes if c.actor == "sync" for step in c.steps if step.after]
         sources = list(dict.fromkeys(filter(None, (source_of(writer_of(store), item) for item in merged))))
@@ -51,6 +55,8 @@ def show(id: str, *, full: Full = False, at: At = None, common: Common = COMMON)
                 render.print_change(_about(each, item) if item else each, full, render.ROWS // len(shown))
             if earlier := len(changes) - len(shown):
                 say((f"and {render.count(earlier, 'earlier changes')}: lorelog show {item[:8]} --full", "dim"))
+            for origin in credits[: None if full else _LATEST]:
+                say(*render.credit(origin))
             for quote in quotes:
                 if not any(quote in each.quotes for each in changes):  # it was approved, and the proposal has it
                     say(*render.quoted(quote))
@@ -63,7 +69,7 @@ def show(id: str, *, full: Full = False, at: At = None, common: Common = COMMON)
             _print_spread(spread)
 
         subject = plain(change) if change else {"history": changes}
-        origins = {"evidence": evidence, "messages": messages, "sources": sources, "quotes": quotes}
+        origins = {"evidence": evidence, "messages": messages, "sources": sources, "quotes": quotes, "origins": credits}
         common.emit(subject | origins | {"spread": spread}, print_all)
 
 

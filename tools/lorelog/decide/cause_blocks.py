@@ -35,6 +35,12 @@ def summary(causes: Iterable[KnownCause], room: int) -> str:
     return _block([_HEADING, *lines.values()]) if lines else ""
 
 
+def is_named(cause: KnownCause, text: str) -> bool:
+    """Whether the brief in a text has a line for this cause."""
+    line = _block([f"- {cause.signature}"]).partition("\n")[2].rpartition("\n")[0]
+    return any(f"\n{line}{end}" in text.partition(_HEADING)[2] for end in ("\n", " → "))
+
+
 def _is_worth_a_line(cause: KnownCause) -> bool:
     if cause.missing or cause.worked:
         return True

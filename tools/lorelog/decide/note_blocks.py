@@ -9,6 +9,7 @@ from lorelog.decide import memory, notes
 from lorelog.decide.proposals import stale
 from lorelog.text.checks import brief
 from lorelog.text.injected import fence
+from lorelog_eventlog.events.base import Item
 from lorelog_eventlog.events.notes import Note
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.events.reviews import Finished
@@ -48,6 +49,12 @@ def corrections(state: State, settings: Settings) -> list[Proposal]:
     reasons = memory.DESTROYS, notes.PROTECTED, notes.UNREPLACED
     waiting = [proposal for proposal in state.all(Proposal) if proposal.why in reasons and not stale(state, proposal)]
     return [proposal for proposal in waiting if not _from_tools(state, proposal)]
+
+
+def about(proposals: Iterable[Proposal], shown: Iterable[Item]) -> list[Proposal]:
+    """Those that would change one of these."""
+    ids = {item.id for item in shown}
+    return [each for each in proposals if any(edit.before and edit.before.id in ids for edit in each.edits)]
 
 
 def remarks_on(proposals: Iterable[Proposal]) -> dict[str, str]:

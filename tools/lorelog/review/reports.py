@@ -12,15 +12,16 @@ from lorelog.decide.proposals import edits
 from lorelog.fail_open import recorded_failures
 from lorelog.review import calls, queue
 from lorelog.review.calls import Usage
+from lorelog.review.exposure import showings
+from lorelog.review.origins import Origins
 from lorelog.subjects.audit import require_change, require_item
 from lorelog.writer import Writer
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Item, NewEvent, same
-from lorelog_eventlog.events.proposals import OUTSIDE, Edit, Learned, Proposal
-from lorelog_eventlog.events.reviews import Expired, Failed, Finished, Quote, Refused, Shown
-from lorelog_eventlog.events.skills import Skill
-from lorelog_projections import history, projects, reviews
+from lorelog_eventlog.events.base import Item, NewEvent
+from lorelog_eventlog.events.proposals import OUTSIDE, Edit, Proposal
+from lorelog_eventlog.events.reviews import Expired, Failed, Finished, Quote, Refused
+from lorelog_projections import history
 from lorelog_projections.history import Change, Filter, moment
 from lorelog_projections.rules import DAY
 from lorelog_projections.state import State
@@ -149,18 +150,9 @@ def evidence(writer: Writer, reference: Change | str, item: str = "") -> Evidenc
 
 
 def quote(writer: Writer, reference: Item | str) -> Quote | None:
-    """An undo or a pin writes the same words again, and an approval writes those that its cause proposed."""
     with writer.read() as state:
         item = state.get(require_item(state, reference)) if isinstance(reference, str) else reference
-        for version in reversed(state.ever(type(item), item.key)) if item else ():
-            if item and version.id == item.id and (same(version, item) or version.change == item.change):
-                change = history.load(state.db, version.change, state.pos)
-                if proposed_by := change.proposed_by(item.id):
-                    change = require_change(state, proposed_by)
-                wanted = [edit.item.id for edit in item.edits] if isinstance(item, Proposal) else [item.id]
-                if found := next((each for each in change.quotes if each.item in wanted), None):
-                    return found
-    return None
+        return Origins(state).of(item).quote if item else None
 
 
 def from_source(writer: Writer, source: str) -> list[Change]:
@@ -188,25 +180,13 @@ def spread(writer: Writer, source: Change | str) -> list[Exposure]:
     with writer.read() as state:
         if isinstance(source, Change) or history.change_id(state.db, source):
             change = require_change(state, source)
-            items = [(step.after.id, change.id) for step in change.steps if isinstance(step.after, Learned)]
+            items = [(step.after.id, change.id) for step in change.steps if step.after]
         else:
             items = [(require_item(state, source), "")]
         first: dict[str, Event] = {}
         for event in sorted((e for item in items for e in showings(state, *item)), key=lambda event: event.pos):
             first.setdefault(event.session, event)
         return [Exposure(session, moment(e.at), learned(state, session, e.pos)) for session, e in first.items()]
-
-
-def showings(state: State, item_id: str, change: str) -> Iterator[Event]:
-    for event in reviews.showings(state.db, item_id, change):
-        item, shown = State(state.db, event.pos).get(item_id), event.body()
-        elsewhere = (
-            isinstance(item, Skill)
-            and isinstance(shown, Shown)
-            and item.project not in projects.visible(state.db, shown.project)
-        )
-        if item and not item.held and not elsewhere:
-            yield event
 
 
 def learned(state: State, session: str, since: int, limit: int = -1) -> tuple[Change, ...]:

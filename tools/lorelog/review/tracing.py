@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from lorelog.decide.undo import Part
 from lorelog.review import reports
+from lorelog.review.exposure import showings
 from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.proposals import Learned, Proposal
-from lorelog_projections import history
 from lorelog_projections.history import Change
 from lorelog_projections.state import State
 
@@ -28,7 +28,7 @@ def parts_from(state: State, source: str) -> set[Part]:
         if (part := waiting.pop()) in found:
             continue
         found.add(part)
-        for event in (event for applied in _applied(state, part) for event in reports.showings(state, *applied)):
+        for event in showings(state, part.item, part.change):
             if event.session not in exposed or event.pos < exposed[event.session]:
                 exposed[event.session] = event.pos
                 for change in reports.learned(state, event.session, event.pos):
@@ -44,13 +44,3 @@ def _writes(change: Change) -> Iterator[tuple[Part, set[str]]]:
             yield Part(change.id, step.item.id), {edit.item.id for edit in step.after.edits}
         elif isinstance(step.item, Learned):
             yield Part(change.id, step.item.id), {step.item.id}
-
-
-def _applied(state: State, part: Part) -> Iterator[tuple[str, str]]:
-    """Each item and change by which a write reached prompts: itself, or its approvals."""
-    proposals = history.load(state.db, part.change, state.pos).proposals
-    if not (proposal := next((each for each in proposals if each.id == part.item), None)):
-        yield part.item, part.change
-        return
-    for change in history.touching(state.db, proposal.id, 0, state.pos):
-        yield from ((edit.item.id, change) for edit in proposal.edits)

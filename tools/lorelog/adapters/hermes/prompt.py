@@ -28,15 +28,20 @@ def edited(request: dict[str, Any], edit: Edit) -> dict[str, Any]:
     return request
 
 
-def corrected(session: Session, hidden: Callable[[str], str], text: str) -> str:
-    """Without the entries that are held, or that have since been taken back. Otherwise the very same text."""
+def corrected(session: Session, hidden: Callable[[str], str], given: set[tuple[str, str]], text: str) -> str:
+    """Without the entries that are held, or that have since been taken back. Otherwise the very same text.
+
+    The target and the text of each entry that stays are added to `given`.
+    """
     parts, done = [], 0
     while heading := _HEADING.search(text, done):
         end = heading.end() + int(heading[2].replace(",", ""))
         block = text[heading.end() : end]
         shown = memory_file.parse(block)
-        standing = _standing(session, "memory" if heading[1] == "MEMORY" else "user", shown)
+        target: Target = "memory" if heading[1] == "MEMORY" else "user"
+        standing = _standing(session, target, shown)
         kept = [entry for entry in standing if entry in shown or not hidden(entry)]
+        given.update((target, entry) for entry in kept)
         parts += [text[done : heading.end()], block if kept == shown else memory_file.DELIMITER.join(kept)]
         done = end
     return "".join([*parts, text[done:]])

@@ -9,6 +9,7 @@ from lorelog.adapters.hermes.host import Host
 from lorelog.adapters.shared import heard
 from lorelog.adapters.shared.activity import PluginReport
 from lorelog.adapters.shared.wire import Json
+from lorelog.agent.prompt import note_harness_prompt
 from lorelog.agent.session import Session
 from lorelog_eventlog.events.memory import Entry
 
@@ -20,7 +21,7 @@ def begin(host: Host, request: str | None, compacted: bool, staged: bool) -> str
     session = host.writing(staged)
     _take_in_files(session)
     if session.kind != "scheduled":  # Hermes gives its jobs no memory
-        session.system_prompt()  # Hermes renders its own; this logs which entries the session was shown
+        session.begin()
     if compacted:
         session.compacted()
     if request is None:  # Hermes appends nothing to a message with pictures
@@ -35,7 +36,11 @@ def request(host: Host, head: Json, memory_is_on: bool) -> Json:
     heard.note(host.store.home, Translator.SOURCE, Path(host.turn.home))
     _record(host)
     with session.fail_open("hermes request"):
-        edited = prompt.edited(head, partial(prompt.corrected, session, lambda text: host.ask("hidden", [text])[0]))
+        given: set[tuple[str, str]] = set()
+        correct = partial(prompt.corrected, session, lambda text: host.ask("hidden", [text])[0], given)
+        edited = prompt.edited(head, correct)
+        if not host.turn.review:
+            note_harness_prompt(session.writer, given)
         if session.kind != "scheduled" and memory_is_on:
             # Hermes shows the files to a person's session, but not to a subagent.
             edited = notes.with_prompt(edited, session.supplement(with_files=session.kind == "subagent"))

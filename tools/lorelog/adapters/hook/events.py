@@ -110,13 +110,12 @@ def _prompt(conversation: Conversation) -> Answer:
 
     session, parts = conversation.session, []
     with session.fail_open("hook UserPromptSubmit"):
-        whole = session.system_prompt()
-        memory = whole if len(whole) <= _MEMORY_ROOM else session.system_prompt(_MEMORY_ROOM)
+        memory = session.system_prompt(_MEMORY_ROOM)
         if introduction := _introduce(conversation, memory):
             parts.append(introduction + memory)
             overflow.start_again(conversation)
-        elif memory != whole:
-            parts.append(overflow.next_part(conversation, whole, memory, _MEMORY_ROOM))
+        else:
+            parts.append(overflow.next_part(conversation, memory, _MEMORY_ROOM))
     if learned := session.learning_record():
         parts.append(learned.row)
     room = max(500, MAX_CONTEXT - sum(len(text) + 1 for text in parts))
@@ -159,7 +158,7 @@ def _stop(conversation: Conversation) -> Answer:
     session = conversation.session
     with session.fail_open("hook Stop"):
         turns.end_turn(conversation)
-    learned = session.learning_record()  # what the review learns is left for the next prompt, which can keep a row
+    learned = session.learning_record(row=False)  # what the review learns is left for the next prompt, which has a row
     with session.fail_open("hook Stop"):
         turns.start_review(session)
     return {"systemMessage": learned.notice} if learned else {}  # context here would resume the turn

@@ -5,8 +5,9 @@ from typing import Literal
 
 import attrs
 
-from lorelog.agent.advice import Adviser
+from lorelog.agent.advice import Adviser, Offer
 from lorelog.agent.caller import Caller
+from lorelog.agent.prompt import note_listed
 from lorelog.agent.tool import Result, Tool, argument, refusal
 from lorelog.agent.tools.outcome import outcome
 from lorelog.decide import capacity, memory, note_blocks
@@ -100,10 +101,11 @@ def _notes(session: Caller, notes: list[Note]) -> Result:
     now = session.writer.clock()
     offered = [note for note in notes if not (note.held or note.has_expired(now))]
     with session.writer.read() as state:
-        remarks = note_blocks.remarks_on(note_blocks.corrections(state, session.writer.settings))
-    shown = note_blocks.fitting(offered[:100], remarks, _FOUND_CHARS)
-    Adviser(session.writer).record(Offered(items=(), notes=tuple(note.id for note in shown)))
-    lines = [note_blocks.render(shown, remarks) if shown else "No note was found."]
+        corrections = note_blocks.corrections(state, session.writer.settings)
+    shown = note_blocks.fitting(offered[:100], note_blocks.remarks_on(corrections), _FOUND_CHARS)
+    offer = Offer(shown, note_blocks.about(corrections, shown))
+    text = Adviser(session.writer).record(offer, Offered(items=(), notes=tuple(note.id for note in shown)))
+    lines = [text or "No note was found."]
     if rest := len(offered) - len(shown):
         lines.append(f"{rest:,} more did not fit; search for them.")
     return {"message": "\n".join(lines), "target": "project", "notes": list(map(_plain, shown))}
@@ -124,6 +126,8 @@ def _with_files(session: Caller, target: Target | None, result: Result, listed: 
     targets = [target] if target else TARGETS
     with session.writer.read(Scope(TARGETS, TARGETS)) as state:
         files = [(t, capacity.usage(state, session.writer.settings, t), state.entries(t)) for t in targets]
+    if listed:
+        note_listed(session.writer, [entry for *_, entries in files for entry in entries if not entry.held], "tool")
     lines = [result["message"].strip()]
     for name, usage, entries in files:
         lines += [f"{NAMES[name]} is at {usage}.", capacity.listing(entries) if listed else ""]

@@ -1,0 +1,66 @@
+"""The events by which sessions were really given an item."""
+
+from collections.abc import Iterator
+
+from lorelog.decide import note_blocks
+from lorelog_eventlog.envelope import Event
+from lorelog_eventlog.events.base import Item, same
+from lorelog_eventlog.events.lessons import Offered
+from lorelog_eventlog.events.memory import Entry
+from lorelog_eventlog.events.proposals import Proposal
+from lorelog_eventlog.events.reviews import Shown
+from lorelog_eventlog.events.rules import Stopped
+from lorelog_eventlog.events.skills import Skill
+from lorelog_projections import changes, history, projects, reviews, versions
+from lorelog_projections.state import State
+
+
+def showings(state: State, item_id: str, change: str = "") -> Iterator[Event]:
+    """With `change`, only in the words that it wrote. A proposal is followed through each approval of it."""
+    written_by = [change, *_restorations(state, item_id, change)] if change else [""]
+    for event in (event for each in written_by for event in reviews.showings(state.db, item_id, each)):
+        then = State(state.db, event.pos)
+        if event.pos <= state.pos and (item := then.get(item_id)):
+            events = reviews.renderings(state.db, event) if event.kind == "session.shown" else [event]
+            yield from (each for each in events if _gives(then, each, item))
+    for approval in history.approvals(state.db, item_id, state.pos):
+        proposal = State(state.db, approval.pos - 1).get(item_id)
+        if isinstance(proposal, Proposal) and (not change or proposal.change in written_by):
+            for edit in proposal.edits:
+                yield from showings(state, edit.item.id, approval.change)
+
+
+def _restorations(state: State, item_id: str, change: str) -> list[str]:
+    """The undos that brought back what a change wrote."""
+    later = history.touching(state.db, item_id, history.start_of(state.db, change), state.pos)
+    if not (undos := [each for each in later if changes.is_undo(state.db, each)]):
+        return []
+    written = {version.change: version for version in versions.select(state.db, "v.item = ?", item_id)}
+    return [undo for undo in undos if undo != change and same(written.get(undo), written.get(change))]
+
+
+def _gives(then: State, event: Event, item: Item) -> bool:
+    match body := event.body():
+        case Stopped():
+            return item.id in (body.rule, body.lesson)  # a rule that is held still stops calls
+        case Offered():
+            return item.id in (*body.given, *body.corrections)
+        case Shown():
+            return not item.held and _is_in_prompt(then, body, item)
+    return True
+
+
+def _is_in_prompt(then: State, shown: Shown, item: Item) -> bool:
+    if item.id in shown.left_out:
+        return False
+    if isinstance(item, Skill):  # a harness lists by itself all those that it can see
+        return item.id in shown.skills if shown.skills else item.project in projects.visible(then.db, shown.project)
+    if shown.form == "unsent":
+        return False
+    if isinstance(item, Proposal):
+        corrected = (edit.before for edit in item.edits if edit.before and not edit.before.held)
+        return any(_is_in_prompt(then, shown, each) for each in corrected)
+    if isinstance(item, Entry):
+        corrections = [each for each in map(then.get, shown.corrections) if isinstance(each, Proposal)]
+        return shown.form != "supplement" or bool(note_blocks.about(corrections, [item]))
+    return item.id in shown.notes
