@@ -150,8 +150,8 @@ def _has_keyword(named: set[str], keywords: str) -> bool:
 
 
 def _needed(asked: set[str], telling: dict[str, int]) -> int:
-    """A request with one telling word cannot share two, and a long one shares a few by chance."""
-    return TELLING if list(telling.values()) == [TELLING] else ENOUGH + len(asked) // 20
+    """One word is enough if it is half of what a request says. A long request shares a few by chance."""
+    return TELLING if TELLING in telling.values() and len(telling) <= 2 else ENOUGH + len(asked) // 20
 
 
 def _weight(term: str) -> int:

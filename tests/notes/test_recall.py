@@ -134,3 +134,9 @@ def test_after_a_compaction_a_session_finds_its_own_earlier_messages(store):
     assert not session.call("session_search", {"query": "zeppelin hangar code"})["count"]
     session.compacted()
     assert "8841" in session.call("session_search", {"query": "zeppelin hangar code"})["message"]
+
+
+def test_a_short_request_needs_to_share_only_one_word(store):
+    store.notes.add("The foghorn sounds twice at dusk.")
+    assert "foghorn" in store.session("short").context("Describe the foghorn.")
+    assert not store.session("long").context("Write a sonnet about autumn leaves, a harbour and a foghorn.")
