@@ -40,13 +40,15 @@ def _recording(folder: Path, characters: int) -> Iterable[Row]:
                 json.dumps({"type": "assistant", "uuid": str(number), "sessionId": "s", "message": message}), file=file
             )
 
-    def time_with(count: int) -> float:
+    def time_with(count: int, shortest: int = 3) -> float:
         chance = random.Random(count)
-        with lorelog.open(folder / str(count)) as store:
+        with lorelog.open(folder / f"{count}-{shortest}") as store:
             store.memory.add("First")
             for number in range(count):
                 key = chance.randbytes(10).hex()
-                store.erase([key, f"The door code is {key[:6]}.", key[:6], key[:3], f"{key[:4]} falcon"][number % 5])
+                store.erase(
+                    [key, f"The door code is {key[:6]}.", key[:6], key[:shortest], f"{key[:4]} falcon"][number % 5]
+                )
             return seconds(lambda: follow(writer_of(store), transcript))
 
     floor = time_with(0)
@@ -54,6 +56,10 @@ def _recording(folder: Path, characters: int) -> Iterable[Row]:
         taken = time_with(count)
         name = f"record {transcript.stat().st_size / 1e6:.1f} MB after {count} erasures"
         yield Row(name, ms(taken), f"after none, {ms(floor)}", taken / floor, at_most=3)
+    taken = time_with(100, shortest=6)  # three hex digits, such as "100" or "def", really occur in the transcript
+    yield Row(
+        "the same, if none of the 100 occurs in it", ms(taken), f"after none, {ms(floor)}", taken / floor, at_most=3
+    )
 
 
 def _waiting(home: Path, events: int) -> Iterable[Row]:

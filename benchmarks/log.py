@@ -15,7 +15,6 @@ from lorelog_eventlog.envelope import Stamp, new_id
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.memory import Entry
 from lorelog_eventlog.log import Log
-from lorelog_projections.versions import replay
 from stores import fill_changes, sentence
 from timing import Row, Size, medians, ms, rate
 
@@ -107,15 +106,16 @@ def _bulk(scratch: Path, count: int) -> Iterable[Row]:
         note=note,
     )
 
-    def load() -> dict[str, str]:
-        with logs[0].reading() as db:
-            return {item: entry.label for item, entry in replay(db).items()}
-
-    assert load() == memories[0].entries
-    ours, theirs = medians(load, lambda: applications[0].repository.get(memories[0].id), rounds=3)
-    note = "lorelog's events hold whole values, so it decodes only the last of each item"
+    with lorelog.open(fill_changes(scratch / "rebuilt", count)) as store:
+        ours, theirs = medians(store.rebuild, lambda: applications[0].repository.get(memories[0].id), rounds=3)
+    note = "lorelog also checks every hash, and fills its tables on disk"
     yield Row(
-        "replay, speed over eventsourcing", rate(count, ours), rate(count, theirs), theirs / ours, at_least=5, note=note
+        "`rebuild`, speed over eventsourcing's replay",
+        rate(count, ours),
+        rate(count, theirs),
+        theirs / ours,
+        at_least=1,
+        note=note,
     )
 
 
