@@ -135,7 +135,7 @@ def propose(store, old, new):
 
 
 def test_a_proposal_appears_is_approved_and_reaches_the_next_request(site, page, store, say):
-    said = "No, never migrate the zeppelin database without a backup."
+    said = "No, back up the zeppelin database: run pg_dump before each migration."
     lesson = {"title": "Back up the zeppelin database", "mistake": "Migrated it blind.", "keywords": "zeppelin"}
     lesson |= {"prevention": "Run pg_dump before each migration.", "quote": said}
     say("Migrate the database.")
@@ -143,7 +143,7 @@ def test_a_proposal_appears_is_approved_and_reaches_the_next_request(site, page,
     say(said, shell("echo one; exit 1"), shell("echo two"))
     expect(card(page)).to_contain_text("1 proposal waits for you")
     site.model.review = Reply(NOTHING)
-    assert "pg_dump" not in say("Now look at the zeppelin database.")
+    assert lesson["prevention"] not in say("Now look at the zeppelin database.")
     toggle(page)
     proposal = item(card(page), "Draft lesson")
     expect(proposal.locator("ins")).to_contain_text([lesson["title"], lesson["mistake"], lesson["prevention"]])
