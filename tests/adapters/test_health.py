@@ -75,3 +75,13 @@ def test_dsh_is_healthy_once_seen_and_not_after_a_session_unseen(cli, store, tmp
             dsh.run("Hello again.", "second")
     [problem] = installer.attached(store)[0].problems
     assert "has had 1 session that lorelog did not see" in problem and f"--home {dsh.home}" in problem
+
+
+def test_a_memory_that_a_clients_first_request_cannot_hold_is_pointed_out(cli, store, configure, monkeypatch):
+    monkeypatch.setattr("lorelog.adapters.shared.hooked.Hook.handshake", lambda self: None)
+    configure("[memory]\nmemory_char_limit = 20000")
+    cli("install", "codex")
+    store.memory.add("记" * 12_000)
+    assert installer.attached(store)[0].problems == []
+    store.memory.add("用" * 2000)
+    assert "come only with later prompts" in installer.attached(store)[0].problems[0]

@@ -18,7 +18,7 @@ HANDSHAKE = "LorelogHandshake"  # sent by `lorelog install`, never by a client
 # Characters of context in one answer. Past 10,000 UTF-16 units, Claude Code shows only a preview and a file's path.
 MAX_CONTEXT = 9500
 
-_MEMORY_ROOM = MAX_CONTEXT - 2000  # the rest is for the lines below, the learning record and some advice
+MEMORY_ROOM = MAX_CONTEXT - 2000  # the rest is for the lines below, the learning record and some advice
 _NOTES_ROOM = 1500
 
 # Stated as a fact, since a model may take bare instructions from a hook for an attack.
@@ -82,7 +82,7 @@ def _session_start(conversation: Conversation) -> Answer:
         with session.writer.read() as state:
             brings_skills = bool(for_new_checkout(state, session.writer.context(), Scope()).skills)
         session.writer.refresh()  # a skill may have been edited by hand, or in another harness's root
-    memory = session.system_prompt(_MEMORY_ROOM)
+    memory = session.system_prompt(MEMORY_ROOM)
     with session.fail_open("hook SessionStart"):
         _introduce(conversation, memory)
         if source in ("compact", "clear"):
@@ -98,7 +98,7 @@ def _session_start(conversation: Conversation) -> Answer:
 
 def _subagent_start(conversation: Conversation) -> Answer:
     session = conversation.session
-    memory = session.system_prompt(_MEMORY_ROOM)
+    memory = session.system_prompt(MEMORY_ROOM)
     with session.fail_open("hook SubagentStart"):
         _introduce(conversation, memory)
     text = "\n".join(filter(None, [memory, session.inherit(conversation.require("session_id"), _NOTES_ROOM)]))
@@ -110,12 +110,12 @@ def _prompt(conversation: Conversation) -> Answer:
 
     session, parts = conversation.session, []
     with session.fail_open("hook UserPromptSubmit"):
-        memory = session.system_prompt(_MEMORY_ROOM)
+        memory = session.system_prompt(MEMORY_ROOM)
         if introduction := _introduce(conversation, memory):
             parts.append(introduction + memory)
             overflow.start_again(conversation)
         else:
-            parts.append(overflow.next_part(conversation, memory, _MEMORY_ROOM))
+            parts.append(overflow.next_part(conversation, memory, MEMORY_ROOM))
     if learned := session.learning_record():
         parts.append(learned.row)
     room = max(500, MAX_CONTEXT - sum(len(text) + 1 for text in parts))

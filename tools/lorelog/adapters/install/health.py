@@ -8,6 +8,7 @@ from pathlib import Path
 import attrs
 import msgspec
 
+from lorelog.adapters.hook.events import MEMORY_ROOM
 from lorelog.adapters.install import records
 from lorelog.adapters.install.plan import harness_named, install_command, place_of
 from lorelog.adapters.install.records import Record
@@ -15,11 +16,14 @@ from lorelog.adapters.shared import heard
 from lorelog.adapters.shared.activity import NEWEST, Activity, PluginReport
 from lorelog.adapters.shared.harness import Harness, Place
 from lorelog.adapters.shared.rewrites import planned
-from lorelog.core.harnesses import part
+from lorelog.core.harnesses import has, part
 from lorelog.core.times import ago
 from lorelog.store import Store, writer_of
 from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.memory import TARGETS
+
+_GUIDANCE_ROOM = 2000  # characters of headings and guidance around the entries
 
 
 @attrs.frozen
@@ -61,6 +65,7 @@ def _examine(store: Store, record: Record) -> Attachment:
     plugin = _decoded(report)
     problems += [f"With this version of {harness.title}, lorelog does without {feature}." for feature in plugin.lost]
     problems += _hidden(store, harness, plugin)
+    problems += _too_long(store, harness) if has(record.harness, "hooks") else []
     when = datetime.fromtimestamp(last, UTC) if last > record.since else None
     return Attachment(
         harness=record.harness,
@@ -87,6 +92,18 @@ def _in_files(store: Store, harness: Harness, place: Place, record: Record) -> I
         if value not in (ours, record.settings.get(name)):
             yield f"{name} is now {value} in {harness.title}, but still {ours} in lorelog. {again}."
     harness.check(place)
+
+
+def _too_long(store: Store, harness: Harness) -> list[str]:
+    """The hook gives memory in two answers before the first request: at the start, and with the prompt."""
+    with writer_of(store).read() as state:
+        size = sum(len(entry.text) for target in TARGETS for entry in state.entries(target))
+    if size <= (room := 2 * MEMORY_ROOM - _GUIDANCE_ROOM):
+        return []
+    return [
+        f"Memory has {size:,} characters, and the first request in {harness.title} holds about {room:,}. "
+        "The newest entries come only with later prompts. Shorten it, or keep some as notes."
+    ]
 
 
 def _unseen(harness: Harness, record: Record, starts: list[float]) -> str:
