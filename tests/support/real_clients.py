@@ -59,6 +59,7 @@ class ClaudeCode(_Client):
             "ANTHROPIC_BASE_URL": server.url.removesuffix("/v1"),
             "ANTHROPIC_API_KEY": "none",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "MCP_CONNECT_TIMEOUT_MS": "30000",  # its own 5 s are too few on a busy machine
         }
 
     def ask(self, text, *options):
