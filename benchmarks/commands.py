@@ -117,6 +117,8 @@ _COMMANDS: dict[str, Callable[[lorelog.Store], list[str]]] = {
     "undo -n --session s1 --session s2 --skip-conflicts": lambda _: [],
     "approve --all --yes": _proposals,
     "reject --all --yes": _proposals,
+    "report": lambda _: [],
+    "report --project": lambda store: [_checkout(store)],
     "pending": lambda _: [],
     "export project": lambda store: [_checkout(store)],
     "import project": lambda store: [_checkout(store)],

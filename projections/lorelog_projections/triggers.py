@@ -35,14 +35,14 @@ def evolve(db: apsw.Connection, event: "Event") -> None:
 
     db.execute("DELETE FROM lesson_triggers WHERE item = ?", (event.subject,))
     if (lesson := cast("Any", event.body())) and lesson.enabled and not lesson.held:
-        commands = {keyword: True for keyword in _listed(lesson.keywords) if " " in keyword}
-        for command, is_keyword in (commands | dict.fromkeys(_listed(lesson.trigger), False)).items():
+        commands = {keyword: True for keyword in listed(lesson.keywords) if " " in keyword}
+        for command, is_keyword in (commands | dict.fromkeys(listed(lesson.trigger), False)).items():
             for first in named(command)[:1]:
                 row = event.subject, command, program(first), lesson.project, is_keyword
                 db.execute("INSERT INTO lesson_triggers VALUES (?, ?, ?, ?, ?)", row)
 
 
-def _listed(text: str) -> list[str]:
+def listed(text: str) -> list[str]:
     return [part.strip(" `") for part in re.split("[,;，；、]", text)]
 
 

@@ -74,7 +74,7 @@ def test_results_find_their_calls_in_any_order_and_say_whether_they_failed(store
     turn = [{"role": "assistant", "content": calls}, {"role": "user", "content": results}]
     assert store.session("s1").end_turn([{"role": "user", "content": "Look"}, *turn])
     steps = [(said.tool, said.failed, said.output) for said in store.transcripts.read("s1", 1)]
-    assert steps == [("cat", True, "No such file"), ("rm", None, ""), ("ls", False, "name: a.txt")]
+    assert steps == [("cat", True, "No such file"), ("rm", None, "[Stopped by lorelog]"), ("ls", False, "name: a.txt")]
 
 
 def test_what_a_provider_fetched_is_outside_content(store):

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from lorelog.agent.async_session import AsyncSession
     from lorelog.agent.caller import SessionOptions
     from lorelog.agent.explanation import Explanation
+    from lorelog.agent.period import Period
     from lorelog.agent.session import Session
     from lorelog.care.backup import Copied
     from lorelog.care.rebuild import Rebuilt
@@ -239,6 +240,12 @@ class Store:
         from lorelog.agent.explanation import explain
 
         return explain(self._writer, session)
+
+    def report(self, since: When = "30d", project: PathLike | None = None) -> "Period":
+        """Counts of what was learned, recalled, stopped and undone, of what lies unused, and of tokens."""
+        from lorelog.agent.period import report
+
+        return report(self._writer, since, project)
 
     def diff(self, old: Moment, new: Moment | None = None) -> list[Step]:
         """How the items differ between two moments; `new` defaults to now."""

@@ -37,6 +37,7 @@ COMMANDS = {
         "show": "show:show",
         "blame": "audit:blame",
         "explain": "explain:explain",
+        "report": "report:report",
         "diff": "audit:diff",
         "undo": "undo:undo",
         "pending": "proposals:pending",

@@ -9,7 +9,7 @@ from lorelog.core.times import to_seconds
 from lorelog.decide.message import Message
 from lorelog.decide.secrets import redact
 from lorelog.text.checks import checked, well_formed
-from lorelog.text.injected import without_injected
+from lorelog.text.injected import with_stop_marked, without_injected
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.messages import (
@@ -57,7 +57,7 @@ def cleaned(message: Message, tool_output_limit: int) -> Cleaned:
     limit = tool_output_limit if role == "tool" else MAX_TEXT
     # A copy of other sessions would be found in their place, and outlive their forgetting.
     is_copy = role == "tool" and tool.endswith(SEARCH_TOOL)
-    text = "" if is_copy else _kept(message.text, limit)
+    text = "" if is_copy else _kept(with_stop_marked(message.text) if role == "tool" else message.text, limit)
     arguments = "" if is_copy or role != "tool" or message.arguments is None else _arguments(message.arguments, limit)
     failed = None if message.failed is None else role == "tool" and bool(message.failed)
     identity = "" if message.id is None else checked(message.id, "message id", MAX_NAME)

@@ -2,6 +2,8 @@
 
 import re
 
+STOP_MARK = "[Stopped by lorelog]"  # in a transcript, it stands for the reason why a call was stopped
+
 _ROLES = "system|assistant|user|human|developer"
 _TAGS = rf"lorelog|{_ROLES}|tool[-_]|function[-_]|invoke\b|instructions?\b|memory-context|(?:start|end)_of_turn|<SYS>"
 _GAP = r"[\s\u200b-\u200f\u2060\ufeff]{0,20}+"
@@ -23,3 +25,8 @@ def without_injected(text: str) -> str:
     if "<lorelog-" not in text:
         return text
     return re.sub(r"(?s)<(lorelog-[\w-]{1,40})>(?:[^<]++|<(?!/?lorelog-))*+</\1>\n*", "", text).strip()
+
+
+def with_stop_marked(output: str) -> str:
+    """A tool's output, so that it still tells of a stop once the fenced reason is left out."""
+    return output.replace("</lorelog-rule>", f"</lorelog-rule>{STOP_MARK}", 1)
