@@ -79,3 +79,12 @@ def test_a_rule_or_lesson_that_could_never_apply_is_refused(store, client, tmp_p
         assert client.post(action, json=form | {"project": f"{folder}/"}).json()["ok"]
     assert not client.post("add-rule", json={"tool": "bash", "arguments": '"git push"'}).json()["ok"]
     assert [item.project for item in (*store.rules.list(), *store.lessons.list())] == [str(folder.parent)] * 2
+
+
+def test_a_proposal_that_was_replaced_after_the_page_was_drawn_is_not_approved(store, client):
+    store.memory.add("Builds use make.")
+    store.acting("review", "s1").memory.replace("make", "Builds use ninja.")
+    (seen,) = re.findall(r'action="./decide">\s*<input type="hidden" name="id" value="([^"]+)"', client.get("").text)
+    store.acting("review", "s2").memory.replace("make", "Builds use bazel.")
+    assert not client.post("decide", json={"id": seen, "verdict": "approve"}).json()["ok"]
+    assert [entry.text for entry in store.memory.entries()] == ["Builds use make."]
