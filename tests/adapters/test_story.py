@@ -63,13 +63,14 @@ def test_the_story(harness, store, cli):
     assert recorded_failures(store.home) == [] and store.verify().ok
 
 
-def test_the_manuals_rule_stops_the_command(harness, cli):
+def test_the_manuals_rule_stops_the_command(harness, store, cli):
     example = re.search(r"lorelog (rule add .*--mode deny.*)", (ROOT / "docs/lessons.md").read_text())
     cli(*shlex.split(example[1]))
     forced, careful = "touch forced; git push origin --force", "touch careful; git push -h --force-with-lease"
     requests = harness.session("Push it.", harness.shell(forced), harness.shell(careful))
     assert "Open a pull request." in requests[1].partition("Stopped by lorelog")[2]
     assert not (harness.cwd / "forced").exists() and (harness.cwd / "careful").exists()
+    assert (stops := store.report().stopped).total == 1 and stops.not_known == 0
 
 
 def test_a_note_saved_in_each_reaches_the_others(model, store, tmp_path):
