@@ -121,7 +121,8 @@ def renderings(db: apsw.Connection, shown: Event) -> list[Event]:
 def showings(db: apsw.Connection, item: str, change: str = "") -> list[Event]:
     """The events by which sessions may have got an item; with `change`, only as that change wrote it.
 
-    An entry or skill may be in the prompt of each session that starts while it is live. All else is given by id.
+    An entry or skill may be in the prompt of each session that starts while it is live, and a cause in any event.
+    All else is given by id.
     """
     where = f"""pos IN (
         SELECT e.pos FROM item_versions v CROSS JOIN events a ON a.pos = v.author
@@ -129,7 +130,7 @@ def showings(db: apsw.Connection, item: str, change: str = "") -> list[Event]:
         WHERE v.item = ?1 AND ?2 IN ('', a.change) AND k.first BETWEEN v.pos AND coalesce(v.until, 1 << 62)
           AND k.kind IN {_GIVING} AND k.kind != 'session.reshown'
           AND e.pos BETWEEN c.first AND c.last AND +e.kind = k.kind
-          AND (instr(e.facts, ?1) OR v.noun IN ('memory', 'skill') AND k.kind = 'session.shown')
+          AND (instr(e.facts, ?1) OR v.noun = 'cause' OR v.noun IN ('memory', 'skill') AND k.kind = 'session.shown')
     ) ORDER BY pos"""
     return select(db, where, item, change)
 

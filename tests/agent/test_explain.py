@@ -4,6 +4,7 @@ import pytest
 
 import lorelog
 from lorelog import Message
+from lorelog.adapters.hook.events import answer
 from turns import fact, replace, reply, review
 
 MISSING = "ModuleNotFoundError: No module named 'almanac'"
@@ -85,13 +86,26 @@ def test_what_a_limit_cut_or_the_scanner_held_was_not_shown(store, cli):
     assert [sent, session.system_prompt()] == texts(store) and reached(store, last) == ["whole", "s"]
 
 
+def test_the_rest_of_a_long_memory_counts_once_a_later_prompt_has_brought_it(store, configure):
+    def hook(event):
+        reply = answer("claude-code", store.home, {"hook_event_name": event, "session_id": "s", "prompt": "Hello."})
+        return reply["hookSpecificOutput"]["additionalContext"]
+
+    configure("[memory]\nmemory_char_limit = 20000\n")
+    *_, last = [store.memory.add(f"Buoy {number} is {'very ' * 200}rusty.") for number in range(10)]
+    start = hook("SessionStart")
+    assert reached(store, last) == []
+    rest = hook("UserPromptSubmit")
+    assert reached(store, last) == ["s"] and texts(store) == [start.partition("</lorelog-source>\n")[2], rest]
+
+
 def test_an_entry_counts_once_the_memory_tool_has_listed_it(store):
     entry = store.memory.add("The port is 80.")
     session = store.session("s")
     session.supplement()
     assert texts(store) == reached(store, entry) == []
-    answer = session.call("memory", {"action": "list"})["message"]
-    assert reached(store, entry) == ["s"] and texts(store)[0] in answer
+    listing = session.call("memory", {"action": "list"})["message"]
+    assert reached(store, entry) == ["s"] and texts(store)[0] in listing
 
 
 def test_a_rule_and_a_lesson_reach_the_sessions_whose_calls_they_stop(store):
@@ -100,6 +114,16 @@ def test_a_rule_and_a_lesson_reach_the_sessions_whose_calls_they_stop(store):
     store.session("idle").system_prompt()
     reason = store.session("s").before_tool("bash", {"command": "npm install"})
     assert reached(store, rule) == reached(store, lesson) == ["s"] and texts(store) == [reason]
+
+
+def test_a_learned_cause_reaches_the_sessions_that_were_briefed_on_it_or_stopped_by_it(store, project):
+    failure = Message("tool", "bash: xxd: command not found", tool="bash", arguments={"command": "xxd a"}, failed=True)
+    store.transcripts.record("old", [failure], project=project)
+    store.causes.learn()
+    store.session("briefed", project).system_prompt()
+    store.session("elsewhere").system_prompt()
+    store.session("stopped", project).before_tool("bash", {"command": "xxd b"})
+    assert reached(store, next(store.log(kind="cause"))) == ["briefed", "stopped"]
 
 
 def test_a_review_is_traced_and_credited_through_the_approval_of_its_proposal(store, cli, configure):

@@ -56,7 +56,7 @@ def _prompts(state: State, marks: list[Event]) -> Iterator[tuple[int, Delivery]]
             views[event.change] = View.of(state, event)
         if isinstance(shown := event.body(), Shown) and (view := views.get(event.cause or event.change)):
             text = view.text(shown)
-            named = [cause for cause in view.causes if cause_blocks.is_named(cause, text)]
+            named = cause_blocks.in_brief(view.causes, shown)
             yield event.pos, Delivery(moment(event.at), "prompt", text, view.items(shown), named, shown.left_out)
 
 

@@ -1,6 +1,5 @@
 """A session's system prompt. It is frozen by logging when it was made, and reading the past from there."""
 
-import sys
 from bisect import bisect
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -30,13 +29,11 @@ from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.events.reviews import Listed, ListedBy, PromptForm, Shown
 from lorelog_eventlog.events.skills import Skill
 from lorelog_projections import causes, changes, history, memory_file, note_uses, projects, reviews
-from lorelog_projections.rules import DAY
 from lorelog_projections.state import State
 
 DID_NOT_FIT = "more did not fit here; the `memory` tool lists them.]"
 
 _MOST_SKILLS = 30
-_MEETINGS_READ = 500  # the latest failures, from which the brief of causes is made
 _TITLES: dict[Target, str] = {"memory": "MEMORY (your personal notes)", "user": "USER PROFILE (who the user is)"}
 _GUIDANCE = {
     "notes": "These are notes kept from earlier sessions. They may be out of date, and what the user says now comes "
@@ -152,7 +149,7 @@ class View:
             topics = [topic for topic in shown.guidance if (any(blocks) if topic == "notes" else shown.form == "whole")]
             blocks += [_GUIDANCE[topic].format_map(self._values) for topic in topics]
         text = "\n\n".join(filter(None, blocks))
-        errors = cause_blocks.summary(self.causes, sys.maxsize if shown.room is None else shown.room)
+        errors = cause_blocks.summary(self.causes, shown.room)
         return "\n\n".join(filter(None, [text and fence("memory", text), errors]))
 
     def items(self, shown: Shown) -> list[Item]:
@@ -167,10 +164,7 @@ class View:
 
     @cached_property
     def causes(self) -> list[causes.KnownCause]:
-        if not self.shown.causes:
-            return []
-        since = self.at - self.shown.causes * DAY
-        return causes.known(self.state.db, self.shown.project, since, self.state.pos, limit=_MEETINGS_READ)
+        return cause_blocks.for_brief(self.state.db, self.shown, self.at, self.state.pos)
 
     @cached_property
     def _files(self) -> dict[Target, list[Entry]]:

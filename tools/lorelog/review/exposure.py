@@ -1,17 +1,19 @@
 """The events by which sessions were really given an item."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import cast
 
-from lorelog.decide import note_blocks
+from lorelog.decide import cause_blocks, note_blocks
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.events.base import Item, same
+from lorelog_eventlog.events.causes import Cause
 from lorelog_eventlog.events.lessons import Offered
 from lorelog_eventlog.events.memory import Entry
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.events.reviews import Shown
 from lorelog_eventlog.events.rules import Stopped
 from lorelog_eventlog.events.skills import Skill
-from lorelog_projections import changes, history, projects, reviews, versions
+from lorelog_projections import causes, changes, history, projects, reviews, versions
 from lorelog_projections.state import State
 
 
@@ -20,7 +22,7 @@ def showings(state: State, item_id: str, change: str = "") -> Iterator[Event]:
     written_by = [change, *_restorations(state, item_id, change)] if change else [""]
     for event in (event for each in written_by for event in reviews.showings(state.db, item_id, each)):
         then = State(state.db, event.pos)
-        if event.pos <= state.pos and (item := then.get(item_id)):
+        if event.pos <= state.pos and (item := then.get(item_id)) and not isinstance(item, Cause):
             events = reviews.renderings(state.db, event) if event.kind == "session.shown" else [event]
             yield from (each for each in events if _gives(then, each, item))
     for approval in history.approvals(state.db, item_id, state.pos):
@@ -28,6 +30,22 @@ def showings(state: State, item_id: str, change: str = "") -> Iterator[Event]:
         if isinstance(proposal, Proposal) and (not change or proposal.change in written_by):
             for edit in proposal.edits:
                 yield from showings(state, edit.item.id, approval.change)
+
+
+def showings_of_causes(state: State, learned: Sequence[Cause]) -> Iterator[Event]:
+    """For those that one change learned. They are taken together, since each brief must be made again."""
+    db = state.db
+    wanted = {(projects.main_key(db, cause.project), cause.signature) for cause in learned}
+    for event in reviews.showings(db, learned[0].id, learned[0].change) if learned else ():
+        if isinstance(body := event.body(), Shown):
+            known = cause_blocks.for_brief(db, body, event.at, event.pos)
+            forms = [cast(Shown, each.body()) for each in reviews.renderings(db, event)]
+            told = [cause for shown in forms for cause in cause_blocks.in_brief(known, shown)]
+        else:
+            meetings = body.fixes if isinstance(body, Offered) else [body.meeting] if isinstance(body, Stopped) else []
+            told = [cause for meeting in meetings for cause in causes.of_meeting(db, meeting, event.pos)]
+        if event.pos <= state.pos and any((cause.project, cause.signature) in wanted for cause in told):
+            yield event
 
 
 def _restorations(state: State, item_id: str, change: str) -> list[str]:

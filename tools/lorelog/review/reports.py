@@ -12,13 +12,14 @@ from lorelog.decide.proposals import edits
 from lorelog.fail_open import recorded_failures
 from lorelog.review import calls, queue
 from lorelog.review.calls import Usage
-from lorelog.review.exposure import showings
+from lorelog.review.exposure import showings, showings_of_causes
 from lorelog.review.origins import Origins
 from lorelog.subjects.audit import require_change, require_item
 from lorelog.writer import Writer
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item, NewEvent
+from lorelog_eventlog.events.causes import Cause
 from lorelog_eventlog.events.proposals import OUTSIDE, Edit, Proposal
 from lorelog_eventlog.events.reviews import Expired, Failed, Finished, Quote, Refused
 from lorelog_projections import history
@@ -180,11 +181,15 @@ def spread(writer: Writer, source: Change | str) -> list[Exposure]:
     with writer.read() as state:
         if isinstance(source, Change) or history.change_id(state.db, source):
             change = require_change(state, source)
-            items = [(step.after.id, change.id) for step in change.steps if step.after]
+            written = [step.after for step in change.steps if step.after]
+            events = [e for item in written if not isinstance(item, Cause) for e in showings(state, item.id, change.id)]
+            events += showings_of_causes(state, [item for item in written if isinstance(item, Cause)])
+        elif isinstance(item := state.get(item_id := require_item(state, source)), Cause):
+            events = list(showings_of_causes(state, [item]))
         else:
-            items = [(require_item(state, source), "")]
+            events = list(showings(state, item_id))
         first: dict[str, Event] = {}
-        for event in sorted((e for item in items for e in showings(state, *item)), key=lambda event: event.pos):
+        for event in sorted(events, key=lambda event: event.pos):
             first.setdefault(event.session, event)
         return [Exposure(session, moment(e.at), learned(state, session, e.pos)) for session, e in first.items()]
 
