@@ -120,6 +120,8 @@ class Sweep:
             return False
         try:
             return any(self._cleaned(path, name, text) != text for text in self._pieces(path))
+        except FileNotFoundError:  # another writer has just moved it into place
+            return False
         except OSError:
             return True  # what cannot be searched cannot be called clean
 
