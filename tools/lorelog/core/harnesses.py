@@ -11,7 +11,7 @@ HARNESSES: tuple[str, ...] = get_args(HarnessName)
 WITH_SKILL_CATEGORIES = ("hermes",)  # these keep each skill in a folder of its category
 REVIEWING = "LORELOG_REVIEWING"  # set for a harness that runs a review, so that no hook learns from that
 
-# The modules of a harness's folder, each imported only when it is needed. Only the first three are required.
+# The modules of a harness's folder, each imported only when it is needed. Only the first four are required.
 Part = Literal[
     "install",  # HARNESS: what attaching it changes
     "skill_rules",  # HOST: its home, where it looks for skills, and which it loads
