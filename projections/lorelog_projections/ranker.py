@@ -63,15 +63,18 @@ def rank(db: apsw.Connection, text: str, among: Among, limit: int, without: str 
     rarest = sorted(counts, key=lambda term: (counts[term], term))[:MAX_TERMS]
     weights = {term: _rarity(term, counts[term], total) for term in rarest}
     telling = {term: _weight(term) for term in asked - _commonplace()}
-    needed, faint = _needed(asked, telling), asked & _commonplace() if total <= MANY else set()
+    faint = asked & _commonplace() if total <= MANY else set()
     plain = {term: weight for term, weight in weights.items() if term in asked}
     matches = []
     wanted = max(limit, _RESCORED)
     candidates = _candidates(db, {term: counts[term] for term in rarest}, among, wanted)
-    for item, score, pos, terms, keywords, nearby in _best(db, candidates, weights, among, wanted):
+    best = _best(db, candidates, weights, among, wanted)
+    evidence = {item: _evidence(telling, faint, set(terms.split())) for item, _, _, terms, *_ in best}
+    needed = _needed(asked, telling, max(evidence.values(), default=0))
+    for item, score, pos, terms, keywords, nearby in best:
         held = set(terms.split())
         score += _NEARBY * sum(weight for term, weight in plain.items() if term not in held and f" {term} " in nearby)
-        relevant = _evidence(telling, faint, held) >= needed or _has_keyword(named, keywords)
+        relevant = evidence[item] >= needed or _has_keyword(named, keywords)
         matches.append(Match(item, score, relevant, pos))
     return fuse(matches)[:limit]
 
@@ -149,9 +152,13 @@ def _has_keyword(named: set[str], keywords: str) -> bool:
     return any(map(named.issuperset, msgspec.json.decode(keywords)))
 
 
-def _needed(asked: set[str], telling: dict[str, int]) -> int:
-    """One word is enough if it is half of what a request says. A long request shares a few by chance."""
-    return TELLING if TELLING in telling.values() and len(telling) <= 2 else ENOUGH + len(asked) // 20
+def _needed(asked: set[str], telling: dict[str, int], most: int) -> int:
+    """One telling word is enough if a request has no other, or one other and no item has both.
+
+    A long request shares a few by chance.
+    """
+    one_will_do = TELLING in telling.values() and len(telling) <= (1 if most >= ENOUGH else 2)
+    return TELLING if one_will_do else ENOUGH + len(asked) // 20
 
 
 def _weight(term: str) -> int:

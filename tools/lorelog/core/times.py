@@ -46,7 +46,7 @@ def to_millis(when: When, now: int) -> int:
     text = when.strip().lower()
     span = re.fullmatch(r"(\d{1,6}) ?([a-z]+?)s?(?: ago)?", text)
     if span and (seconds := _UNITS.get(_SHORT.get(span[2], span[2]))):
-        return now - int(span[1]) * seconds * 1000
+        return max(0, now - int(span[1]) * seconds * 1000)
     if text == "now":
         return now
     if text in ("today", "yesterday"):
