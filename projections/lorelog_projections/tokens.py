@@ -13,6 +13,7 @@ from lorelog_projections.scripts import UNSPACED, folded, marks, pattern, stemme
 
 TOKENIZER = "porter unicode61 remove_diacritics 2 categories ''L* N* Co M*''"  # as it stands between quotes in SQL
 HUMP = r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))"  # begins a part of parseInvoice or HTTPServer
+_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 _LONGEST_IDENTIFIER = 60  # anything longer is encoded data
 
 _STOP_WORDS = """
@@ -74,12 +75,20 @@ def words(text: str) -> list[str]:
 
 def identifier_parts(text: str) -> list[str]:
     """The words inside each name such as parseInvoiceTotal. They count beside the name, so "github" finds GitHub."""
-    hump = pattern(HUMP)
-    if not hump.search(text):
-        return []
-    names = dict.fromkeys(pattern("[A-Za-z0-9]+").findall(text))
-    joined = " ".join(name for name in names if len(name) <= _LONGEST_IDENTIFIER and hump.search(name))
-    return hump.sub(r" \g<0>", joined).lower().split()
+    hump, end = pattern(HUMP), 0
+    names: dict[str, None] = {}
+    while found := hump.search(text, end):
+        start = end + len(text[end : found.start()].rstrip(_NAME_CHARACTERS))
+        after = pattern("[^A-Za-z0-9]").search(text, found.end())
+        end = after.start() if after else len(text)
+        if end - start <= _LONGEST_IDENTIFIER:
+            names[text[start:end]] = None
+    return [part for name in names for part in _parts(name)]
+
+
+@lru_cache(maxsize=20_000)
+def _parts(name: str) -> list[str]:
+    return pattern(HUMP).sub(r" \g<0>", name).lower().split()
 
 
 def indexable(text: str) -> str:

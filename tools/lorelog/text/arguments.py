@@ -85,6 +85,8 @@ def is_path(value: str | os.PathLike[str]) -> bool:
 
 def _fits(value: Any, hint: Any) -> bool:
     """Only lists and dicts are looked into, since looking into an iterator would use it up."""
+    if type(value) is hint:
+        return True
     origin, parts = get_origin(hint), get_args(hint)
     if origin in (Union, UnionType):
         return any(_fits(value, part) for part in parts)
