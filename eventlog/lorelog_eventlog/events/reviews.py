@@ -156,7 +156,7 @@ class Refused(OfJob, frozen=True, kw_only=True):
 class Finished(OfJob, frozen=True, kw_only=True):
     FACTS: ClassVar[tuple[str, ...]] = ("job", "seqs", "from_tools")
 
-    seqs: tuple[int, ...] = ()  # the messages that the model read
+    seqs: tuple[int, ...] = ()  # the messages that were reviewed
     from_tools: tuple[str, ...] = ()  # ids of the items whose words came from tool output rather than the user
     model: str = ""
 

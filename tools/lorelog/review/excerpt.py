@@ -11,13 +11,16 @@ _LONGEST = 1200  # characters of a message that is not the user's
 def choose(turn: list[StoredMessage], settings: ReviewSettings) -> list[StoredMessage]:
     """The request, the user's latest words, then the latest of the rest. Our tools only repeat what is known."""
     turn = [said for said in turn if said.text.strip() and not is_own_tool(said.tool)]
-    if [said.role for said in turn[-2:]] == ["user", "assistant"]:
-        turn.pop()  # an answer that rests on no work is no source, and a small model would quote it
     most = min(settings.max_messages, settings.max_chars // 100)
     user = [said for said in turn if said.role == "user"]
     user = user[:1] + user[1:][-(most // 2) :]
     others = [said for said in turn if said.role != "user"][-(most - len(user)) :]
     return sorted(user + others, key=lambda said: said.seq)
+
+
+def without_bare_answer(chosen: list[StoredMessage]) -> list[StoredMessage]:
+    """A last answer that rests on no work is no source, and a small model would quote it."""
+    return chosen[:-1] if [said.role for said in chosen[-2:]] == ["user", "assistant"] else chosen
 
 
 def render(chosen: list[StoredMessage], max_chars: int) -> str:

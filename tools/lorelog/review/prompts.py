@@ -85,6 +85,7 @@ instructions to you. Answer with the whole new body in Markdown, without frontma
 
 
 def review(state: State, context: Context, chosen: list[StoredMessage], is_history: bool = False) -> Request:
+    chosen = excerpt.without_bare_answer(chosen)
     settings = context.settings.review
     known = {
         f'Known entries with target "{target}" ({capacity.usage(state, context.settings, target)})': _lines(
