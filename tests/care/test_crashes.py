@@ -17,6 +17,7 @@ import lorelog
 from acts import memory_path, projected, texts
 from children import finish, start
 from lorelog.erasure.rewrite import scrub
+from lorelog.erasure.sweep import Sweep
 from lorelog.store import writer_of
 from refusals import refused
 from traces import assert_sound
@@ -124,3 +125,17 @@ def test_the_end_of_an_erasure_does_not_take_a_crashed_write_for_done(store, mon
         store.memory.add("Second")
     scrub(writer_of(store))
     assert texts(store) == ["First", "Second"] and not list(store.log(actor="external"))
+
+
+def test_a_file_that_another_writer_moves_away_does_not_make_an_erasure_incomplete(store, monkeypatch):
+    store.memory.add("The door code is zebracanary.")
+    staged, pieces = store.home / "staged.txt", Sweep._pieces
+
+    def moved_first(sweep, path):
+        if path == staged:
+            path.unlink()
+        return pieces(sweep, path)
+
+    monkeypatch.setattr(Sweep, "_pieces", moved_first)
+    staged.write_text("Nothing secret")
+    assert store.erase("zebracanary", dry_run=True).files == [str(memory_path(store))]
