@@ -106,3 +106,20 @@ def test_without_the_extra_it_says_what_to_install(store):
     script = "import sys; sys.modules['mcp'] = None; from lorelog.cli import main; sys.exit(main())"
     done = subprocess.run([sys.executable, "-c", script, "mcp", "--store", store.home], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (1, "") and ".[mcp]" in done.stderr
+
+
+def test_a_server_that_lacks_the_variable_notes_no_checkout_of_an_ignored_session(store, tmp_path, monkeypatch):
+    """Codex gives its hooks the whole environment, but not its MCP servers."""
+    store.memory.add("Builds use pnpm.")
+    (checkout := tmp_path / "zanzibar/.git").mkdir(parents=True)
+    with monkeypatch.context() as patch:
+        patch.setenv("LORELOG_IGNORE", "1")
+        store.session("thread-1", checkout.parent, source="codex")
+    monkeypatch.chdir(checkout.parent)
+
+    async def work(client):
+        await client.list_tools()
+        return await client.call_tool("memory", note("The client is Acme."), meta={"threadId": "thread-1"})
+
+    assert over_mcp(work, "--no-memory", "--store", store.home).is_error
+    assert store.projects.list() == []

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Mapping
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -28,18 +29,22 @@ _HINTS = types.ToolAnnotations(destructive_hint=False, open_world_hint=False)
 
 def serve(store: Store, memory: bool = True) -> None:
     """Until the client closes stdin. `memory` gives the memory block as the server's instructions."""
-    own = store.session(f"mcp-{new_id()[:12]}", os.getcwd(), source="mcp")
+
+    @cache
+    def own() -> Session:
+        """Made only when needed: a session notes its checkout, which the client's own may be leaving out."""
+        return store.session(f"mcp-{new_id()[:12]}", os.getcwd(), source="mcp")
 
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
         tools = [
             types.Tool(name=t.name, description=t.description, input_schema=t.schema, annotations=_HINTS)
-            for t in own.tools()
+            for t in store.session("", source="mcp").tools()
             if memory or t is not skill_read.TOOL  # a client that has hooks loads skills itself
         ]
         return types.ListToolsResult(tools=tools)
 
     async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
-        session = _caller(store, params.meta or {}) or own
+        session = _caller(store, params.meta or {}) or own()
         result = await asyncio.to_thread(session.call, params.name, params.arguments)
         text = types.TextContent(text=result["message"].encode(errors="replace").decode())
         return types.CallToolResult(content=[text], is_error=not result["ok"])
@@ -47,7 +52,7 @@ def serve(store: Store, memory: bool = True) -> None:
     server = Server(
         MCP_SERVER,
         version=version("lorelog"),
-        instructions=(own.system_prompt() if memory else "") or None,
+        instructions=(own().system_prompt() if memory else "") or None,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Collection
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 from typing import TypedDict
+
+import apsw
 
 from lorelog.core.repository import find_checkout
 from lorelog.decide import ignoring
@@ -12,8 +14,9 @@ from lorelog.fail_open import fail_open
 from lorelog.files.survey import Decide
 from lorelog.projects import enter
 from lorelog.text.arguments import checked_call
-from lorelog.text.checks import checked
+from lorelog.text.checks import checked, well_formed
 from lorelog.writer import MAX_SESSION, Writer
+from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.messages import SessionKind
 from lorelog_projections.history import Change
 
@@ -45,7 +48,7 @@ class Caller:
         checkout = find_checkout(cwd)
         self.checkout = checkout.folder if checkout else ""
         is_ignored = os.environ.get(ignoring.VARIABLE, "").strip().lower() not in ("", "0", "false", "no", "off")
-        project = enter(writer, checkout, record=not is_ignored)
+        project = enter(writer, checkout, record=not (is_ignored or (checkout and _was_ignored(writer, session_id))))
         self._here = writer.acting("agent", session_id, project, staged, self.checkout)
         if is_ignored:
             with fail_open(writer.home, "ignore"):  # for its processes that lack the variable, and for imports
@@ -73,3 +76,10 @@ class Caller:
 
         vetted = partial(vet, decide=decide, conversation=under_way(self.writer), project=self.project)
         return self.writer.commit(vetted, safe_reason(reason), self.review_id, skills)
+
+
+def _was_ignored(writer: Writer, session_id: str) -> bool:
+    """Another of the session's processes may have had the variable."""
+    with suppress(Error, OSError, apsw.Error):  # a session must start even if the store cannot be read
+        return writer.ignores(well_formed(session_id))
+    return False
