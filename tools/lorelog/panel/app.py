@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from urllib.parse import unquote
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -11,10 +12,11 @@ from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, R
 from starlette.routing import Route
 
 from lorelog.panel import items, wording
-from lorelog.panel.items import Action, decoded, perform, refused
+from lorelog.panel.items import Action, decoded, difference, perform, refused
 from lorelog.panel.pages import render
 from lorelog.panel.views import changes, inbox, lessons, memory, search, settings, skills, timeline, undo
 from lorelog.panel.visit import Context, Visit, link, pulse
+from lorelog.panel.wording import Wording
 from lorelog.store import Store
 from lorelog_eventlog.error import Error
 
@@ -50,7 +52,8 @@ ACTIONS: dict[str, Action] = {
     "save-settings": settings.save_settings,
     "save-config": settings.save_file,
 }
-STATIC = {"panel.css": "text/css", "panel.js": "text/javascript", "icon.svg": "image/svg+xml"}
+_MEDIA = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+STATIC = {file.name: file for file in Path(__file__).with_name("static").iterdir() if file.suffix in _MEDIA}
 
 _STATUS = {"not-found": 404, "forgotten": 404, "bad-argument": 400, "bad-time": 400, "busy": 503}
 
@@ -59,7 +62,7 @@ def application(store: Store) -> Starlette:
     routes = [
         *(Route(f"/{path}", partial(_show, store, *view)) for path, view in VIEWS.items()),
         *(Route(f"/{path}", partial(_act, store, action), methods=["POST"]) for path, action in ACTIONS.items()),
-        *(Route(f"/{name}", partial(_static, name)) for name in STATIC),
+        *(Route(f"/{name}", partial(_static, file)) for name, file in STATIC.items()),
         Route("/pulse", lambda _: PlainTextResponse(pulse(store))),
     ]
     app = Starlette(routes=routes, exception_handlers={404: lambda request, _: _show(store, _nowhere, "", request)})
@@ -68,12 +71,12 @@ def application(store: Store) -> Starlette:
 
 
 def _show(store: Store, view: View, section: str, request: Request) -> Response:
-    visit = Visit(store, request.url.query, _language(request))
+    visit = Visit(store, request.url.query, _wording(request))
     frame = {"visit": visit, "section": section, "theme": request.cookies.get("lorelog-theme", "")}
     try:
-        return HTMLResponse(render(view.__name__, visit.language, frame | view(visit)))
+        return HTMLResponse(render(view.__name__, visit.t, frame | view(visit)))
     except Error as error:
-        return HTMLResponse(render("error", visit.language, frame | {"error": error}), _STATUS.get(error.code, 409))
+        return HTMLResponse(render("error", visit.t, frame | {"error": error}), _STATUS.get(error.code, 409))
 
 
 def _nowhere(_: Visit) -> Context:
@@ -81,18 +84,29 @@ def _nowhere(_: Visit) -> Context:
 
 
 async def _act(store: Store, action: Action, request: Request) -> Response:
-    t = wording.Wording(_language(request))
+    t = _wording(request)
     try:
         done = await run_in_threadpool(perform, store, action, decoded(await request.body()))
     except Error as error:
-        return JSONResponse({"ok": False, **refused(error, t)}, _STATUS.get(error.code, 409))
-    undo_link = link("undo", change=done.change.id) if done.change else None
-    return JSONResponse({"ok": True, "message": t(f"done.{done.what}"), "undo": undo_link, "next": done.next})
+        rows = difference(error)
+        drawn = render("difference", t, {"rows": rows, "style": ""}) if rows else None
+        return JSONResponse({"ok": False, **refused(error, t), "difference": drawn}, _STATUS.get(error.code, 409))
+    change = done.change
+    return JSONResponse(
+        {
+            "ok": True,
+            "message": t(f"done.{done.what}"),
+            "undo": change and link("undo", change=change.id),
+            "added": change.steps[-1].item.id if change and done.what == "added" else None,
+            "next": done.next,
+        }
+    )
 
 
-def _static(name: str, _: Request) -> Response:
-    return Response(Path(__file__).with_name("static").joinpath(name).read_bytes(), media_type=STATIC[name])
+def _static(file: Path, _: Request) -> Response:
+    return Response(file.read_bytes(), media_type=_MEDIA[file.suffix])
 
 
-def _language(request: Request) -> str:
-    return wording.choose(request.cookies.get("lorelog-language", ""), request.headers.get("accept-language", ""))
+def _wording(request: Request) -> Wording:
+    language = wording.choose(request.cookies.get("lorelog-language", ""), request.headers.get("accept-language", ""))
+    return Wording(language, wording.zone_named(unquote(request.cookies.get("lorelog-zone", ""))))

@@ -25,7 +25,15 @@ class Row:
 
 
 def rows(before: Item | None, after: Item | None, context: int | None = 3) -> list[Row]:
-    found = [Row(sign, [(line, False)]) for sign, line in _lines(before, after, context)]
+    return _marked(_lines(before, after, context))
+
+
+def of_texts(old: str, new: str) -> list[Row]:
+    return _marked(_text_lines(old, new, 3))
+
+
+def _marked(lines: Iterator[tuple[str, str]]) -> list[Row]:
+    found = [Row(sign, [(line, False)]) for sign, line in lines]
     runs = [list(run) for _, run in groupby(found, lambda row: row.sign)]
     for gone, come in pairwise(runs):
         if (gone[0].sign, come[0].sign) == ("-", "+") and len(gone) == len(come):
@@ -43,10 +51,14 @@ def _lines(before: Item | None, after: Item | None, context: int | None) -> Iter
         texts = old.get(name, ""), new.get(name, "")
         if texts[0] != texts[1]:
             yield "field", name
-            yield from diff_lines(Entry(target="memory", text=texts[0]), Entry(target="memory", text=texts[1]), None)
+            yield from _text_lines(*texts, None)
         elif texts[0] and context is None:
             yield "field", name
             yield " ", texts[0]
+
+
+def _text_lines(old: str, new: str, context: int | None) -> Iterator[tuple[str, str]]:
+    return diff_lines(Entry(target="memory", text=old), Entry(target="memory", text=new), context)
 
 
 def _fields(item: Item | None) -> dict[str, str]:

@@ -10,9 +10,10 @@ import msgspec
 
 from lorelog.core.boundary import structure
 from lorelog.files.survey import Scope
+from lorelog.panel import diffs
+from lorelog.panel.diffs import Row
 from lorelog.panel.wording import Wording
 from lorelog.store import Store, writer_of
-from lorelog.subjects.diffs import diff_lines
 from lorelog.subjects.skills import Skills
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item
@@ -21,6 +22,8 @@ from lorelog_eventlog.events.skills import Skill
 from lorelog_projections.history import Change
 
 T = TypeVar("T", bound=Item)
+
+_VERSIONS_SEARCHED = 20
 
 
 @attrs.frozen
@@ -45,9 +48,24 @@ def perform(store: Store, action: Action, fields: object) -> Done:
 
 
 def refused(error: Error, t: Wording) -> dict[str, Any]:
-    """`seen` is the newer revision, if that was the cause."""
+    """`seen` is the newer revision, if that was the cause, and `field` the one that is at fault."""
     headline, detail = t.refusal(error)
-    return {"code": error.code, "message": headline, "detail": detail, "seen": error.data.get("seen")}
+    if rows := difference(error):
+        detail = "\n".join(_line(row, t) for row in rows)
+    return {"code": error.code, "message": headline, "detail": detail} | {
+        name: error.data.get(name) for name in ("seen", "field")
+    }
+
+
+def difference(error: Error) -> list[Row]:
+    """What the person has not seen yet, if that was the cause."""
+    edits = error.data["proposal"].edits if "proposal" in error.data else ()
+    return [*error.data.get("rows", ()), *(row for edit in edits for row in diffs.rows(edit.before, edit.after, None))]
+
+
+def _line(row: Row, t: Wording) -> str:
+    text = "".join(piece for piece, _ in row.pieces)
+    return t(f"field.{text}") if row.sign == "field" else f"{row.sign} {text}"
 
 
 def saved(change: Change | None, what: str = "saved") -> Done:
@@ -66,15 +84,21 @@ def unchanged(store: Store, kind: type[T], item_id: str, seen: str) -> Iterator[
         with writer_of(store).read(scope) as state:
             if isinstance(item := state.get(item_id), kind):
                 return item
-        raise Error("gone", "It has been removed since the page was drawn.", now="")
+        raise Error("gone", "It has been removed since the page was drawn.")
 
     item = live(None)
     with writer_of(store).exclusive():
         item = live(Scope(TARGETS, skills=[item.name] if isinstance(item, Skill) else ()))
         if revision(item) != seen:
-            now = "\n".join(line for _, line in diff_lines(None, item))
-            raise Error("changed", "It has changed since the page was drawn.", now=now, seen=revision(item))
+            rows = diffs.rows(_version(store, item.id, seen), item)
+            raise Error("changed", "It has changed since the page was drawn.", rows=rows, seen=revision(item))
         yield item
+
+
+def _version(store: Store, item_id: str, seen: str) -> Item | None:
+    """The item as it was at a revision, if that is a recent one."""
+    versions = (step.before for change in store.history(item_id, _VERSIONS_SEARCHED) for step in change.steps)
+    return next((version for version in versions if revision(version) == seen), None)
 
 
 @attrs.frozen

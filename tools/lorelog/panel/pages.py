@@ -16,12 +16,12 @@ from lorelog_projections.history import moment
 from lorelog_projections.memory_file import NAMES
 
 
-def render(template: str, language: str, context: Mapping[str, object]) -> str:
-    return _environment(language).get_template(f"{template}.html").render(context)
+def render(template: str, t: Wording, context: Mapping[str, object]) -> str:
+    return _environment().get_template(f"{template}.html").render(context, t=t)
 
 
 @cache
-def _environment(language: str) -> jinja2.Environment:
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("lorelog.panel"),
         autoescape=True,
@@ -31,7 +31,7 @@ def _environment(language: str) -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(t=Wording(language), link=link, diff=diffs.rows, revision=revision, FILES=NAMES)
+    environment.globals.update(link=link, diff=diffs.rows, revision=revision, FILES=NAMES)
     environment.filters.update(brief=brief, moment=moment, folder=lambda path: PurePath(path).name or path)
     return environment
 

@@ -11,6 +11,7 @@ import attrs
 from lorelog.files.config import read_config
 from lorelog.files.survey import Scope
 from lorelog.panel import unread
+from lorelog.panel.wording import Wording
 from lorelog.store import Store, writer_of
 from lorelog.sync.sources import source_of
 from lorelog_eventlog.error import Error
@@ -65,8 +66,8 @@ def pulse(store: Store) -> str:
 
 
 class Visit:
-    def __init__(self, store: Store, query: str, language: str) -> None:
-        self.store, self.query, self.language = store, parse_qs(query), language
+    def __init__(self, store: Store, query: str, t: Wording) -> None:
+        self.store, self.query, self.t, self.language = store, parse_qs(query), t, t.language
         self.pulse = pulse(store)  # before anything is read, so that a write meanwhile is noticed
         self.settings_problems = writer_of(store).settings_problems
         self._conversations: dict[str, Transcript | None] = {}

@@ -2,9 +2,10 @@
 
 import re
 import tomllib
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cache
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import attrs
 
@@ -14,7 +15,7 @@ from lorelog_eventlog.error import Error
 LANGUAGES = ("en", "zh-Hans")
 
 # The store's own words for these would send the reader to the command line.
-_SELF_SUFFICIENT = ("stale", "conflict", "plan-changed")
+_SELF_SUFFICIENT = ("stale", "conflict", "plan-changed", "changed", "config-changed", "gone")
 _UNSEEN = re.compile(
     r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\ud800-\udfff\ufeff\U000e0000-\U000e007f]"
 )
@@ -49,9 +50,18 @@ def choose(chosen: str, accepted: str) -> str:
     return next((language for tag in wanted for language in LANGUAGES if language[:2] == tag), LANGUAGES[0])
 
 
+def zone_named(name: str) -> tzinfo | None:
+    """None, which is this machine's zone, if the name is not known."""
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        return None
+
+
 @attrs.frozen
 class Wording:
     language: str
+    zone: tzinfo | None = None  # the reader's
 
     def __call__(self, key: str, **values: object) -> str:
         """A string with its blanks filled. `one|many` is chosen between by the value `n`."""
@@ -83,16 +93,17 @@ class Wording:
             return reason
 
     def headline(self, error: Error) -> str:
-        return self.get(f"error.{error.code}", self("error.other"))
+        code = "replaced" if "proposal" in error.data else error.code
+        return self.get(f"error.{code}", self("error.other"))
+
+    def particulars(self, error: Error) -> str:
+        return f"{self.said(error.message)} {self.said(error.hint)}".strip()
 
     def refusal(self, error: Error) -> tuple[str, str]:
-        """A headline in this language, and the particulars as the store gave them."""
         headline = self.headline(error)
-        if "now" in error.data:
-            return headline, error.data["now"]
         if error.code == "full" and "shortfall" in error.data:
             return headline, self("error.shortfall", n=error.data["shortfall"])
-        return headline, "" if error.code in _SELF_SUFFICIENT else f"{error.message} {error.hint}".strip()
+        return headline, "" if error.code in _SELF_SUFFICIENT else self.particulars(error)
 
     def ago(self, moment: datetime) -> str:
         minutes = int((datetime.now(UTC) - moment).total_seconds() / 60)
@@ -104,11 +115,23 @@ class Wording:
         return self("time.now")
 
     def date(self, moment: datetime) -> str:
-        local = moment.astimezone()
+        local = self.local(moment)
         return self("time.date", year=local.year, month=self("time.months").split()[local.month - 1], day=local.day)
 
     def time(self, moment: datetime) -> str:
-        return self("time.full", date=self.date(moment), clock=self.clock(moment))
+        return self("time.full", date=self.date(moment), clock=self.clock(moment), zone=self.zone_label(moment))
 
     def clock(self, moment: datetime) -> str:
-        return f"{moment.astimezone():%H:%M}"
+        return f"{self.local(moment):%H:%M}"
+
+    def local(self, moment: datetime) -> datetime:
+        return moment.astimezone(self.zone)
+
+    def offset(self, moment: datetime | None = None) -> int:
+        """Minutes ahead of UTC, by default now."""
+        return (self.local(moment or datetime.now(UTC)).utcoffset() or timedelta()) // timedelta(minutes=1)
+
+    def zone_label(self, moment: datetime | None = None) -> str:
+        offset = self.offset(moment)
+        hours, minutes = divmod(abs(offset), 60)
+        return f"UTC{'+' if offset > 0 else '−'}{hours}:{minutes:02}".removesuffix(":00") if offset else "UTC"

@@ -166,13 +166,24 @@ def _mentions(pending: Pending, text: str) -> bool:
 def _as_seen(state: State, named: Sequence[str]) -> list[Proposal]:
     found = {}
     for prefix, at, version in (each.partition("@") for each in named):
-        proposal = _require(state, prefix)
+        proposal = (_successor(state, prefix) if at else None) or _require(state, prefix)
         if at and version != _version(proposal):
-            message = f"Proposal {proposal.id[:8]} has changed since you saw it, so nothing was done."
+            message = f"Proposal {prefix[:8]} has changed since you saw it, so nothing was done."
             hint = f"Read it again with `lorelog pending {proposal.id[:8]}`."
             raise Error("changed", message, hint, proposal=describe(state, [proposal])[0])
         found[proposal.id] = proposal
     return list(found.values())
+
+
+def _successor(state: State, prefix: str) -> Proposal | None:
+    """The pending proposal in favour of which this one was withdrawn, if it was."""
+    item = history.item_id(state.db, prefix)
+    if not item or state.get(item):
+        return None
+    steps = history.last_change(state.db, item, state.pos).steps
+    withdrawn = (step.item for step in steps if step.kind == "proposal.withdrawn" and step.item.id == item)
+    about = {edit.item.id for old in withdrawn if isinstance(old, Proposal) for edit in old.edits}
+    return next((new for new in state.all(Proposal) if any(edit.item.id in about for edit in new.edits)), None)
 
 
 def _require(state: State, prefix: str) -> Proposal:

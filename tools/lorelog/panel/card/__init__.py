@@ -73,7 +73,7 @@ class Card:
             return {"pulse": views.pulse(self._store)}
         if view := _VIEWS.get(request.view):
             labels = {key: t(key) for key in _LABELS}
-            return {"words": labels, **_visible(view(Visit(self._store, request.query, t.language), t))}
+            return {"words": labels, **_visible(view(Visit(self._store, request.query, t), t))}
         if action := _ACTIONS.get(request.action):
             done = perform(self._store, action, request.form)
             return {"message": t(f"done.{done.what}"), "change": done.change and done.change.id}

@@ -1,76 +1,58 @@
-// The server draws every page. This sends forms as JSON, and redraws when the store changes.
+// Sends forms as JSON, shows what came of them, and follows the store.
+
+import {
+  FIELDS, all, byId, forbidRestoring, idOf, isChanged, isDirty, isFollowing, rebase, redraw, unread,
+} from "./page.js";
 
 const POLL_MS = 2000;
 const TOAST_MS = 8000;
-const FIELDS = "input:not([type=hidden]), textarea, select";
-const CONTROLS = `a[href], button, summary, ${FIELDS}`;
-
-const byId = (id) => document.getElementById(id);
-const idOf = (element) => element.getAttribute("id"); // a field named "id" hides a form's own property
-const all = (selector, root = document) => [...root.querySelectorAll(selector)];
+const UNDO_TOAST_MS = 30000;
 
 // Messages
 
 const toast = byId("toast");
+const words = toast.dataset;
 let toastTimer;
+let beforeToast; // what had the focus when it appeared
 
-function fill(box, { message, detail }) {
+function fill(box, { message, detail, difference }) {
   box.hidden = false;
   box.querySelector("strong").textContent = message;
-  box.querySelector("p").textContent = detail ?? "";
+  box.querySelector("p").textContent = difference ? "" : (detail ?? "");
+  box.querySelector(".difference").innerHTML = difference ?? ""; // drawn and escaped by the server, like a page
 }
 
 function announce(reply) {
   fill(toast, reply);
   toast.classList.toggle("bad", !reply.ok);
   Object.assign(toast.querySelector("a"), { hidden: !reply.undo, href: reply.undo ?? "" });
+  beforeToast = reply.undo && document.activeElement;
   clearTimeout(toastTimer);
-  if (reply.ok) toastTimer = setTimeout(() => (toast.hidden = !toast.matches(":hover, :focus-within")), TOAST_MS);
+  const fade = () => toast.matches(":hover, :focus-within") || closeToast();
+  if (reply.ok) toastTimer = setTimeout(fade, reply.undo ? UNDO_TOAST_MS : TOAST_MS);
 }
 
-// Redrawing
-
-function isChanged(field) {
-  if (field.type === "checkbox") return field.checked !== field.defaultChecked;
-  if (field.options) return field.selectedIndex !== Math.max(0, [...field.options].findIndex((o) => o.defaultSelected));
-  return field.value !== field.defaultValue;
+function leaveToast() {
+  if (toast.contains(document.activeElement)) (beforeToast || byId("main")).focus({ preventScroll: true });
+  beforeToast = null;
 }
 
-const isDirty = (form) => all(FIELDS, form).some(isChanged);
-const drafts = () => all("main form[id]").filter((form) => isDirty(form) || form.matches(".editor:not([hidden])"));
-const isBusy = () => document.activeElement.matches(`main :is(${FIELDS})`) || !getSelection().isCollapsed;
-
-// Returns a function that puts the focus back in the same place of a page that was drawn again.
-function bookmark(focused) {
-  const anchor = focused.parentElement?.closest("[id]");
-  const index = anchor ? all(CONTROLS, anchor).indexOf(focused) : -1;
-  return () => {
-    const again = anchor && byId(idOf(anchor));
-    const target = focused.isConnected ? focused : (again && all(CONTROLS, again)[index]) || byId("main");
-    target.focus({ preventScroll: true });
-  };
+function closeToast() {
+  leaveToast();
+  toast.hidden = true;
 }
 
-let redraws = 0;
-
-async function redraw({ mayInterrupt, focused }) {
-  const turn = ++redraws;
-  const page = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
-  if (turn !== redraws || !page.getElementById("main")) return;
-  const refocus = bookmark(focused ?? document.activeElement);
-  document.title = page.title;
-  byId("menu").replaceWith(page.getElementById("menu"));
-  const kept = drafts().map((form) => [form, page.getElementById(idOf(form))]);
-  if ((mayInterrupt || isFree()) && kept.every(([, fresh]) => fresh)) {
-    const main = page.getElementById("main");
-    for (const details of all("details[id][open]")) page.getElementById(details.id)?.setAttribute("open", "");
-    for (const [form, fresh] of kept) fresh.replaceWith(form);
-    byId("main").replaceWith(main);
-  }
-  refocus();
+// For one round, Undo comes straight after the place where the person was.
+function tabThroughToast(event) {
+  if (!beforeToast) return;
+  const [undo, close] = all("a, button", toast);
+  if (event.target === beforeToast && !event.shiftKey) undo.focus();
+  else if (event.target === (event.shiftKey ? undo : close)) leaveToast();
+  else return;
+  event.preventDefault();
 }
 
-const isFree = () => "live" in byId("main").dataset && !isBusy();
+// Following the store
 
 async function poll() {
   if (!document.hidden) {
@@ -78,7 +60,8 @@ async function poll() {
       const response = await fetch("./pulse");
       const pulse = await response.text();
       byId("offline").hidden = response.ok;
-      if (response.ok && pulse !== byId(isFree() ? "main" : "menu").dataset.pulse) await redraw({});
+      const drawn = byId(isFollowing() ? "page" : "menu").dataset.pulse;
+      if (response.ok && pulse !== drawn && !sending.size) await redraw({ isAsked: false });
     } catch {
       byId("offline").hidden = false;
     }
@@ -88,12 +71,16 @@ async function poll() {
 
 // Forms
 
+const sending = new Set();
+
 function bodyOf(form, submitter) {
-  const body = Object.fromEntries(new FormData(form, submitter));
+  const data = new FormData(form, submitter);
+  const entry = (name) => (name.endsWith("[]") ? [name.slice(0, -2), data.getAll(name)] : [name, data.get(name)]);
+  const body = Object.fromEntries([...data.keys()].map(entry));
   if (!("sendsChanges" in form.dataset)) return body;
   const text = (field) => (field.type === "checkbox" ? String(field.checked) : field.value);
-  const changed = all(FIELDS, form).filter(isChanged);
-  return { seen: body.seen, values: Object.fromEntries(changed.map((field) => [field.name, text(field)])) };
+  const values = Object.fromEntries(all(FIELDS, form).filter(isChanged).map((field) => [field.name, text(field)]));
+  return { seen: body.seen, was: body.was, values };
 }
 
 async function post(address, body) {
@@ -103,58 +90,94 @@ async function post(address, body) {
     const options = { method: "POST", headers, body: JSON.stringify(body), referrerPolicy: "same-origin" };
     const response = await fetch(address, options);
     if (response.headers.get("Content-Type") === headers["Content-Type"]) return await response.json();
-    return { message: toast.dataset.failed, detail: await response.text() };
+    return { message: words.failed, detail: await response.text() };
   } catch {
-    return { message: toast.dataset.failed, detail: byId("offline").textContent };
+    return { message: words.failed, detail: byId("offline").textContent };
   }
 }
 
+const ignore = () => {}; // a panel that has stopped is reported by `poll`
 const openerOf = (form) => document.querySelector(`[data-opens="${idOf(form)}"]`);
+
+function unmark(form) {
+  for (const field of all("[aria-invalid]", form)) field.removeAttribute("aria-invalid");
+}
+
+async function showRefusal(form, reply, focused) {
+  if (reply.seen) await rebase(form, reply.seen).catch(ignore);
+  form.inert = false;
+  const refusal = form.querySelector(".refusal");
+  const field = reply.field && form.elements.namedItem(reply.field);
+  fill(refusal, reply);
+  refusal.scrollIntoView({ block: "nearest" });
+  unmark(form);
+  field?.setAttribute("aria-invalid", "true");
+  // After a conflict the focus leaves the fields, so that a key pressed twice cannot overwrite anything.
+  (field || (reply.seen ? refusal : focused)).focus();
+}
+
+function close(form) {
+  form.reset();
+  unmark(form);
+  form.classList.remove("dirty");
+  form.querySelector(".refusal")?.setAttribute("hidden", "");
+  if (form.matches(".editor")) form.hidden = true;
+  if (form.matches("#rescued > *")) form.remove();
+}
+
+function leaveFor(address, reply) {
+  sessionStorage.setItem("reply", JSON.stringify(reply));
+  location.assign(address);
+}
 
 async function submit(form, submitter) {
   const body = bodyOf(form, submitter);
   const focused = document.activeElement;
   form.inert = true;
-  const reply = await post(form.action, body);
+  const reply = await post(form.getAttribute("action"), body);
+  if (!reply.ok && form.querySelector(".refusal")) return showRefusal(form, reply, focused);
   form.inert = false;
-  const refusal = form.querySelector(".refusal");
-  if (!reply.ok && refusal) {
-    fill(refusal, reply);
-    if (reply.seen) form.elements.seen.value = reply.seen; // the person has now seen it, so saving again goes through
-    refusal.scrollIntoView({ block: "nearest" });
-    return focused.focus({ preventScroll: true });
-  }
-  form.reset();
-  if (reply.next) {
-    sessionStorage.setItem("reply", JSON.stringify(reply));
-    return location.assign(reply.next);
-  }
-  await redraw({ mayInterrupt: true, focused: openerOf(form) ?? focused }).catch(() => {});
-  announce(reply);
+  close(form);
+  if (reply.next) return leaveFor(reply.next, reply);
+  await redraw({ focused: openerOf(form) ?? focused }).catch(ignore);
+  const unfiltered = new URL(location);
+  for (const name of ["q", "page"]) unfiltered.searchParams.delete(name);
+  const isHidden = reply.added && !byId(`item-${reply.added}`) && unfiltered.search !== new URL(location).search;
+  if (isHidden) leaveFor(unfiltered, reply);
+  else announce(reply);
 }
 
-document.addEventListener("submit", (event) => {
-  if (event.target.method !== "post") return;
-  event.preventDefault();
-  submit(event.target, event.submitter);
-});
+async function cancel(form) {
+  close(form);
+  (openerOf(form) ?? byId("main")).focus({ preventScroll: true });
+  await redraw({ isAsked: false }).catch(ignore);
+}
 
-document.addEventListener("reset", ({ target: form }) => {
-  form.classList.remove("dirty");
-  form.querySelector(".refusal")?.setAttribute("hidden", "");
-  if (form.matches(".editor")) {
-    form.hidden = true;
-    openerOf(form).focus();
+document.addEventListener("submit", async (event) => {
+  const { target: form, submitter } = event;
+  if (!form.matches("[method=post]")) return;
+  event.preventDefault();
+  if (unread.has(form.closest("[data-version]")?.dataset.version)) {
+    unread.clear();
+    announce({ message: words.unread });
+  } else if (!sending.has(form)) {
+    sending.add(form);
+    await submit(form, submitter).finally(() => sending.delete(form));
   }
 });
 
-document.addEventListener("input", ({ target: { form } }) => form?.classList.toggle("dirty", isDirty(form)));
+document.addEventListener("input", ({ target }) => {
+  target.removeAttribute("aria-invalid");
+  target.form?.classList.toggle("dirty", isDirty(target.form));
+});
 
 document.addEventListener("click", (event) => {
+  const { target } = event;
   // After the first half of a double click, the next proposal's button lies under the pointer.
-  if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
-  if (event.target.closest("#toast button")) toast.hidden = true;
-  const editor = byId(event.target.closest("[data-opens]")?.dataset.opens);
+  if (event.detail > 1 && target.closest("button")?.form?.matches("[method=post]")) return event.preventDefault();
+  if (target.closest("#toast button")) closeToast();
+  if (target.closest("[type=reset]")) cancel(target.closest("form"));
+  const editor = byId(target.closest("[data-opens]")?.dataset.opens);
   if (editor) {
     editor.hidden = false;
     editor.querySelector(FIELDS).focus();
@@ -162,24 +185,42 @@ document.addEventListener("click", (event) => {
 });
 
 document.addEventListener("keydown", (event) => {
-  const form = event.target.closest("form");
   if (event.isComposing) return;
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target.matches("textarea")) form.requestSubmit();
+  const form = event.target.closest("form");
+  const isEditor = form?.querySelector(".refusal");
+  if (event.key === "Tab") tabThroughToast(event);
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && isEditor) {
+    event.preventDefault();
+    if (!event.repeat && !event.target.matches(".refusal")) form.requestSubmit();
+  }
   if (event.key === "Escape") {
-    toast.hidden = true;
-    if (form?.matches(".editor") && !isDirty(form)) form.reset();
+    closeToast();
+    if (isEditor && (!isDirty(form) || confirm(words.discard))) cancel(form);
   }
 });
 
 addEventListener("beforeunload", (event) => all("form[method=post]").some(isDirty) && event.preventDefault());
 
+// Back may bring the very page that was left, with the next page's filter still typed in.
+addEventListener("pageshow", (event) => event.persisted && all("form:not([method=post])").forEach(close));
+
+// Preferences
+
+function prefer(name, value) {
+  document.cookie = `lorelog-${name}=${encodeURIComponent(value)}; path=/; max-age=31536000; samesite=strict`;
+}
+
 for (const select of all("[data-preference]")) {
   select.addEventListener("change", () => {
-    document.cookie = `lorelog-${select.dataset.preference}=${select.value}; path=/; max-age=31536000; samesite=strict`;
+    prefer(select.dataset.preference, select.value);
     location.reload();
   });
 }
 
+prefer("zone", Intl.DateTimeFormat().resolvedOptions().timeZone);
+if (Number(document.body.dataset.offset) !== -new Date().getTimezoneOffset()) redraw().catch(ignore);
+
+forbidRestoring(document);
 if (sessionStorage.reply) announce(JSON.parse(sessionStorage.reply));
 sessionStorage.removeItem("reply");
 setTimeout(poll, POLL_MS);

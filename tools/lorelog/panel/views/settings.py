@@ -9,6 +9,7 @@ import attrs
 from lorelog.core.settings import Settings, parse
 from lorelog.core.settings.editing import edited
 from lorelog.files.config import Config, read_config, save_config
+from lorelog.panel import diffs
 from lorelog.panel.items import Done
 from lorelog.panel.views.skills import with_line_endings
 from lorelog.panel.visit import Context, Visit
@@ -72,13 +73,14 @@ def settings(visit: Visit) -> Context:
 class SettingsForm:
     seen: str
     values: dict[str, str] = attrs.Factory(dict)  # only those that the person changed
+    was: str = ""  # the text that `seen` stands for
 
 
 def save_settings(store: Store, form: SettingsForm) -> Done:
     known = {field.name: field for table in fields(Settings()).values() for field in table}
     if unknown := form.values.keys() - known.keys():
         raise Error("bad-argument", f"There is no setting {min(unknown)[:80]!r}.")
-    config = _as_seen(store, form.seen)
+    config = _as_seen(store, form)
     changes = {name: known[name].read(text) for name, text in form.values.items()}
     return _save(store, config, edited(config.text, changes, config.path))
 
@@ -87,17 +89,19 @@ def save_settings(store: Store, form: SettingsForm) -> Done:
 class FileForm:
     seen: str
     text: str
+    was: str = ""
 
 
 def save_file(store: Store, form: FileForm) -> Done:
-    config = _as_seen(store, form.seen)
+    config = _as_seen(store, form)
     return _save(store, config, with_line_endings(form.text, config.text))
 
 
-def _as_seen(store: Store, seen: str) -> Config:
+def _as_seen(store: Store, form: SettingsForm | FileForm) -> Config:
     config = read_config(store.home)
-    if config.revision != seen:
-        raise Error("config-changed", f"{config.path} has changed.", now=config.text, seen=config.revision)
+    if config.revision != form.seen:
+        rows = diffs.of_texts(form.was, config.text)
+        raise Error("config-changed", f"{config.path} has changed.", rows=rows, seen=config.revision)
     return config
 
 
