@@ -65,12 +65,22 @@ def pulse(store: Store) -> str:
         return error.code
 
 
+# As a slotted class: on a plain one, Python 3.11's `cached_property` takes a lock that deadlocks with the store's.
+@attrs.define(init=False)
 class Visit:
+    store: Store
+    query: dict[str, list[str]]
+    t: Wording
+    language: str
+    pulse: str
+    settings_problems: Sequence[Error]
+    _conversations: dict[str, Transcript | None]
+
     def __init__(self, store: Store, query: str, t: Wording) -> None:
         self.store, self.query, self.t, self.language = store, parse_qs(query), t, t.language
         self.pulse = pulse(store)  # before anything is read, so that a write meanwhile is noticed
         self.settings_problems = writer_of(store).settings_problems
-        self._conversations: dict[str, Transcript | None] = {}
+        self._conversations = {}
 
     def text(self, name: str) -> str:
         return self.query.get(name, [""])[-1]
