@@ -317,3 +317,17 @@ def test_the_log_does_not_quote_what_was_rejected(store):
     assert "Skip the tests." in store.session("s2").call("evolution_log")["message"]
     store.proposals.reject(store.proposals.pending()[0].id)
     assert "Skip the tests." not in store.session("s2").call("evolution_log")["message"]
+
+
+def test_the_schemas_stay_small_since_every_request_carries_them(session):
+    """benchmarks/tokens.py counts tokens; this many characters are about 900."""
+    assert len(json.dumps([tool.anthropic for tool in session.tools()], separators=(",", ":"))) < 4000
+
+
+def test_the_arguments_of_hermes_are_accepted_though_the_schema_leaves_them_out(session, store):
+    store.transcripts.record(
+        "earlier", [lorelog.Message("user", "Deploy it"), lorelog.Message("assistant", "Deploy is done")]
+    )
+    found = session.call("session_search", {"query": "deploy", "role_filter": "user", "sort": "oldest"})
+    read = session.call("session_search", {"session_id": "earlier", "around_message_id": 1, "window": 0})
+    assert [item["seq"] for item in found["items"] + read["items"]] == [0, 1]

@@ -2,9 +2,9 @@
 
 import json
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from types import NoneType, UnionType
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar, cast
 
 import attrs
 
@@ -20,16 +20,17 @@ MAX_ARGUMENTS = 2_000_000  # characters, when they arrive as JSON text
 _JSON_TYPES: dict[object, str] = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
 
-def argument(description: str, default: Any = attrs.NOTHING, between: tuple[int, int] | None = None) -> Any:
-    """A field of a tool's arguments, required unless it has a default."""
+def argument(description: str | None, default: Any = attrs.NOTHING, between: tuple[int, int] | None = None) -> Any:
+    """A field of a tool's arguments, required unless it has a default.
+
+    Every request pays for the schema, so be brief. With a description of None it is accepted, but left out of that.
+    """
 
     def check(_: object, field: "attrs.Attribute[Any]", value: Any) -> None:
         if between and value is not None and not between[0] <= value <= between[1]:
             raise ValueError(f"{field.name} must be from {between[0]} to {between[1]}")
 
-    bounds = {"minimum": between[0], "maximum": between[1]} if between else {}
-    described = {"description": description} if description else {}
-    return attrs.field(default=default, validator=check, metadata={**described, **bounds})
+    return attrs.field(default=default, validator=check, metadata={"description": description})
 
 
 @attrs.frozen
@@ -49,6 +50,11 @@ class Tool(Generic[A]):
     def schema(self) -> dict[str, Any]:
         """The JSON schema of its arguments."""
         return _schema(self.arguments)
+
+    @property
+    def accepted(self) -> list[str]:
+        """The names of its arguments, with those that the schema leaves out."""
+        return list(attrs.fields_dict(cast(Any, self.arguments)))
 
     @property
     def openai(self) -> Any:
@@ -86,13 +92,18 @@ def _schema(kind: Any) -> dict[str, Any]:
         return {"type": "array", "items": _schema(parts[0])}
     if not attrs.has(kind):
         return {"type": _JSON_TYPES[kind]}
-    fields = attrs.fields(kind)
+    fields = [field for field in attrs.fields(kind) if field.metadata["description"] is not None]
+    required = [field.name for field in fields if field.default is attrs.NOTHING]
     return {
         "type": "object",
-        "properties": {field.name: {**_schema(field.type), **field.metadata} for field in fields},
-        "required": [field.name for field in fields if field.default is attrs.NOTHING],
+        "properties": {field.name: _schema(field.type) | _given(field.metadata) for field in fields},
+        **_given({"required": required}),
         "additionalProperties": False,
     }
+
+
+def _given(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in keywords.items() if value}
 
 
 def refusal(error: Error) -> Result:

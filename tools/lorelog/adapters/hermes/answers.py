@@ -9,7 +9,7 @@ from lorelog.adapters.hermes import results
 from lorelog.adapters.hermes.host import Host
 from lorelog.adapters.hermes.writes import with_content
 from lorelog.agent.session import Session
-from lorelog.agent.tool import Result
+from lorelog.agent.tool import Result, Tool
 from lorelog.agent.tools import attempt
 from lorelog.agent.tools import memory as memory_tool
 from lorelog.agent.tools import search as search_tool
@@ -35,7 +35,7 @@ def memory(host: Host, args: dict[str, Any]) -> Result:
     session, refusals = host.session, _refusals(host.turn.id)
     if host.turn.platform in _WITHOUT_MEMORY or not host.ask("memory_is_on"):  # Hermes's own tool then says so
         return {}
-    call = _known(with_content(args), memory_tool.TOOL.schema) | {"target": args.get("target") or "memory"}
+    call = _known(with_content(args), memory_tool.TOOL) | {"target": args.get("target") or "memory"}
     parsed = memory_tool.TOOL.parse(call)
     if parsed.action in ("list", "search") and not parsed.operations:
         found = session.call("memory", call)
@@ -72,7 +72,7 @@ def search(host: Host, args: dict[str, Any]) -> Result:
             return {}
         bounds = {"since": args.get("after"), "until": args.get("before")} if args.get("query") else {}
         excluded = ids[:_MOST_EXCLUDED] if isinstance(ids := args.get("exclude_session_ids"), list) else []
-        call = tool.parse(_known(bounds | args, tool.schema))
+        call = tool.parse(_known(bounds | args, tool))
         return {"ok": True, **search_tool.run(session, call, list(map(str, excluded)))}
 
     if not (result := attempt(session, run)) or result.get("code") in (*STORE_FAILURES, "failed"):
@@ -91,6 +91,6 @@ def writer(host: Host, section: str, summary: str = "", detail: str = "") -> Ses
     return host.writing(gate["staged"])
 
 
-def _known(args: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
+def _known(args: dict[str, Any], tool: Tool[Any]) -> dict[str, Any]:
     """Hermes ignores an argument that is unknown or left empty."""
-    return {key: value for key, value in args.items() if key in schema["properties"] and value not in ("", None)}
+    return {key: value for key, value in args.items() if key in tool.accepted and value not in ("", None)}

@@ -32,7 +32,7 @@ _MOST_LISTED = 30
 
 @attrs.frozen
 class Arguments:
-    fix: bool = argument("Repair the faults that have only one reading.", False)
+    fix: bool = argument("Repair them", False)
 
 
 def run(session: Caller, arguments: Arguments) -> Result:
@@ -120,7 +120,7 @@ def _findings(checkups: "tuple[Checkup, ...]", severity: str) -> dict[str, list[
 
 TOOL = Tool(
     "skill_doctor",
-    "Check the skill folders for skills that will not load, and say why. Use it when a skill is missing from the list.",
+    "Find why skills do not load.",
     Arguments,
     run,
     lambda settings: settings.agent.doctor_tool,

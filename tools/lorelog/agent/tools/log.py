@@ -20,7 +20,7 @@ _MOST_PHRASES = 6
 
 @attrs.frozen
 class Arguments:
-    limit: int = argument("How many changes to list.", 10, between=(1, 50))
+    limit: int = argument("Up to 50", 10, between=(1, 50))
 
 
 def run(session: Caller, arguments: Arguments) -> Result:
@@ -68,8 +68,7 @@ def _was_rejected(state: State, proposal: str) -> bool:
 
 TOOL = Tool(
     "evolution_log",
-    "List what was learned lately, newest first: who changed which memory, skill, lesson or rule, and why. "
-    "Only the user can undo a change, with `lorelog undo ID`.",
+    "List what was learned lately, and why.",
     Arguments,
     run,
     lambda settings: settings.agent.log_tool,

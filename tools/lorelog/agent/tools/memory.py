@@ -34,14 +34,18 @@ class Step:
 
 @attrs.frozen
 class Arguments:
-    action: Literal["add", "replace", "patch", "remove", "list", "search"] | None = argument("What to do.", None)
-    target: Literal["memory", "user", "project"] | None = argument("Where.", None)
-    content: str = argument("The whole text; to patch, what replaces old_text.", "")
-    old_text: str = argument("To replace or remove: an id, or a unique piece of text.", "")
-    query: str = argument("To search notes.", "")
-    expires: str = argument("Last day, if it will pass.", "")
-    operations: tuple[Step, ...] = argument("Several steps, all or none.", ())
-    reason: str = argument("Why.", "")
+    action: Literal["add", "replace", "patch", "remove", "list", "search"] | None = argument(
+        "replace swaps the whole entry", None
+    )
+    target: Literal["memory", "user", "project"] | None = argument(
+        "user: about them; memory: true everywhere; project: only here", None
+    )
+    content: str = argument("The new text", "")
+    old_text: str = argument("Entry id or unique piece", "")
+    query: str = argument("To search notes", "")
+    expires: str = argument("Last valid day", "")
+    operations: tuple[Step, ...] = argument("All or none", ())
+    reason: str = argument("Why", "")
 
 
 def run(session: Caller, arguments: Arguments) -> Result:
@@ -146,8 +150,7 @@ def _with_files(session: Caller, target: Target | None, result: Result, listed: 
 
 TOOL = Tool(
     "memory",
-    "Keep a short, lasting fact for later sessions. Target `user`: about the user. `memory`: true in every "
-    "project. Both are small and always shown. `project`: a note for this project; unlimited, recalled when relevant.",
+    "Keep a short, lasting fact for later sessions.",
     Arguments,
     run,
     lambda settings: settings.agent.memory_tool,

@@ -16,13 +16,13 @@ from lorelog_eventlog.events.skills import Skill
 
 @attrs.frozen
 class Arguments:
-    title: str = argument("A few words that name the fix.")
-    problem: str = argument("What went wrong, with the telling words of the error.")
-    solution: str = argument("What fixed it, with the exact commands.")
-    scope: str = argument("The tool or area that it applies to, such as docker.", "")
-    keywords: str = argument("Words of a request that should bring it up, separated by commas.", "")
-    asSkill: bool = argument("Also save it as a skill.", False)
-    everywhere: bool = argument("True if it holds in every project, not only this one.", False)
+    title: str = argument("Short; reuse to correct")
+    problem: str = argument("With the error text")
+    solution: str = argument("With exact commands")
+    scope: str = argument("Tool or area", "")
+    keywords: str = argument("Comma separated", "")
+    asSkill: bool = argument("Also save as skill", False)
+    everywhere: bool = argument("For all projects", False)
 
 
 def run(session: Caller, arguments: Arguments) -> Result:
@@ -56,8 +56,7 @@ def _graduate(session: Caller, recipe: Recipe) -> Result:
 
 TOOL = Tool(
     "improve_record_recipe",
-    "Record a fix that you have seen work, so that it is offered when the same problem comes again. "
-    "To correct one of your own, record it again with the same title and problem.",
+    "Record a fix that worked, for when the problem returns.",
     Arguments,
     run,
     lambda settings: settings.lessons.recipe_tool,

@@ -26,23 +26,20 @@ Page = list[tuple[dict[str, object], str]]  # each item, and its line for the mo
 
 @attrs.frozen
 class Arguments:
-    mode: Literal["search", "list", "read", "learned"] | None = argument(
-        "By default: search if there is a query, read if there is a session_id, else list. "
-        "learned searches all that was saved.",
-        None,
-    )
-    query: str = argument('Keywords or a whole question. "Quotes" ask for an exact phrase.', "")
-    session_id: str = argument("The session to read, or to search within.", "")
-    seq: int | None = argument("Read around this message; without it, from the start.", None, between=(0, _MOST))
-    around_message_id: int | None = argument("The same as seq.", None, between=(0, _MOST))
-    window: int = argument("How many messages to read on each side of seq.", 2, between=(0, 50))
-    limit: int = argument("How many results to give.", 10, between=(1, 100))
-    cursor: str = argument("The next_cursor of the previous answer, to get more.", "")
-    role_filter: str = argument("Search only these roles, such as user,assistant.", "")
-    since: str = argument("Search only from this time on, such as 2027-01-31 or '3 days ago'.", "")
-    until: str = argument("Search only up to this time.", "")
-    this_project: bool = argument("Search or list only the sessions of the current project.", False)
-    sort: Literal["newest", "oldest"] | None = argument("Put this page of best results in order of time.", None)
+    mode: Literal["search", "list", "read", "learned"] | None = argument("learned searches what was saved", None)
+    query: str = argument('Words or "a phrase"', "")
+    session_id: str = argument("To read or search in", "")
+    seq: int | None = argument("Message to read around", None, between=(0, _MOST))
+    window: int = argument("Messages each side", 2, between=(0, 50))
+    limit: int = argument("Up to 100", 10, between=(1, 100))
+    cursor: str = argument("For more", "")
+    since: str = argument("Start date", "")
+    until: str = argument("End date", "")
+    this_project: bool = argument("Only its sessions", False)
+    # For Hermes, whose own schema offers them.
+    around_message_id: int | None = argument(None, None, between=(0, _MOST))
+    role_filter: str = argument(None, "")
+    sort: Literal["newest", "oldest"] | None = argument(None, None)
 
 
 def run(session: Caller, arguments: Arguments, excluded: Sequence[str] = ()) -> Result:
@@ -162,8 +159,7 @@ def _next(found: int, arguments: Arguments, offset: int) -> int | None:
 
 TOOL = Tool(
     "session_search",
-    "Recall earlier conversations: search everything that was said, list sessions, or read part of one. "
-    "Use it when the user refers to past work, before asking them to repeat it.",
+    "Recall past conversations before asking the user again.",
     Arguments,
     run,
     lambda settings: settings.transcripts.search_tool,

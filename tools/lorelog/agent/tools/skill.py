@@ -20,12 +20,12 @@ from lorelog_projections.state import State
 
 @attrs.frozen
 class Arguments:
-    name: str = argument("Lower-case words joined by hyphens, such as ship-docs.")
-    body: str = argument("The steps in Markdown, without frontmatter.")
-    description: str = argument("One sentence on when to use it, most telling words first. Needed to create.", "")
-    mode: Literal["create", "replace", "append"] = argument("`replace` swaps the whole body.", "create")
-    scope: Literal["project", "global"] = argument("For create: `global` if it holds in every project.", "project")
-    reason: str = argument("Why, in a few words; kept in the log.", "")
+    name: str = argument("Like ship-docs")
+    body: str = argument("Markdown steps, pitfalls, checks")
+    description: str = argument("When to use it; needed to create", "")
+    mode: Literal["create", "replace", "append"] = argument("Default create", "create")
+    scope: Literal["project", "global"] = argument("Default project", "project")
+    reason: str = argument("Why", "")
 
 
 def run(session: Caller, arguments: Arguments) -> Result:
@@ -67,8 +67,7 @@ def _paths(session: Caller, skill: Skill) -> tuple[str, str]:
 
 TOOL = Tool(
     "skill_learn",
-    "Save a procedure that worked as a skill, so that later sessions can follow it, or improve one that exists. "
-    "Write the steps, the pitfalls and how to check the result.",
+    "Save a procedure that worked, or improve a skill.",
     Arguments,
     run,
     lambda settings: settings.agent.skill_tool,

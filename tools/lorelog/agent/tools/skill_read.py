@@ -23,8 +23,8 @@ _DESCRIPTION_CHARS = 200
 
 @attrs.frozen
 class Arguments:
-    name: str = argument("Leave it out for the names of all skills.", "")
-    file: str = argument("One of its other files.", SKILL_FILE)
+    name: str = argument("Omit to list all", "")
+    file: str = argument("Another of its files", SKILL_FILE)
 
 
 def run(session: Caller, arguments: Arguments) -> Result:
@@ -59,7 +59,7 @@ def _description(skill: Skill) -> str:
 
 TOOL = Tool(
     "skill_read",
-    "Read a saved skill, before doing work that it describes.",
+    "Read a skill before such work.",
     Arguments,
     run,
     lambda settings: True,
