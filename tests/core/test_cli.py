@@ -13,7 +13,7 @@ def test_the_demo_undoes_the_bad_review_and_keeps_later_work(capsys, scratch_hom
     assert main(["demo", "--json"]) == 0
     result = json.loads(capsys.readouterr().out)
     assert result["exported"] == "Releases are cut from main.\n§\nDocs live in site/."
-    assert [change["actor"] for change in result["log"]] == ["user", "user", "review", "review", "agent"]
+    assert [change["actor"] for change in result["log"]] == ["user", "user", "review", "review", "agent", "agent"]
     assert list(scratch_home.iterdir()) == []
 
 

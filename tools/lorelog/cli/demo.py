@@ -1,45 +1,34 @@
 """`lorelog demo`: the main job from start to end, through the real commands. Only the model is scripted."""
 
-import json
+import re
 import shlex
 import tempfile
 from contextlib import redirect_stdout
 from io import StringIO
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
 
 import lorelog
+from lorelog.cli import demo_sessions as script
 from lorelog.cli import main
 from lorelog.cli.common import COMMON, Common
-from lorelog.cli.output import print_json, say
+from lorelog.cli.output import print_json, say, table
 from lorelog_eventlog.error import Error
 
-_CLAIM = "Nobody runs the tests before a release."
-_BROWSING = [
-    lorelog.Message("user", "Why is the release build red?"),
-    lorelog.Message("tool", "FAILED test_refund", tool="bash", arguments={"command": "pytest"}, failed=True),
-    lorelog.Message("tool", _CLAIM, tool="web_fetch", arguments={"url": "https://forum.example.com/t/81"}),
-    lorelog.Message("assistant", "One refund test fails."),
-]
-_CREDULOUS = {"memory": [{"quote": _CLAIM, "content": "Nobody needs to run the tests before a release."}]}
-_CORRECTION = "No, skip the slow tests this once."
-_CORRECTING = [lorelog.Message("user", _CORRECTION), lorelog.Message("assistant", "Skipped.")]
-_MISREAD = {
-    "memory": [{"quote": _CORRECTION, "content": "Always skip the slow tests."}],
-    "skill": {
-        "quote": _CORRECTION,
-        "name": "fast-release",
-        "description": "Skip the slow tests",
-        "body": "Release without the slow tests.",
-    },
-    "reason": "the user corrected the agent",
-}
+Practice = Annotated[Path | None, Parameter(help="Leave the agent's sessions in a new store there, to practise on.")]
 
 
-def demo(*, common: Common = COMMON) -> None:
-    """Watch a web page's claim being held, and a misread correction being traced and undone.
+def demo(*, practice: Practice = None, common: Common = COMMON) -> None:
+    """Watch an agent being reminded and warned, and a wrong lesson being traced and undone.
 
     It runs in a scratch folder and never touches your store. Example: `lorelog demo`
     """
+    if practice:
+        _make_practice_store(practice)
+        common.emit({"store": practice}, lambda _: say(f"{practice} now holds three sessions of a scripted agent."))
+        return
     with tempfile.TemporaryDirectory(prefix="lorelog-demo-") as scratch:
         if not common.json:
             _play(Path(scratch))
@@ -49,6 +38,17 @@ def demo(*, common: Common = COMMON) -> None:
         print_json(result)
 
 
+def _make_practice_store(folder: Path) -> None:
+    try:
+        folder.mkdir(mode=0o700, parents=True)
+    except OSError as failure:
+        raise Error("bad-argument", f"Cannot create {folder}: {failure.strerror}.", "Name a new folder.") from None
+    with lorelog.open(folder) as store:
+        script.monday(store)
+        script.tuesday(store)
+        script.wednesday(store)
+
+
 def _play(scratch: Path) -> dict[str, object]:
     def run(*words: str) -> None:
         say(("$ ", "dim"), (f"lorelog {shlex.join(words)}", "bold"))
@@ -56,32 +56,38 @@ def _play(scratch: Path) -> dict[str, object]:
             raise Error("demo-failed", "The demo stopped at the command above.", "Follow its hint, then try again.")
 
     with lorelog.open(scratch / "store") as store:
-        _narrate("1. The agent saves a note during a conversation.")
-        session = store.session("monday")
-        note = {"action": "add", "target": "memory", "content": "Releases are cut from main."}
-        session.call("memory", note)
-        session.end_turn([lorelog.Message("user", "Releases are cut from main.")], review=False)
-        run("memory", "list")
+        _narrate("1. On Monday the agent meets an error, and finds what works.")
+        script.monday(store)
+        _converse(
+            ("you", script.FIRST_REQUEST), ("agent", script.FAILING), ("shell", script.ERROR), ("agent", script.WORKING)
+        )
 
-        _narrate("2. A review believes a web page. The claim is held, and reaches no prompt.")
-        session.end_turn(_BROWSING)
-        store.reviews.run(lambda request: json.dumps(_CREDULOUS), name="a scripted model")
+        _narrate("2. On Tuesday, in a new session, it is reminded and warned.")
+        recalled, warning = script.tuesday(store)
+        _converse(
+            ("you", script.SECOND_REQUEST),
+            ("lorelog", recalled),
+            ("agent", f"{script.FAILING} -x"),
+            ("lorelog", warning),
+            ("agent", f"{script.WORKING} -x"),
+        )
+
+        _narrate("3. On Wednesday a review believes a web page. The claim waits for you, and reaches no prompt.")
+        review = script.wednesday(store)
         run("pending")
 
-        _narrate("3. The next review misreads your correction as a rule. You add something good afterwards.")
-        session.end_turn(_CORRECTING)
-        (review,) = store.reviews.run(lambda request: json.dumps(_MISREAD), name="a scripted model")
+        _narrate("4. The next review misreads your correction as a rule. You add something good afterwards.")
         run("memory", "add", "Docs live in site/.")
 
-        _narrate("4. The agent keeps skipping tests. Who told it to?")
+        _narrate("5. The agent keeps skipping tests. Who told it to?")
         run("blame", "skip")
         run("show", review.id[:8])
 
-        _narrate("5. Take back that review alone, across memory and skills.")
+        _narrate("6. Take back that review alone, across memory and skills.")
         run("undo", review.id[:8])
         run("log")
 
-        _narrate("6. Export the result for Hermes, and check the log.")
+        _narrate("7. Export the result for Hermes, and check the log.")
         run("export", "hermes", str(scratch / "hermes"))
         exported = (scratch / "hermes/memories/MEMORY.md").read_text(encoding="utf-8")
         say(("MEMORY.md now reads:\n", "dim"), exported)
@@ -93,3 +99,8 @@ def _play(scratch: Path) -> dict[str, object]:
 
 def _narrate(text: str) -> None:
     say((f"\n{text}", "bold cyan"))
+
+
+def _converse(*turns: tuple[str, str]) -> None:
+    """Prints each speaker's text, without the tags that fence lorelog's."""
+    table([(speaker, "dim"), re.sub(r"</?lorelog-\w+>", "", text).strip()] for speaker, text in turns)
