@@ -1,4 +1,4 @@
-"""The stored form of an event, and the two hashes that chain it. docs/storage-format.md specifies both."""
+"""The stored form of an event, and the two hashes that chain it. docs/internals/storage-format.md has both."""
 
 import os
 from hashlib import sha256

@@ -64,7 +64,7 @@ def test_the_story(harness, store, cli):
 
 
 def test_the_manuals_rule_stops_the_command(harness, store, cli):
-    example = re.search(r"lorelog (rule add .*--mode deny.*)", (ROOT / "docs/lessons.md").read_text())
+    example = re.search(r"lorelog (rule add .*--mode deny.*)", (ROOT / "docs/how-to/prevent-a-mistake.md").read_text())
     cli(*shlex.split(example[1]))
     forced, careful = "touch forced; git push origin --force", "touch careful; git push -h --force-with-lease"
     requests = harness.session("Push it.", harness.shell(forced), harness.shell(careful))

@@ -39,7 +39,7 @@ def test_every_kind_that_was_ever_released_is_still_known(tmp_path):
 
 
 def test_the_manual_names_every_kind_and_field():
-    page = (ROOT / "docs/storage-format.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/internals/storage-format.md").read_text(encoding="utf-8")
     rows = [line for line in page.splitlines() if line.startswith("|")]
     for kind, body in KINDS.items():
         noun, verb = kind.split(".")

@@ -15,7 +15,7 @@ _ids = (f"call-{number}" for number in itertools.count())
 
 
 def attaching_lines(module):
-    blocks = re.findall(r"^```py\n(.*?)^```", (ROOT / "docs/frameworks.md").read_text(), re.MULTILINE | re.DOTALL)
+    blocks = re.findall(r"^```py\n(.*?)^```", (ROOT / "docs/your-own-agent.md").read_text(), re.MULTILINE | re.DOTALL)
     return next(block for block in blocks if f"frameworks.{module} " in block)
 
 

@@ -69,7 +69,7 @@ def bring(job: Job, folder: Path) -> None:
     if (timeline := folder / "learnings.jsonl").exists():
         job.skip(timeline, "it holds only summaries of past reviews; what they learned is in the entries and skills.")
         for root in _other_skill_roots(job, timeline):
-            job.skip(root, "the skills there stay in place; docs/moving-from-dsh.md says how to record them.")
+            job.skip(root, "the skills there stay in place; docs/dsh.md says how to record them.")
 
 
 def _other_skill_roots(job: Job, timeline: Path) -> list[Path]:

@@ -21,7 +21,7 @@ C = TypeVar("C", dict[str, Any], list[Any])
 
 MAX_BYTES = 50_000_000
 MAX_YAML_BYTES = 5_000_000
-SETTINGS_STAY = "settings are not carried over; docs/moving-from-dsh.md gives lorelog's name for each."
+SETTINGS_STAY = "settings are not carried over; docs/dsh.md gives lorelog's name for each."
 
 
 @attrs.frozen
