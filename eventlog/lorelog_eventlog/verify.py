@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from hashlib import sha256
+from types import GenericAlias
 from typing import cast
 
 import apsw
-from msgspec import Struct
+from msgspec import Struct, ValidationError, convert, structs
 
 from lorelog_eventlog import progress
 from lorelog_eventlog.database import RESCUE
@@ -23,6 +24,7 @@ from lorelog_eventlog.migrations import DISPUTED, arrivals
 _SALT = re.compile(r"(?:[0-9a-f]{32})?")
 _LAST_MOMENT = 253_402_214_400_000  # the end of the year 9999, past which a time cannot be shown
 _PAGE = 250
+_ROWS = GenericAlias(list, GenericAlias(tuple, tuple(Event.__annotations__.values())))
 _IN_DOUBT = 2  # stands for a `received` flag that the record of arrivals contradicts
 
 
@@ -71,7 +73,7 @@ class Auditor:
         self._tips[chain] = event.n, event.id
         if why := flaw(event):
             self._faults.append(_fault(event, why))
-        elif (event.n, event.prev) != (n + 1, prev):
+        elif event.n != n + 1 or event.prev != prev:
             self._faults.append(_fault(event, f"does not follow event {n} of its chain: one is missing or misplaced"))
         if not why and (digest := text_digest(event.salt, event.reason, event.text)) != event.text_digest:
             self._altered.append((_fault(event, "has a text that does not match its digest"), digest))
@@ -101,9 +103,9 @@ def flaw(event: Event) -> str:
         return "has a text that does not match its digest"
     if event.received not in (0, 1):
         return DISPUTED
-    hashed = event.origin, event.stream, event.change, event.cause, event.actor, event.session, event.subject
+    e = event
     if (
-        "\0" in "".join((*hashed, event.kind, event.reason))
+        "\0" in f"{e.origin}{e.stream}{e.change}{e.cause}{e.actor}{e.session}{e.subject}{e.kind}{e.reason}"
         or not (0 <= event.at < _LAST_MOMENT and 0 < event.v < 1 << 31)
         or (event.received and event.stream != SHARED)
         or (event.stream.startswith(EXPIRING) and event.kind in VERSIONS and event.kind not in EXPIRING_KINDS)
@@ -138,11 +140,11 @@ def require_sound(events: Iterable[Event], name: str, auditor: Auditor | None = 
 
 
 def audited(db: apsw.Connection, name: object) -> Iterator[Event]:
-    """Every event of a log; raises after the last if any was unsound."""
-    auditor = Auditor()
+    """The events of a log, up to the first that cannot be read. Raises in the end if any was unsound."""
+    auditor, is_readable = Auditor(), True
     for event in rows(db):
-        if auditor.add(event):
-            yield cast(Event, event)
+        if is_readable := auditor.add(event) and is_readable:
+            yield event  # type: ignore[misc]
     if faults := auditor.faults():
         raise Error("damaged", f"{name} is damaged: {faults[0]}.", RESCUE)
     if auditor.count != db.execute("SELECT count(*) FROM events").get:
@@ -173,7 +175,10 @@ def rows(db: apsw.Connection) -> Iterator[Event | Fault]:
             yield _fault(page[-1], "is out of order")
             return
         _doubt_flags(db, page)
-        yield from (event if _well_typed(event) else _fault(event, "has a malformed envelope") for event in page)
+        if _well_typed(page):
+            yield from page
+        else:
+            yield from (event if _well_typed([event]) else _fault(event, "has a malformed envelope") for event in page)
         pos, size = page[-1].pos, min(2 * size, _PAGE)
         progress.report(pos, last, "Checking events")
 
@@ -206,11 +211,13 @@ def _names(db: apsw.Connection, pos: int) -> tuple[str, str]:
         return "", ""
 
 
-def _well_typed(event: Event) -> bool:
+def _well_typed(events: list[Event]) -> bool:
     """SQLite lets any column hold any type."""
-    e = event
-    texts = e.origin, e.stream, e.change, e.cause, e.actor, e.session, e.kind, e.subject, e.facts, e.reason, e.text
-    return set(map(type, texts)) == {str} and set(map(type, (e.n, e.at, e.v, e.received))) == {int}
+    try:
+        convert(list(map(structs.astuple, events)), _ROWS)
+    except ValidationError:
+        return False
+    return True
 
 
 def _fault(event: Event, why: str) -> Fault:

@@ -9,10 +9,11 @@ from lorelog_eventlog.events.base import NewEvent, fold_text
 from lorelog_eventlog.events.expiries import AdviceTotals
 from lorelog_eventlog.events.lessons import Advice, Offered
 from lorelog_projections.state import State
-from lorelog_projections.versions import hashed
+from lorelog_projections.versions import at, hashed
 
 A = TypeVar("A", bound=Advice)
 
+FOLDS = ("advice.", "lesson.", "recipe.")
 TABLES = {
     # `held` is whether the session still has it, in its present wording. `failed` is the key of the call it was for.
     "offers": """
@@ -42,9 +43,9 @@ ON CONFLICT DO UPDATE SET held = 1, failed = coalesce(?3, failed), remedy = ?4
 def evolve(db: apsw.Connection, event: Event) -> None:
     match event.kind:
         case "advice.offered":
-            offered, state = cast(Offered, event.body()), State(db)
+            offered = cast(Offered, event.body())
             failed = failed_call(db, event.session) if offered.for_error else None
-            for item in map(state.get, offered.items):
+            for item in (at(db, each, event.pos) for each in offered.items):
                 if isinstance(item, Advice):
                     call = failed if item.id in offered.for_error else None
                     db.execute(_OFFER, (event.session, item.id, call, item.remedy))

@@ -18,6 +18,7 @@ from lorelog_projections.history import moment
 from lorelog_projections.shell_syntax import program
 from lorelog_projections.versions import hashed
 
+FOLDS = ("cause.", "work.stepped")
 TABLES = {
     # `needle` and `lack` are words that a call must hold to be concerned. `item` is the Cause of a learned one.
     "meetings": """
@@ -70,8 +71,6 @@ class KnownCause:
 
 
 def evolve(db: apsw.Connection, event: Event) -> None:
-    if not event.kind.startswith(("cause.", "work.stepped")):
-        return
     if event.subject:
         db.execute("DELETE FROM meetings WHERE item = ? AND item != ''", (event.subject,))
         db.execute("DELETE FROM dismissed_causes WHERE item = ?", (event.subject,))

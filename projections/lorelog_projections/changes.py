@@ -20,6 +20,10 @@ TABLES = {
         CREATE INDEX changes_by_session ON change_spans (session) WHERE NOT routine AND session != '';
         CREATE INDEX changes_by_cause ON change_spans (cause) WHERE cause != '';
     """,
+    # The times of the changes that matter, by stretch of the log. A clock can go back, so time alone orders nothing.
+    "change_times": """
+        CREATE TABLE change_times (stretch INTEGER PRIMARY KEY, earliest INTEGER NOT NULL, latest INTEGER NOT NULL);
+    """,
     "change_kinds": """
         CREATE TABLE change_kinds (kind TEXT, first INTEGER, PRIMARY KEY (kind, first)) WITHOUT ROWID;
     """,
@@ -29,25 +33,47 @@ TABLES = {
     """,
 }
 
-_NOTE_CHANGE = """
-INSERT INTO change_spans VALUES (?1, ?1, ?2, ?3, ?4, ?5, ?6, ?7)
-ON CONFLICT (id) DO UPDATE SET last = ?1, routine = routine AND ?7 RETURNING first
+_STRETCH = 512  # positions
+_FOLD = f"""
+INSERT INTO change_spans
+SELECT pos, pos, change, at, actor, session, cause, instr(:routine, ' ' || kind || ' ') > 0
+FROM events WHERE pos BETWEEN :first AND :last AND NOT received
+ON CONFLICT (id) DO UPDATE SET last = excluded.last, routine = routine AND excluded.routine;
+
+INSERT OR IGNORE INTO change_kinds
+SELECT iif(whole, kind, substr(kind, 1, instr(kind, '.') - 1)), first
+FROM events e CROSS JOIN change_spans c ON c.id = e.change CROSS JOIN (SELECT 0 AS whole UNION ALL SELECT 1)
+WHERE pos BETWEEN :first AND :last AND NOT received;
+
+INSERT INTO change_times SELECT first / {_STRETCH}, at, at FROM change_spans
+WHERE NOT routine AND first >= (SELECT first FROM change_spans WHERE id = :change)
+ON CONFLICT DO UPDATE SET earliest = min(earliest, excluded.earliest), latest = max(latest, excluded.latest);
 """
 
 
-def evolve(db: apsw.Connection, event: Event) -> None:
-    row = event.pos, event.change, event.at, event.actor, event.session, event.cause, KINDS[event.kind].ROUTINE
-    first = db.execute(_NOTE_CHANGE, row).get
-    noun = event.kind.partition(".")[0]
-    db.execute("INSERT OR IGNORE INTO change_kinds VALUES (?1, ?3), (?2, ?3)", (event.kind, noun, first))
-    if event.kind == "change.undone" and not cast(Undone, event.body()).partly:
-        db.execute("INSERT INTO undos VALUES (?, ?, ?)", (event.pos, event.subject, event.change))
+def evolve(db: apsw.Connection, events: list[Event]) -> None:
+    """The events are all of this store's own in a span of the log."""
+    routine = "".join(f" {kind} " for kind in {event.kind for event in events} if KINDS[kind].ROUTINE)
+    db.execute(_FOLD, {"first": events[0].pos, "last": events[-1].pos, "change": events[0].change, "routine": routine})
+    for event in events:
+        if event.kind == "change.undone" and not cast(Undone, event.body()).partly:
+            db.execute("INSERT INTO undos VALUES (?, ?, ?)", (event.pos, event.subject, event.change))
 
 
 def drop(db: apsw.Connection, positions: list[int]) -> None:
     """Take out the changes whose events, at these positions, have been deleted."""
     for table in ("change_spans", "change_kinds"):
         db.execute(f"DELETE FROM {table} WHERE first IN (SELECT value FROM json_each(?))", (str(positions),))
+
+
+def span_of(db: apsw.Connection, since: int | None, until: int | None) -> tuple[int, int]:
+    """Two positions between which all the changes that matter from a period begin."""
+    query = """
+        SELECT coalesce(min(stretch), 0), coalesce(max(stretch) + 1, 0) FROM change_times
+        WHERE coalesce(latest >= ?, 1) AND coalesce(earliest <= ?, 1)
+    """
+    first, end = db.execute(query, (since, until)).get
+    return first * _STRETCH, end * _STRETCH - 1
 
 
 def latest(db: apsw.Connection, kind: str) -> int:

@@ -17,6 +17,7 @@ from lorelog_eventlog.log import select
 
 B = TypeVar("B", bound=Body | None)
 
+FOLDS = (STORED,)
 TABLES = {
     "contents": """
         CREATE TABLE contents (
@@ -30,9 +31,9 @@ TABLES = {
 _loaded: WeakValueDictionary[tuple[apsw.Connection, int, bytes, bool], File] = WeakValueDictionary()
 
 
-def evolve(db: apsw.Connection, event: Event) -> None:
+def evolve(db: apsw.Connection, events: list[Event]) -> None:
     """It sees received events too. The first to use an id keeps it, so no later one can alter a version."""
-    if event.kind == STORED:
+    for event in events:
         digest = sha256(cast(Content, event.body()).file().data).digest()
         row = event.subject, event.pos, digest, event.stream == SHARED
         db.execute("INSERT OR IGNORE INTO contents VALUES (?, ?, ?, ?)", row)
@@ -60,6 +61,8 @@ def set_aside(db: apsw.Connection, new_events: list[NewEvent], stream_of: Callab
 
 def filled(db: apsw.Connection, body: B, pos: int) -> B:
     """The body of the event at a position, with its files. One that a salvage could not save is left out."""
+    if not isinstance(body, (Skill, Proposal)):
+        return body
     return _with_files(body, lambda file: _load(db, file, pos) if file.stored else file)
 
 

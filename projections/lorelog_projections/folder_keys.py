@@ -15,6 +15,7 @@ from lorelog_eventlog.events.projects import CheckoutSeen, ProjectMerge
 
 T = TypeVar("T", bound=Item)
 
+FOLDS = ("checkout.seen",)
 TABLES = {
     # `full` is the same on every machine, and `here` is what this store calls it.
     "folder_keys": """
@@ -26,7 +27,7 @@ TABLES = {
 
 
 def evolve(db: apsw.Connection, event: Event) -> None:
-    if event.kind == "checkout.seen" and event.stream == SHARED:
+    if event.stream == SHARED:
         seen = cast(CheckoutSeen, event.body())
         made = int(next(iter(re.findall(r"\d{1,19}", seen.born)), 0)) // 1_000_000
         full = f"{seen.project} (from {time.strftime('%Y-%m-%d %H:%M:%S', time.gmtime(made // 1000))}.{made % 1000:03})"

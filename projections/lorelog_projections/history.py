@@ -16,7 +16,7 @@ from lorelog_eventlog.events.reviews import Quote
 from lorelog_eventlog.events.skills import STORED
 from lorelog_eventlog.log import select
 from lorelog_projections import versions
-from lorelog_projections.changes import undone_by
+from lorelog_projections.changes import span_of, undone_by
 
 ID_PREFIX = re.compile(r"[0-9a-f]{4,16}")
 
@@ -129,14 +129,16 @@ def find(db: apsw.Connection, wanted: Filter, pos: int, limit: int = -1) -> list
         "actor = ?": wanted.actor,
         "session = ? AND session != ''": wanted.session,
         "cause = ? AND cause != ''": wanted.cause,
-        "at >= ?": wanted.since,
-        "at <= ?": wanted.until,
+        "+at >= ?": wanted.since,
+        "+at <= ?": wanted.until,
     }
     given = {test: value for test, value in tests.items() if value is not None}
     source = "change_spans k" if wanted.kind is None else "change_kinds k JOIN change_spans USING (first)"
-    where = " AND ".join([*given, "k.first <= ?", "1" if wanted.routine else "NOT routine"])
+    is_timed = not wanted.routine and (wanted.since, wanted.until) != (None, None)
+    first, last = span_of(db, wanted.since, wanted.until) if is_timed else (0, pos)
+    where = " AND ".join([*given, "k.first BETWEEN ? AND ?", "1" if wanted.routine else "NOT routine"])
     query = f"SELECT k.first, id FROM {source} WHERE {where} ORDER BY k.first DESC LIMIT ?"
-    return list(db.execute(query, (*given.values(), pos, limit)))
+    return list(db.execute(query, (*given.values(), first, min(pos, last), limit)))
 
 
 def touching(db: apsw.Connection, item: str, after: int, pos: int, limit: int = -1) -> list[str]:

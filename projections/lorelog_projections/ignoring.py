@@ -8,6 +8,7 @@ from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.events.ignoring import Ignoring
 from lorelog_projections.projects import KEYS
 
+FOLDS = ("project.", "session.")
 TABLES = {
     "ignored_projects": """
         CREATE TABLE ignored_projects (project TEXT NOT NULL, since INTEGER NOT NULL, until INTEGER);

@@ -28,6 +28,7 @@ _STILL_WAITING = f"""
 UPDATE heads SET shown = '{WAITING}' WHERE item = ? AND (SELECT change FROM events WHERE pos = heads.pos) = ?
 """
 
+FOLDS = (*VERSION_KINDS, "merge.")
 TABLES = {
     "heads": """
         CREATE TABLE heads (

@@ -15,6 +15,7 @@ from lorelog_projections.versions import hashed
 
 USEFUL = 3  # a note that this many sessions have recalled is given to its project's sessions unasked
 
+FOLDS = ("advice.", "session.", "note.replaced", "recall.")
 TABLES = {
     # `held` is 0 once a compaction or a new wording has taken the note from the session.
     "notes_given": """

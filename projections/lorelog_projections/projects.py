@@ -13,6 +13,7 @@ import apsw
 if TYPE_CHECKING:
     from lorelog_eventlog.envelope import Event
 
+FOLDS = ("",)
 TABLES = {
     "checkouts": """
         CREATE TABLE checkouts (

@@ -4,6 +4,7 @@ It lies in learning.db, so it changes in the same transaction as the log, and a 
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 
 import apsw
@@ -22,6 +23,7 @@ Recalled = Note | Advice
 SCOPE, KEYWORD, SUBJECT = "@", "#", "^"
 ALL = ""  # every item is counted under this term
 
+FOLDS = tuple(f"{kind.NOUN}." for kind in LEARNED if issubclass(kind, Recalled))
 TABLES = {
     # `terms` has a space on each side of each term. `keywords` is JSON: for each keyword, the terms that it needs.
     "recall_items": """
@@ -44,31 +46,24 @@ TABLES = {
     """,
 }
 
-_PREFIXES = tuple(f"{kind.NOUN}." for kind in LEARNED if issubclass(kind, Recalled))
 _SEPARATOR = re.compile(r"[,;，；、]")
 
-# Each takes the noun, the terms as JSON, the project and the position.
-_ADD = """
-INSERT INTO recall_postings SELECT :noun, value, :project, :pos FROM json_each(:terms) WHERE value != '';
-INSERT INTO recall_terms SELECT :noun, value, 1 FROM json_each(:terms) WHERE 1
-ON CONFLICT DO UPDATE SET items = items + 1;
-"""
 _THOSE = "noun = :noun AND term IN (SELECT value FROM json_each(:terms))"
 _REMOVE = f"""
 DELETE FROM recall_postings WHERE {_THOSE} AND project = :project AND pos = :pos;
 DELETE FROM recall_terms WHERE {_THOSE} AND items = 1;
 UPDATE recall_terms SET items = items - 1 WHERE {_THOSE};
 """
+_COUNT = "INSERT INTO recall_terms VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET items = items + excluded.items"
+_DROP = "DELETE FROM recall_items WHERE item IN (SELECT value FROM json_each(?)) RETURNING noun, terms, project, pos"
 
 
-def evolve(db: apsw.Connection, event: Event) -> None:
-    if not event.kind.startswith(_PREFIXES):
-        return
-    gone = db.execute("DELETE FROM recall_items WHERE item = ? RETURNING noun, terms, project, pos", (event.subject,))
-    for noun, held, project, pos in gone.fetchall():
+def evolve(db: apsw.Connection, events: list[Event]) -> None:
+    """Only the last word on each item counts."""
+    latest = {event.subject: event for event in events}
+    for noun, held, project, pos in db.execute(_DROP, (as_json(list(latest)),)).fetchall():
         db.execute(_REMOVE, {"noun": noun, "terms": as_json([ALL, *str(held).split()]), "project": project, "pos": pos})
-    if isinstance(item := event.body(), Recalled):
-        _add(db, event.pos, event.subject, item)
+    _add(db, ((e.pos, e.subject, item) for e in latest.values() if isinstance(item := e.body(), Recalled)))
 
 
 def of(items: Iterable[Recalled]) -> apsw.Connection:
@@ -76,8 +71,7 @@ def of(items: Iterable[Recalled]) -> apsw.Connection:
     db = apsw.Connection(":memory:")
     with db:
         db.execute("".join(TABLES.values()))
-        for pos, item in enumerate(items):
-            _add(db, pos, item.id, item)
+        _add(db, ((pos, item.id, item) for pos, item in enumerate(items)))
     return db
 
 
@@ -89,7 +83,19 @@ def as_json(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
-def _add(db: apsw.Connection, pos: int, item_id: str, item: Recalled) -> None:
+def _add(db: apsw.Connection, items: Iterable[tuple[int, str, Recalled]]) -> None:
+    postings: dict[tuple[str, str], list[tuple[int, int]]] = defaultdict(list)
+    for pos, item_id, item in items:
+        place = hashed(item.project), pos
+        for term in (ALL, *_index(db, pos, item_id, item)):
+            postings[item.NOUN, term].append(place)
+    db.executemany(_COUNT, [(*key, len(places)) for key, places in postings.items()])
+    in_order = (key + place for key in sorted(postings) if key[1] != ALL for place in sorted(postings[key]))
+    db.executemany("INSERT INTO recall_postings VALUES (?, ?, ?, ?)", in_order)
+
+
+def _index(db: apsw.Connection, pos: int, item_id: str, item: Recalled) -> list[str]:
+    """Returns the terms that it is filed under."""
     plain = terms_of("\n".join(item.passages))
     held, keywords = {*plain, *(SUBJECT + term for term in plain[:1])}, []
     if isinstance(item, Advice):
@@ -100,7 +106,7 @@ def _add(db: apsw.Connection, pos: int, item_id: str, item: Recalled) -> None:
     project, offered, listed = hashed(item.project), not item.held and getattr(item, "enabled", True), sorted(held)
     row = pos, item_id, item.NOUN, project, offered, pinned, expires, len(plain), f" {' '.join(listed)} "
     db.execute("INSERT INTO recall_items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, as_json(keywords)))
-    db.execute(_ADD, {"noun": item.NOUN, "terms": as_json([ALL, *listed]), "project": project, "pos": pos})
+    return listed
 
 
 def _keywords(item: Advice) -> list[str]:

@@ -11,34 +11,36 @@ from lorelog_projections.changes import is_undo
 from lorelog_projections.contents import filled
 from lorelog_projections.versions import ended_by, hashed
 
+FOLDS = tuple(ITEM_KINDS - ADJUSTMENTS)
 TABLES = {"refusals": "CREATE TABLE refusals (outcome INTEGER PRIMARY KEY, change TEXT NOT NULL);"}
 
 
 def evolve(db: apsw.Connection, event: Event) -> None:
-    if event.actor not in ("user", "external") or event.kind not in ITEM_KINDS or event.kind in ADJUSTMENTS:
+    if event.actor not in ("user", "external"):
         return
-    before, after = ended_by(db, event), filled(db, event.body(), event.pos)
-    refused: list[str] = []
-    if isinstance(before, Proposal):
-        if event.kind == "proposal.rejected" or is_undo(db, event.change):
-            refused += map(_as_draft, before.edits)
-    elif isinstance(before, Learned):
-        if after is None or is_undo(db, event.change):
-            refused.append(Edit(after=before).dedupe_key)
-    elif isinstance(after, Learned) and is_undo(db, event.change):
-        refused.append(Edit(before=after.with_fields(id=event.subject)).dedupe_key)
-    db.executemany("REPLACE INTO refusals VALUES (?, ?)", [(hashed(outcome), event.change) for outcome in refused])
+    after, undoes = filled(db, event.body(), event.pos), is_undo(db, event.change)
+    if after is None or undoes:
+        before, refused = ended_by(db, event), []
+        if isinstance(before, Proposal):
+            refused = [*map(_as_draft, before.edits)] if undoes or event.kind == "proposal.rejected" else []
+        elif isinstance(before, Learned):
+            refused = [Edit(after=before).dedupe_key]
+        elif isinstance(after, Learned):
+            refused = [Edit(before=after.with_fields(id=event.subject)).dedupe_key]
+        db.executemany("REPLACE INTO refusals VALUES (?, ?)", [(hashed(outcome), event.change) for outcome in refused])
     if isinstance(after, Learned):
-        db.execute("DELETE FROM refusals WHERE outcome IN (?, ?)", _outcomes(Edit(after=after)))
+        db.executemany("DELETE FROM refusals WHERE outcome = ?", zip(_outcomes(Edit(after=after))))
 
 
 def refused_by(db: apsw.Connection, edit: Edit) -> str:
     """The change in which a person turned this outcome down, or ""."""
-    return db.execute("SELECT change FROM refusals WHERE outcome IN (?, ?) LIMIT 1", _outcomes(edit)).get or ""
+    found = (db.execute("SELECT change FROM refusals WHERE outcome = ?", (each,)).get for each in _outcomes(edit))
+    return next(filter(None, found), "")
 
 
-def _outcomes(edit: Edit) -> tuple[int, int]:
-    return hashed(edit.dedupe_key), hashed(_as_draft(edit))
+def _outcomes(edit: Edit) -> list[int]:
+    key = hashed(edit.dedupe_key)
+    return [key, hashed(_as_draft(edit))] if isinstance(edit.after, Advice) else [key]
 
 
 def _as_draft(edit: Edit) -> str:

@@ -9,6 +9,7 @@ from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.events.reviews import Called, Finished, Job
 from lorelog_eventlog.log import select
 
+FOLDS = ("advice.", "call.", "review.", "session.")
 TABLES = {
     "session_marks": """
         CREATE TABLE session_marks (pos INTEGER PRIMARY KEY, session TEXT NOT NULL, kind TEXT NOT NULL);

@@ -19,6 +19,7 @@ DAY = 86_400_000
 MAX_DAYS = 365  # no setting lets an error count for longer, so older tallies are dropped
 MAX_EVIDENCE = 10
 
+FOLDS = ("error.", "work.", "call.", "rule.")
 TABLES = {
     # One cause, for one call, in one project, since that call last succeeded.
     "tallies": """
@@ -56,6 +57,9 @@ TABLES = {
 }
 
 _OF_CALL = f"key = ? AND tool = ? AND arguments = ? AND coalesce(project IN {KEYS}, 1)"
+# REPLACE would do for both, but SQLite then copies each page first, in case it has to take the statement back.
+_NEW_TALLY = "INSERT INTO tallies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_RECOUNT = "UPDATE tallies SET project = ?3, sample = ?7, count = ?8, at = ?9, evidence = ?10 WHERE id = ?1"
 
 
 @attrs.frozen
@@ -121,16 +125,17 @@ def cited(db: apsw.Connection) -> list[str]:
 
 def _count(db: apsw.Connection, event: Event, error: Occurred) -> None:
     call, tally_id, at = error.call, _tally_id(db, error.call, error.project, error.cause), error.when or event.at
+    key = key_of(call)
     _reset(db, "at < ?", event.at - MAX_DAYS * DAY)
     if not error.retest:
-        earlier = db.execute("SELECT evidence FROM tallies WHERE id = ?", (tally_id,)).get or ""
-        evidence = " ".join([*earlier.split(), event.change][-min(error.count, MAX_EVIDENCE) :])
-        row = tally_id, key_of(call), error.project, call.tool, call.arguments, error.cause, error.sample
-        db.execute("REPLACE INTO tallies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, error.count, at, evidence))
+        earlier = db.execute("SELECT evidence FROM tallies WHERE id = ?", (tally_id,)).get
+        evidence = " ".join([*(earlier or "").split(), event.change][-min(error.count, MAX_EVIDENCE) :])
+        row = tally_id, key, error.project, call.tool, call.arguments, error.cause, error.sample
+        db.execute(_NEW_TALLY if earlier is None else _RECOUNT, (*row, error.count, at, evidence))
     if not error.when:
         db.execute("REPLACE INTO session_failures VALUES (?, ?, 0, ?)", (tally_id, event.session, event.pos))
         query = f"UPDATE rules SET used = ?, renewed = ? WHERE key = ? AND coalesce(project IN {KEYS}, 1)"
-        db.execute(query, (event.pos, at, key_of(call), error.project))
+        db.execute(query, (event.pos, at, key, error.project))
     if error.call_id:
         db.execute("INSERT OR IGNORE INTO call_ids VALUES (?)", (hashed(f"{event.session}\n{error.call_id}"),))
 
@@ -151,8 +156,9 @@ def _track(db: apsw.Connection, event: Event) -> None:
 
 
 def _reset(db: apsw.Connection, where: str, *values: str | int | None) -> None:
-    gone = db.execute(f"DELETE FROM tallies WHERE {where} RETURNING id", values).fetchall()
-    db.executemany("DELETE FROM session_failures WHERE tally = ?", gone)
+    if gone := db.execute(f"SELECT id FROM tallies WHERE {where}", values).fetchall():
+        db.executemany("DELETE FROM tallies WHERE id = ?", gone)
+        db.executemany("DELETE FROM session_failures WHERE tally = ?", gone)
 
 
 def _reach(rule: Rule) -> str | None:

@@ -8,6 +8,7 @@ from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.events.sharing import FileSeen
 from lorelog_eventlog.log import select
 
+FOLDS = ("share.seen",)
 TABLES = {
     "shared_files": """
         CREATE TABLE shared_files (
@@ -18,9 +19,8 @@ TABLES = {
 
 
 def evolve(db: apsw.Connection, event: Event) -> None:
-    if event.kind == "share.seen":
-        seen = cast(FileSeen, event.body())
-        db.execute("REPLACE INTO shared_files VALUES (?, ?, ?)", (seen.checkout, seen.name, event.pos))
+    seen = cast(FileSeen, event.body())
+    db.execute("REPLACE INTO shared_files VALUES (?, ?, ?)", (seen.checkout, seen.name, event.pos))
 
 
 def seen_in(db: apsw.Connection, checkouts: set[str]) -> list[FileSeen]:

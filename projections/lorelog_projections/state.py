@@ -43,8 +43,7 @@ class State:
     def get(self, item_id: str) -> Item | None:
         if item_id in self._drafted:
             return self._drafted[item_id]
-        where = f"v.pos = (SELECT max(pos) FROM item_versions WHERE item = ? AND pos <= ?) AND {self._live}"
-        return next(iter(versions.select(self.db, where, item_id, self.pos)), None)
+        return versions.at(self.db, item_id, self.pos)
 
     def all(self, kind: type[T]) -> list[T]:
         """The live items of one type, least recently written first."""

@@ -1,8 +1,10 @@
 """Keeps the derived tables of learning.db up to date with its events."""
 
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from itertools import groupby, islice
 from operator import attrgetter
 from types import ModuleType
 
@@ -37,11 +39,11 @@ from lorelog_projections import (
 )
 
 VERSION = 3  # raise it in a release that changes any `evolve`
-# Later ones may read earlier ones.
-PROJECTIONS = (
-    changes,
-    contents,
-    versions,
+# Each folds the kinds that begin with one of its `FOLDS`. These take a page of events at once, and go first, so the
+# others must read them as of a position.
+_BY_PAGE = (contents, versions, recall)
+# These take one event at a time. Later ones may read earlier ones.
+_BY_EVENT = (
     projects,
     folder_keys,
     refusals,
@@ -49,14 +51,17 @@ PROJECTIONS = (
     advice,
     causes,
     triggers,
-    recall,
     note_uses,
     reviews,
     ignoring,
     sharing,
     merges,
 )
+_SEE_OWN = (*_BY_PAGE, *_BY_EVENT)
 _SEE_RECEIVED = (contents, folder_keys, merges)
+PROJECTIONS = (changes, *_SEE_OWN)
+_PAGE = 2000  # events
+_CACHE = 64_000  # KiB
 TABLES: dict[str, str] = {name: sql for projection in PROJECTIONS for name, sql in projection.TABLES.items()}
 # Tables with another stamp were made by code with other kinds, fields or tables, and are made again.
 STAMP = zlib.crc32(f"{VERSION} {TABLES} {format_1.SCHEMA} {vocabulary()}".encode())
@@ -80,24 +85,42 @@ WHERE pos > ? AND NOT received ORDER BY pos DESC
 
 def evolve(db: apsw.Connection, events: Iterable[Event], expired: int = 0) -> None:
     """Fold in the events that follow those already folded. Bookkeeping up to `expired` is only listed."""
-    pos = None
-    for (_, received), run in groupby(events, attrgetter("change", "received")):
-        change = list(run)
-        pos = change[-1].pos
-        projections: Sequence[ModuleType] = _SEE_RECEIVED if received else PROJECTIONS
-        # A change from a later release waits whole for an upgrade, though others may use the files that it stored.
-        if received and (found := next(filter(None, map(Event.novelty, change)), "")):
-            merges.note_unread(db, change, found)
-            change, projections = [event for event in change if not event.novelty()], (contents,)
-        for event in change:
-            for projection in (changes,) if event.pos <= expired and _expires(event) else projections:
-                projection.evolve(db, event)
-    if pos:
-        db.execute("UPDATE meta SET value = ? WHERE name = 'projected'", (pos,))
+    part: list[Event] = []
+    for received, run in groupby(events, attrgetter("received")):
+        if received:
+            for _, change in groupby(run, attrgetter("change")):
+                _fold_received(db, part := list(change))
+        else:
+            while page := list(islice(run, _PAGE)):
+                changes.evolve(db, part := page)
+                _fold(db, [e for e in page if e.pos > expired or e.kind not in EXPIRING_KINDS], _SEE_OWN)
+    if part:
+        db.execute("UPDATE meta SET value = ? WHERE name = 'projected'", (part[-1].pos,))
 
 
-def _expires(event: Event) -> bool:
-    return event.kind in EXPIRING_KINDS and not event.received
+def _fold_received(db: apsw.Connection, change: list[Event]) -> None:
+    """A change from a later release waits whole for an upgrade, though others may use the files that it stored."""
+    if found := next(filter(None, map(Event.novelty, change)), ""):
+        merges.note_unread(db, change, found)
+        _fold(db, [event for event in change if not event.novelty()], (contents,))
+    else:
+        _fold(db, change, _SEE_RECEIVED)
+
+
+def _fold(db: apsw.Connection, events: list[Event], among: tuple[ModuleType, ...]) -> None:
+    kinds = {event.kind for event in events}
+    for projection in _BY_PAGE:
+        if taken := {kind for kind in kinds if projection in _takers(kind, among, _BY_PAGE)}:
+            projection.evolve(db, [event for event in events if event.kind in taken])
+    takers = {kind: _takers(kind, among, _BY_EVENT) for kind in kinds}
+    for event in events:
+        for projection in takers[event.kind]:
+            projection.evolve(db, event)
+
+
+@cache
+def _takers(kind: str, among: tuple[ModuleType, ...], stage: tuple[ModuleType, ...]) -> list[ModuleType]:
+    return [projection for projection in stage if projection in among and kind.startswith(projection.FOLDS)]
 
 
 def summaries(db: apsw.Connection) -> list[NewEvent]:
@@ -152,8 +175,11 @@ def read_only(db: apsw.Connection) -> Error | None:
     return None
 
 
-def catch_up(db: apsw.Connection, *, afresh: bool = False) -> None:
-    """Bring the file and its tables up to date, within a write transaction."""
+def catch_up(db: apsw.Connection, *, afresh: bool = False, events: Iterable[Event] | None = None) -> None:
+    """Bring the file and its tables up to date, within a write transaction.
+
+    With `afresh`, a caller that goes through all the `events` anyway can pass them on.
+    """
     if refusal := write_refusal(db):
         raise refusal
     migrations.migrate(db, "learning")
@@ -163,7 +189,19 @@ def catch_up(db: apsw.Connection, *, afresh: bool = False) -> None:
         format_1.drop(db)
         db.execute("".join(f"DROP TABLE IF EXISTS {name};" for name in TABLES) + SCHEMA)
         projected = 0
-    evolve(db, _events_after(db, projected, last), horizon(db))
+    with large_cache(db):
+        evolve(db, events or _events_after(db, projected, last), horizon(db))
+
+
+@contextmanager
+def large_cache(db: apsw.Connection) -> Iterator[None]:
+    """Ids are random, so a replay keeps returning to every page of their indexes."""
+    usual = db.pragma("cache_size")
+    db.pragma("cache_size", -_CACHE)
+    try:
+        yield
+    finally:
+        db.pragma("cache_size", usual)
 
 
 def _events_after(db: apsw.Connection, pos: int, last: int) -> Iterator[Event]:

@@ -10,6 +10,7 @@ from lorelog_projections.projects import KEYS
 if TYPE_CHECKING:
     from lorelog_eventlog.envelope import Event
 
+FOLDS = ("lesson.",)
 TABLES = {
     "lesson_triggers": """
         CREATE TABLE lesson_triggers (
@@ -28,8 +29,6 @@ AND (project = '' OR coalesce(project IN {KEYS}, 1))
 
 
 def evolve(db: apsw.Connection, event: "Event") -> None:
-    if not event.kind.startswith("lesson."):
-        return
     from lorelog_projections.shell_match import named
     from lorelog_projections.shell_syntax import program
 

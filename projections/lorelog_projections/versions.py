@@ -5,8 +5,10 @@ its `node`, the roundest binary number inside it, and only one node of each roun
 """
 
 from hashlib import sha256
+from typing import cast
 
 import apsw
+import msgspec
 
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.events import ADJUSTMENTS, ENDINGS, ITEM_KINDS, join
@@ -15,6 +17,7 @@ from lorelog_projections.contents import filled
 
 LIVE = 0  # the node of a span that has not ended
 
+FOLDS = tuple(ITEM_KINDS)
 TABLES = {
     "item_versions": """
         CREATE TABLE item_versions (
@@ -33,23 +36,31 @@ SELECT v.pos, e.kind, e.v, e.facts, t.text, v.item, a.change, a.actor, a.session
 FROM item_versions v CROSS JOIN events e ON e.pos = v.pos CROSS JOIN events a ON a.pos = v.author
 LEFT JOIN texts t ON t.pos = v.pos
 """
+_AUTHOR, _UNTIL, _NODE = 4, 5, 6  # columns
+_LIVE_OF = """
+SELECT v.* FROM json_each(?) CROSS JOIN item_versions v
+WHERE v.pos = (SELECT max(pos) FROM item_versions WHERE item = value) AND until IS NULL
+"""
 
 
-def evolve(db: apsw.Connection, event: Event) -> None:
-    if event.kind not in ITEM_KINDS:
-        return
-    author = event.pos
-    last = db.execute(
-        "SELECT pos, author, until FROM item_versions WHERE item = ? ORDER BY pos DESC LIMIT 1", (event.subject,)
-    ).get
-    if last and last[2] is None:
-        node = _node(last[0], event.pos - 1)
-        db.execute("UPDATE item_versions SET until = ?, node = ? WHERE pos = ?", (event.pos, node, last[0]))
-        if event.kind in ADJUSTMENTS:
-            author = last[1]
-    if isinstance(item := filled(db, event.body(), event.pos), Item):
-        row = event.pos, event.subject, item.NOUN, hashed(f"{item.NOUN} {item.key}"), author, LIVE, item.held
-        db.execute("INSERT INTO item_versions VALUES (?, ?, ?, ?, ?, NULL, ?, ?)", row)
+def evolve(db: apsw.Connection, events: list[Event]) -> None:
+    """A version that begins and ends among these events is written once."""
+    subjects = msgspec.json.encode({event.subject for event in events}).decode()
+    live = {row[1]: list(row) for row in db.execute(_LIVE_OF, (subjects,))}
+    earlier, rows = list(live.values()), []
+    for event in events:
+        author = pos = event.pos
+        if last := live.pop(event.subject, None):
+            last[_UNTIL], last[_NODE] = pos, _node(last[0], pos - 1)
+            if event.kind in ADJUSTMENTS:
+                author = last[_AUTHOR]
+        if item := cast("Item | None", filled(db, event.body(), pos)):
+            row = [pos, event.subject, item.NOUN, hashed(f"{item.NOUN} {item.key}"), author, None, LIVE, item.held]
+            live[event.subject] = row
+            rows.append(row)
+    ended = [(row[_UNTIL], row[_NODE], row[0]) for row in earlier]
+    db.executemany("UPDATE item_versions SET until = ?, node = ? WHERE pos = ?", ended)
+    db.executemany("INSERT INTO item_versions VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
 
 def _node(first: int, last: int) -> int:
@@ -78,10 +89,15 @@ def _item(db: apsw.Connection, pos: int, kind: str, v: int, facts: str, text: st
     return filled(db, item, pos)
 
 
+def at(db: apsw.Connection, item: str, pos: int) -> Item | None:
+    """The version that was live at a position."""
+    where = "v.pos = (SELECT max(pos) FROM item_versions WHERE item = ?1 AND pos <= ?2) AND coalesce(v.until > ?2, 1)"
+    return next(iter(select(db, where, item, pos)), None)
+
+
 def ended_by(db: apsw.Connection, event: Event) -> Item | None:
     """The version that an event replaced or removed."""
-    where = "v.pos = (SELECT max(pos) FROM item_versions WHERE item = ?1 AND pos < ?2) AND v.until = ?2"
-    return next(iter(select(db, where, event.subject, event.pos)), None)
+    return at(db, event.subject, event.pos - 1)
 
 
 def hashed(key: str) -> int:
@@ -89,8 +105,16 @@ def hashed(key: str) -> int:
     return int.from_bytes(sha256(key.encode(errors="replace")).digest()[:8], signed=True)
 
 
-def replay(db: apsw.Connection) -> dict[str, Item]:
-    """The live items by id, straight from the events and without provenance: what the table must agree with."""
-    query = "SELECT subject, pos, kind, v, facts, text FROM events LEFT JOIN texts USING (pos) WHERE NOT received"
-    latest = {row[0]: row[1:] for row in db.execute(query) if row[2] in ITEM_KINDS}
-    return {item: _item(db, *stored) for item, stored in latest.items() if stored[1] not in ENDINGS}
+def agree_with_log(db: apsw.Connection) -> bool:
+    """Whether the live versions are each item's last event, unless that ended it."""
+    query = f"""
+        WITH logged AS (
+            SELECT subject, pos FROM (
+                SELECT subject, max(pos) AS pos, kind FROM events
+                WHERE kind IN {tuple(ITEM_KINDS)} AND NOT received GROUP BY subject
+            ) WHERE kind NOT IN {tuple(ENDINGS)}
+        ), live AS (SELECT item, pos FROM item_versions WHERE node = {LIVE})
+        SELECT NOT EXISTS (SELECT * FROM logged EXCEPT SELECT * FROM live)
+           AND NOT EXISTS (SELECT * FROM live EXCEPT SELECT * FROM logged)
+    """
+    return bool(db.execute(query).get)

@@ -13,7 +13,9 @@ import lorelog
 from acts import projected
 from lorelog.store import writer_of
 from lorelog.subjects.audit import live_items
-from lorelog_projections import memory_file, tables, versions
+from lorelog_eventlog.events import ITEM_KINDS
+from lorelog_eventlog.log import select
+from lorelog_projections import contents, memory_file, tables
 
 entries = st.sampled_from(["alpha", "Alpha.", "beta one", "beta two", "汉字 😀", "two\nlines", "x" * 40])
 targets = st.sampled_from(["memory", "user"])
@@ -25,6 +27,12 @@ picks = st.integers(0, 50)
 operations = st.builds(
     lorelog.Operation, st.sampled_from(["add", "add", "replace", "remove"]), entries, entries, targets
 )
+
+
+def replay(db):
+    """The live items, straight from the events."""
+    latest = {event.subject: event for event in select(db, "NOT received ORDER BY pos") if event.kind in ITEM_KINDS}
+    return {item: contents.filled(db, e.body(), e.pos) for item, e in latest.items() if e.body()}
 
 
 def items(store):
@@ -153,9 +161,7 @@ class Commands(RuleBasedStateMachine):
         latest = next(self.store.log())
         self.was_live[latest.id] = live = items(self.store)
         with writer_of(self.store).read() as state:
-            assert {k: v.fields() for k, v in versions.replay(state.db).items()} == {
-                k: v.fields() for k, v in live.items()
-            }
+            assert {k: v.fields() for k, v in replay(state.db).items()} == {k: v.fields() for k, v in live.items()}
             for target, name in memory_file.NAMES.items():
                 on_disk = (self.folder / "memories" / name).read_text()
                 assert on_disk == memory_file.render(state.entries(target))

@@ -14,7 +14,7 @@ from lorelog.transcripts.index import rebuild_index
 from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import NewEvent
-from lorelog_eventlog.log import head
+from lorelog_eventlog.log import Log, head
 from lorelog_eventlog.reasons import because
 from lorelog_eventlog.verify import audited
 from lorelog_projections import tables
@@ -29,7 +29,7 @@ class Rebuilt:
 def rebuild(writer: Writer) -> Rebuilt:
     """Outside edits are recorded first, so none is lost. Missing files come back."""
     problems = []
-    check_logs(writer)
+    _check(writer.transcripts)
     if writer.events.exists:
         with writer.exclusive():
             problems = project(writer)
@@ -50,17 +50,20 @@ def rebuild(writer: Writer) -> Rebuilt:
 
 
 def check_logs(writer: Writer) -> None:
-    """Refuse a damaged log before any file is written from it, since the files may be the better copy."""
-    for log in (writer.events, writer.transcripts):
-        with log.reading() as db:
-            deque(audited(db, log.path), maxlen=0)
+    _check(writer.events)
+    _check(writer.transcripts)
+
+
+def _check(log: Log) -> None:
+    with log.reading() as db:
+        deque(audited(db, log.path), maxlen=0)
 
 
 def project(writer: Writer) -> list[Error]:
-    """Make the tables and files of a learning.db that is known to be sound."""
+    """Make the tables and files of learning.db. A damaged log is refused, since the files may be the better copy."""
     with writer.exclusive():
         with writer.events.writing() as db:
-            tables.catch_up(db, afresh=True)
+            tables.catch_up(db, afresh=True, events=audited(db, writer.events.path))
         return restore_files(writer)
 
 

@@ -7,12 +7,12 @@ from operator import attrgetter
 
 import apsw
 import attrs
+from msgspec import msgpack
 
 from lorelog.core.home import ERASING, LEARNING_DB
 from lorelog.decide.skill_edits import awaits_removal
 from lorelog.files.working_copy import EVERYTHING
 from lorelog.meaning import vectors
-from lorelog.subjects.audit import live_items
 from lorelog.subjects.transcripts import Transcripts
 from lorelog.writer import Writer
 from lorelog_eventlog import migrations, progress
@@ -25,7 +25,6 @@ from lorelog_eventlog.verify import Auditor, Fault, is_known, rows
 from lorelog_projections import format_1, history, stand_in, tables, versions
 from lorelog_projections.history import Change, Filter
 from lorelog_projections.search import sessions
-from lorelog_projections.state import State
 
 _REBUILD = "Run `lorelog rebuild`."
 
@@ -144,7 +143,7 @@ def _check_log(log: Log, db: apsw.Connection, verdict: Verdict, known: str | Non
         verdict.add(log.path, f"In {log.path.name}, {fault}.", RESCUE, fault.event)
     if not faults and (pos := db.execute("SELECT min(pos) FROM texts WHERE pos NOT IN (SELECT pos FROM events)").get):
         verdict.add(log.path, f"In {log.path.name}, {Fault(pos, '', '', 'is missing, but its text is there')}.", RESCUE)
-    with verdict.catching(log.path):
+    with verdict.catching(log.path), tables.large_cache(db):
         log.check_pages()
     return auditor.head, found
 
@@ -172,21 +171,20 @@ def _definitions(db: apsw.Connection) -> set[tuple[str, str, str]]:
 
 
 def _table_problems(copy: apsw.Connection) -> Iterator[tuple[str, str]]:
-    with copy:
+    with copy, tables.large_cache(copy):
         tables.catch_up(copy)
         stored = {name: _contents(copy, name) for name in tables.TABLES}
         tables.catch_up(copy, afresh=True)
     for name in tables.TABLES:
         if stored[name] != _contents(copy, name):
             yield f"The table {name} differs from a fresh replay.", _REBUILD
-    replayed = {item_id: item.fields() for item_id, item in versions.replay(copy).items()}
-    if replayed != {item.id: item.fields() for item in live_items(State(copy))}:
+    if not versions.agree_with_log(copy):
         yield "The live items differ from a fresh replay.", RESCUE
 
 
 def _contents(db: apsw.Connection, table: str) -> int:
     """Equal for equal rows in any order, and needs no memory for them."""
-    return sum(hash(repr(row)) for row in db.execute(f"SELECT * FROM {table}"))
+    return sum(map(hash, map(msgpack.Encoder().encode, db.execute(f"SELECT * FROM {table}"))))
 
 
 def _check_files(writer: Writer, verdict: Verdict) -> None:
