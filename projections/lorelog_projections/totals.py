@@ -1,11 +1,14 @@
 """Counts over a stretch of the log. `since` is a time; `keys` are a project's, or None for all."""
 
 import json
+from collections import Counter
 from collections.abc import Collection, Iterator
 
 import apsw
 
-from lorelog_projections import changes
+from lorelog_projections import changes, projects
+from lorelog_projections.cause_checks import UNDISMISSED
+from lorelog_projections.rules import DAY
 from lorelog_projections.state import State
 from lorelog_projections.versions import hashed
 
@@ -25,15 +28,32 @@ def _json(values: Collection[object] | None) -> str | None:
     return None if values is None else json.dumps(list(values))
 
 
-def added(db: apsw.Connection, since: int, keys: Keys, sessions: Collection[str]) -> dict[str, int]:
-    """The new items by noun, proposals included, whatever became of them."""
+def added(db: apsw.Connection, since: int, keys: Keys, sessions: Collection[str]) -> list[tuple[int, str, int]]:
+    """How many items are new, by day of the stretch and by noun. Proposals count, and so does what is gone again."""
     query = f"""
-        SELECT noun, count(*) FROM change_spans c CROSS JOIN item_versions v ON v.pos BETWEEN c.first AND c.last
+        SELECT (at - :since) / {DAY}, noun, count(*)
+        FROM change_spans c CROSS JOIN item_versions v ON v.pos BETWEEN c.first AND c.last
         WHERE NOT routine AND at >= :since AND {_IN_PROJECT}
           AND NOT EXISTS (SELECT 1 FROM item_versions WHERE item = v.item AND pos < v.pos)
-        GROUP BY noun
+        GROUP BY 1, 2
     """
-    return dict(db.execute(query, {"since": since, "keys": _json(keys), "sessions": _json(sessions)}))
+    return list(db.execute(query, {"since": since, "keys": _json(keys), "sessions": _json(sessions)}))
+
+
+def errors(state: State, since: int, project: str | None) -> Counter[tuple[int, bool]]:
+    """How many causes the sessions met, by day of the stretch and by whether an earlier session had met them there."""
+    query = f"""
+        SELECT coalesce(main, project), signature, min(happened) FROM meetings LEFT JOIN main_keys ON key = project
+        WHERE {projects.within(project)} AND NOT ordinary AND {UNDISMISSED.format(pos=state.pos)}
+        GROUP BY 1, 2, session ORDER BY 3
+    """
+    counts: Counter[tuple[int, bool]] = Counter()
+    known = set()
+    for main, signature, at in state.db.execute(query, (project,)):
+        if at >= since:
+            counts[(at - since) // DAY, (main, signature) in known] += 1
+        known.add((main, signature))
+    return counts
 
 
 def undone(state: State, since: int, keys: Keys, sessions: Collection[str]) -> int:

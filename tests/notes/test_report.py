@@ -143,6 +143,10 @@ def test_the_report_of_a_month_equals_an_independent_count(store, clock, shop, b
     assert (report.lessons.shown, report.lessons.kept, report.lessons.not_known) == (3, 1, 1)
     assert (report.unused, report.stale) == ({"note": 3 - whole.seen(old_notes)}, {"note": 1})
     assert (report.reviews.calls, report.reviews.tokens) == (whole.counts["calls"], whole.counts["tokens"])
+    assert sum(day.learned for day in report.days) == sum(report.learned.values())
+    errors = [(day.number, day.new_errors, day.repeats) for day in report.days if day.new_errors + day.repeats]
+    assert [counts for _, *counts in errors] == [[1, 0], [0, 1], [1, 0], [0, 1], [0, 1]]
+    assert [number - errors[0][0] for number, *_ in errors] == [0, 1, 8, 16, 26]
     assert not report.reviews.is_estimate and not report.records_from
 
     lines = cli("report", "--since", "2020-01-01").splitlines()
@@ -166,6 +170,17 @@ def test_a_period_that_reaches_past_expired_bookkeeping_says_so(store, clock, cl
     assert (report.sessions, report.injected_characters) == (1, len(given))
     assert not store.report("1d").records_from
     assert "has expired" in cli("report", "--since", "2020-01-01")
+
+
+def test_a_prompt_that_is_asked_for_again_counts_once_for_each_size(store):
+    for number in range(20):
+        store.memory.add(f"第 {number} 条：用户喜欢喝茶。")
+    session = store.session("s")
+    given = {session.system_prompt(max_chars=size) for size in (None, 1200, None, 1200)}
+    assert len(given) == 2 and {showing.text for showing in store.explain("s").shown} == given
+    report = store.report()
+    assert report.injected_characters == sum(map(len, given))
+    assert report.injected_tokens == sum(len(text.encode()) // 4 for text in given)
 
 
 def test_a_stop_without_a_transcript_has_no_known_outcome(store):

@@ -9,7 +9,7 @@ _NAMES = {
     "lorelog.agent.caller": "SessionOptions",
     "lorelog.agent.explanation": "Explanation Showing ShownItem StoppedCall Turn",
     "lorelog.agent.learning_record": "LearningRecord",
-    "lorelog.agent.period": "LessonCounts Period StopCounts",
+    "lorelog.agent.period": "DayCounts LessonCounts Period StopCounts",
     "lorelog.agent.session": "Session",
     "lorelog.agent.tool": "Tool",
     "lorelog.care.backup": "Copied",

@@ -8,6 +8,7 @@ from lorelog.agent.explanation import ShownItem as ShownItem
 from lorelog.agent.explanation import StoppedCall as StoppedCall
 from lorelog.agent.explanation import Turn as Turn
 from lorelog.agent.learning_record import LearningRecord as LearningRecord
+from lorelog.agent.period import DayCounts as DayCounts
 from lorelog.agent.period import LessonCounts as LessonCounts
 from lorelog.agent.period import Period as Period
 from lorelog.agent.period import StopCounts as StopCounts

@@ -29,6 +29,7 @@ class Shown(Body, frozen=True, kw_only=True):
         "form",
         "room",
         "left_out",
+        "size",
     )
     EXPIRES: ClassVar[bool] = True
 
@@ -43,6 +44,7 @@ class Shown(Body, frozen=True, kw_only=True):
     form: PromptForm = "whole"
     room: int | None = None  # for each block, if it had to be cut
     left_out: tuple[str, ...] = ()  # the ids of the entries, notes and skills that did not fit
+    size: tuple[int, int] | None = None  # in characters and in bytes; format 1 did not say
 
 
 class Listed(Body, frozen=True, kw_only=True):

@@ -10,7 +10,7 @@ import attrs
 
 from lorelog.agent.advice import Offer
 from lorelog.agent.learning_record import as_told
-from lorelog.agent.prompt import View, continuation
+from lorelog.agent.prompt import View, continuation, size_of
 from lorelog.decide import capacity, cause_blocks, stop_blocks
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.events.base import Item, NewEvent
@@ -36,28 +36,35 @@ class Delivery:
     causes: Sequence[KnownCause] = ()
     left_out: Sequence[str] = ()  # the ids of what a limit cut
     stops: Sequence[NewEvent] = ()  # the warnings or the denial of one call
+    size: tuple[int, int] = attrs.Factory(lambda self: size_of(self.text), takes_self=True)  # characters and bytes
 
 
-def deliveries(state: State, session: str) -> list[Delivery]:
-    """Oldest first. A prompt counts once, though it goes with every request."""
+def deliveries(state: State, session: str, prompt_texts: bool = True) -> list[Delivery]:
+    """Oldest first. A prompt counts once, though it goes with every request.
+
+    Without `prompt_texts`, a prompt whose size was logged comes without its text and causes, which are slow to make.
+    """
     end = state.pos
     marks = [event for event in reviews.marks(state.db, session) if event.pos <= end]
-    found = [*_prompts(state, marks), *_learning_records(state, marks)]
+    found = [*_prompts(state, marks, prompt_texts), *_learning_records(state, marks)]
     for _, change in groupby(marks, attrgetter("change")):
         events = list(change)
         found += [(events[0].pos, each) for each in _of_change(State(state.db, events[0].pos), events)]
-    return [delivery for _, delivery in sorted(found, key=lambda pair: pair[0]) if delivery.text]
+    return [delivery for _, delivery in sorted(found, key=lambda pair: pair[0]) if any(delivery.size)]
 
 
-def _prompts(state: State, marks: list[Event]) -> Iterator[tuple[int, Delivery]]:
+def _prompts(state: State, marks: list[Event], texts: bool) -> Iterator[tuple[int, Delivery]]:
     views: dict[str, View] = {}
     for event in marks:
         if event.kind == "session.shown":
             views[event.change] = View.of(state, event)
         if isinstance(shown := event.body(), Shown) and (view := views.get(event.cause or event.change)):
-            text = view.text(shown)
-            named = cause_blocks.in_brief(view.causes, shown)
-            yield event.pos, Delivery(moment(event.at), "prompt", text, view.items(shown), named, shown.left_out)
+            time, items = moment(event.at), view.items(shown)
+            if shown.size and not texts:
+                yield event.pos, Delivery(time, "prompt", "", items, left_out=shown.left_out, size=shown.size)
+            else:
+                named = cause_blocks.in_brief(view.causes, shown)
+                yield event.pos, Delivery(time, "prompt", view.text(shown), items, named, shown.left_out)
 
 
 def _learning_records(state: State, marks: list[Event]) -> Iterator[tuple[int, Delivery]]:

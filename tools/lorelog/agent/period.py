@@ -1,6 +1,6 @@
 """`store.report`: what happened over a period, in counts. It claims no saving, since none is measured."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple, cast
@@ -8,11 +8,11 @@ from typing import NamedTuple, cast
 import attrs
 
 from lorelog.agent import stop_outcomes
-from lorelog.agent.deliveries import Delivery, deliveries
+from lorelog.agent.deliveries import deliveries
 from lorelog.core.times import When, to_millis
 from lorelog.decide.tidy import STALE_DAYS
 from lorelog.projects import ProjectLike, key_of
-from lorelog.review.calls import Usage, estimate
+from lorelog.review.calls import BYTES_PER_TOKEN, Usage
 from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.lessons import Lesson
@@ -51,6 +51,16 @@ class LessonCounts:
 
 
 @attrs.frozen
+class DayCounts:
+    """24 hours of a period. An error counts once in each session that met it; red tests and the like do not count."""
+
+    number: int  # from 0
+    learned: int
+    new_errors: int
+    repeats: int  # errors that an earlier session of the project had met
+
+
+@attrs.frozen
 class Period:
     """Each dict holds counts by type of item. None is not known."""
 
@@ -72,14 +82,18 @@ class Period:
     injected_characters: int
     injected_tokens: int  # estimated from the characters
     reviews: Usage | None  # a review's calls belong to no one project
+    days: Sequence[DayCounts]  # those with anything to count
 
 
 class _Session(NamedTuple):
     id: str
     began: datetime
     project: str
-    given: list[Delivery]  # within the period
-    stops: int  # in all, also before it
+    sizes: list[tuple[int, int]]  # of what it was given within the period
+    nouns: dict[str, str]  # of the items in that, by id
+    lessons: dict[str, Lesson]
+    stops: int
+    earlier_stops: int
     messages: list[StoredMessage]  # read only if it was stopped
 
 
@@ -95,15 +109,19 @@ def report(writer: Writer, since: When, project: ProjectLike | None) -> Period:
         records_from = kept_from if kept_from and kept_from > moment(start) else None
         recorded = round(records_from.timestamp() * 1000) if records_from else start
         sessions = _sessions(writer, state, recorded, keys)
-        ids, given = [each.id for each in sessions], [delivery for each in sessions for delivery in each.given]
-        shown = {item.id: item.NOUN for delivery in given for item in delivery.items}
-        added = totals.added(db, start, keys, ids)
+        ids, sizes = [each.id for each in sessions], [size for each in sessions for size in each.sizes]
+        shown = {item: noun for each in sessions for item, noun in each.nouns.items()}
+        added: Counter[str] = Counter()
+        learned_by_day: Counter[int] = Counter()
+        for day, noun, count in totals.added(db, start, keys, ids):
+            added[noun] += count
+            learned_by_day[day] += count if noun in _NOUNS else 0
         recurring = [
             cause
             for cause in causes.known(db, key, recorded - 1, state.pos)
             if cause.sessions > 1 and not cause.ordinary and cause.last >= moment(start)
         ]
-        stopped = [cause for cause in recurring if _has_stopped(state, cause, sessions)]
+        stopped = _stopped_coming(state, recurring, sessions)
         old_entries = sum(now - entry.at > STALE_DAYS * DAY for entry in state.all(Entry)) if key is None else 0
         return Period(
             since=moment(start),
@@ -113,18 +131,24 @@ def report(writer: Writer, since: When, project: ProjectLike | None) -> Period:
             learned=_by_type(added),
             proposed=added.get("proposal", 0),
             undone=totals.undone(state, start, keys, ids),
-            sessions=sum(bool(each.given) for each in sessions),
+            sessions=sum(bool(each.sizes) for each in sessions),
             recalled=_by_type(Counter(shown.values())),
             stopped=_stop_counts(sessions),
-            causes_stopped=stopped,
-            causes_coming=[cause for cause in recurring if cause not in stopped],
+            causes_stopped=[cause for cause in recurring if cause.id in stopped],
+            causes_coming=[cause for cause in recurring if cause.id not in stopped],
             lessons=_lesson_counts(sessions),
             unused=None if records_from else _by_type(totals.unused(db, start, now, keys, shown)),
             stale=_by_type({"memory": old_entries, "note": totals.expired_notes(db, now, keys)}),
-            injected_characters=sum(len(delivery.text) for delivery in given),
-            injected_tokens=sum(estimate(delivery.text) for delivery in given),
+            injected_characters=sum(characters for characters, _ in sizes),
+            injected_tokens=sum(size // BYTES_PER_TOKEN for _, size in sizes),
             reviews=Usage(*reviews.spent(db, recorded - 1)) if key is None else None,
+            days=_days(+learned_by_day, totals.errors(state, start, key)),
         )
+
+
+def _days(learned: Counter[int], errors: Counter[tuple[int, bool]]) -> list[DayCounts]:
+    days = sorted({*learned, *(day for day, _ in errors)})
+    return [DayCounts(day, learned[day], errors[day, False], errors[day, True]) for day in days]
 
 
 def _by_type(counts: dict[str, int]) -> dict[str, int]:
@@ -139,24 +163,43 @@ def _sessions(writer: Writer, state: State, since: int, keys: frozenset[str] | N
             recorded_in = status.described.project if status.described else ""
             project = cast(Shown, prompt.body()).project if prompt else recorded_in
             if keys is None or project in keys:
-                ever = deliveries(state, session)
+                ever = deliveries(state, session, prompt_texts=False)
                 given = [delivery for delivery in ever if delivery.time >= moment(since)]
-                stops = sum(bool(delivery.stops) for delivery in ever)
-                messages = transcripts.between(db, status.number, 0, status.messages) if stops else []
-                found.append(_Session(session, moment(began), project, given, stops, messages))
+                items = [item for delivery in given for item in delivery.items]
+                stops, all_stops = (sum(bool(delivery.stops) for delivery in each) for each in (given, ever))
+                found.append(
+                    _Session(
+                        id=session,
+                        began=moment(began),
+                        project=project,
+                        sizes=[delivery.size for delivery in given],
+                        nouns={item.id: item.NOUN for item in items},
+                        lessons={item.id: item for item in items if isinstance(item, Lesson)},
+                        stops=stops,
+                        earlier_stops=all_stops - stops,
+                        messages=transcripts.between(db, status.number, 0, status.messages) if all_stops else [],
+                    )
+                )
     return found
 
 
-def _has_stopped(state: State, cause: KnownCause, sessions: list[_Session]) -> bool:
-    keys = projects.keys(state.db, cause.project)
-    return sum(each.project in keys and each.began > cause.last for each in sessions) >= QUIET_SESSIONS
+def _stopped_coming(state: State, recurring: list[KnownCause], sessions: list[_Session]) -> set[str]:
+    mains = {key: projects.main_key(state.db, key) for key in {each.project for each in sessions}}
+    starts = defaultdict(list)
+    for session in sorted(sessions, key=lambda each: each.began):
+        starts[mains[session.project]].append(session.began)
+    return {
+        cause.id
+        for cause in recurring
+        if sum(began > cause.last for began in starts[cause.project][-QUIET_SESSIONS:]) == QUIET_SESSIONS
+    }
 
 
 def _stop_counts(sessions: list[_Session]) -> StopCounts:
     outcomes: Counter[bool | None] = Counter()
     for session in sessions:
-        earlier = session.stops - sum(bool(delivery.stops) for delivery in session.given)
-        outcomes.update(stop_outcomes.next_tries(session.messages, session.stops)[earlier:])
+        earlier = session.earlier_stops
+        outcomes.update(stop_outcomes.next_tries(session.messages, earlier + session.stops)[earlier:])
     return StopCounts(outcomes.total(), outcomes[True], outcomes[False], outcomes[None])
 
 
@@ -165,9 +208,8 @@ def _lesson_counts(sessions: list[_Session]) -> LessonCounts:
     shown: set[str] = set()
     kept: set[str] = set()
     for session in sessions:
-        lessons = {item.id: item for each in session.given for item in each.items if isinstance(item, Lesson)}
-        shown.update(lessons)
-        for lesson in lessons.values():
+        shown.update(session.lessons)
+        for lesson in session.lessons.values():
             match stop_outcomes.was_broken(session.messages, lesson):
                 case True:
                     broken[lesson.id] = lesson

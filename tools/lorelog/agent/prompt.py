@@ -56,10 +56,10 @@ def give(writer: Writer, form: PromptForm, max_chars: int | None = None, lists_s
         text = view.text(shown := view.fitted(form, max_chars))
         if not view.event or form == "unsent" or shown == view.shown:
             return text
-        if any(event.body() == shown for event in reviews.renderings(view.state.db, view.event)):
+        if any(_unsized(cast(Shown, event.body())) == shown for event in reviews.renderings(view.state.db, view.event)):
             return text
     with suppress(Error):  # a store that cannot be written still has its memory to show
-        writer.commit_routine(lambda *_: [NewEvent("session.reshown", shown)], cause=view.event.change)
+        writer.commit_routine(lambda *_: [NewEvent("session.reshown", _sized(shown, text))], cause=view.event.change)
     return text
 
 
@@ -104,12 +104,12 @@ class View:
     """What a session is shown: the state when it began, and what was chosen from it."""
 
     def __init__(self, state: State, shown: Shown, at: int, event: Event | None = None) -> None:
-        self.state, self.shown, self.at, self.event = state, shown, at, event
+        self.state, self.shown, self.at, self.event = state, _unsized(shown), at, event
         self.notes = [note for note in map(state.get, shown.notes) if isinstance(note, Note)]
         self.skills = [skill for skill in map(state.get, shown.skills) if isinstance(skill, Skill)]
         self.corrections = [item for item in map(state.get, shown.corrections) if isinstance(item, Proposal)]
         self.remarks = note_blocks.remarks_on(self.corrections)
-        self._texts: dict[Shown, str] = {}
+        self.texts: dict[Shown, str] = {}
 
     @classmethod
     def of(cls, state: State, event: Event) -> "View":
@@ -131,9 +131,9 @@ class View:
         return within(bisect(range(1, max_chars), max_chars, key=lambda room: len(self.text(within(room)))))
 
     def text(self, shown: Shown) -> str:
-        if shown not in self._texts:
-            self._texts[shown] = "" if shown.form == "unsent" else self._render(shown)
-        return self._texts[shown]
+        if shown not in self.texts:
+            self.texts[shown] = "" if shown.form == "unsent" else self._render(shown)
+        return self.texts[shown]
 
     def _render(self, shown: Shown) -> str:
         cut = set(shown.left_out)
@@ -197,6 +197,19 @@ class View:
         return f"## {_TITLES[target]} [{usage.percent}% — {usage}]\n{text}" if text else ""
 
 
+def size_of(text: str) -> tuple[int, int]:
+    return len(text), len(text.encode(errors="replace"))
+
+
+def _sized(shown: Shown, text: str) -> Shown:
+    """So that a report need not make the text again."""
+    return structs.replace(shown, size=size_of(text))
+
+
+def _unsized(shown: Shown) -> Shown:
+    return structs.replace(shown, size=None)
+
+
 def _block(title: str, lines: list[str]) -> str:
     return "\n".join([f"## {title}", *lines]) if lines else ""
 
@@ -209,13 +222,19 @@ def _view(writer: Writer, form: PromptForm, max_chars: int | None = None, lists_
             return
         lacks_room = any(map(waits_only_for_room, state.all(Proposal)))
 
+    texts: dict[Shown, str] = {}  # made for logging, and then given
+
     def fresh(state: State, context: Context) -> View:
         return View(state, _choose(writer, state, context, lists_skills), context.now)
 
     def show(state: State, context: Context) -> list[NewEvent]:
         if _frozen(state, context.session):
             return []
-        return [NewEvent("session.shown", fresh(state, context).fitted(form, max_chars))]
+        view = fresh(state, context)
+        shown = view.fitted(form, max_chars)
+        text = view.text(shown)
+        texts.update(view.texts)
+        return [NewEvent("session.shown", _sized(shown, text))]
 
     if writer.session_id:
         with fail_open(writer.home, "system_prompt"):  # a store that cannot be written still has its memory to show
@@ -226,7 +245,9 @@ def _view(writer: Writer, form: PromptForm, max_chars: int | None = None, lists_
                 keep_as_notes(writer)
             writer.commit_routine(show)
     with writer.read(None if writer.session_id else Scope(TARGETS, TARGETS)) as state:
-        yield _frozen(state, writer.session_id) or fresh(state, writer.context())
+        if view := _frozen(state, writer.session_id):
+            view.texts = texts
+        yield view or fresh(state, writer.context())
 
 
 def _choose(writer: Writer, state: State, context: Context, lists_skills: bool) -> Shown:

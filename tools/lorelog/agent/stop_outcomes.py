@@ -20,9 +20,9 @@ def next_tries(messages: Sequence[StoredMessage], stops: int) -> list[bool | Non
         elif message.role == "tool":
             if (stop := waiting.pop(message.tool, None)) is not None:
                 outcomes[stop] = (
-                    False if _was_stopped(message) else None if message.failed is None else not message.failed
+                    False if was_stopped(message) else None if message.failed is None else not message.failed
                 )
-            if _was_stopped(message):
+            if was_stopped(message):
                 waiting[message.tool] = len(outcomes)
                 outcomes.append(None)
     if len(outcomes) > stops:  # the two records disagree, so no outcome can be tied to its stop
@@ -36,12 +36,12 @@ def was_broken(messages: Sequence[StoredMessage], lesson: Lesson) -> bool | None
     for step in (message for message in messages if message.role == "tool"):
         script = Attempt(step.tool, step.arguments).script
         if script and any(runs(script, command) for command in commands):
-            if _was_stopped(step):
+            if was_stopped(step):
                 warned = True
             elif warned:
                 return None if step.failed is None else True
     return False if warned else None
 
 
-def _was_stopped(step: StoredMessage) -> bool:
-    return STOP_MARK in step.output
+def was_stopped(step: StoredMessage) -> bool:
+    return step.role == "tool" and STOP_MARK in step.output

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import islice
 
 import apsw
@@ -40,9 +41,10 @@ def brief_lines(causes: Iterable[KnownCause], room: int | None) -> dict[str, str
         (key, f"{line} → {worked(c, 70)}" if c.worked else line) for c, (key, line) in zip(chosen, bare, strict=True)
     ]
     lines: dict[str, str] = {}
-    left = (MAX_BRIEF if room is None else min(room, MAX_BRIEF)) - len(_block([_HEADING]))
+    length = cache(lambda *lines: len(_block(lines)))
+    left = (MAX_BRIEF if room is None else min(room, MAX_BRIEF)) - length(_HEADING)
     for key, line in (*whole[:_LEADING], *bare, *whole):
-        growth = len(_block([line])) - (len(_block([lines[key]])) if key in lines else len(_block([])) - 1)
+        growth = length(line) - (length(lines[key]) if key in lines else length() - 1)
         if 0 < growth <= left:
             lines[key], left = line, left - growth
     return lines

@@ -18,6 +18,8 @@ from lorelog_projections.state import State
 T = TypeVar("T")
 Calls = Generator[Request, str, T]  # a model's failure is thrown into it
 
+BYTES_PER_TOKEN = 4
+
 
 @attrs.frozen
 class Usage:
@@ -64,7 +66,7 @@ def ask(writer: Writer, request: Request) -> Calls[str]:
 
 
 def estimate(text: str) -> int:
-    return len(text.encode(errors="replace")) // 4
+    return len(text.encode(errors="replace")) // BYTES_PER_TOKEN
 
 
 def usage(state: State, context: Context) -> Usage:
