@@ -23,6 +23,15 @@ ROWS = 20  # of differences, before the rest is folded
 LISTED = 40  # rows of a list, likewise
 _WIDTH = 100  # characters that count as a row
 _STEPS = 8
+_TOLD_BY_STEPS = (
+    "change.undone",
+    "source.quoted",
+    "review.queued",
+    "review.finished",
+    "merge.followed",
+    "merge.made",
+    "checkout.seen",
+)
 _ACTOR_STYLES = {"user": "green", "agent": "cyan", "review": "magenta"}
 _SIGN_STYLES = {"-": "red", "+": "green", " ": "dim", "@": "cyan"}
 
@@ -115,11 +124,7 @@ def print_change(change: Change, full: bool = False, rows: int = ROWS) -> None:
 
 def _notes(change: Change) -> list[NewEvent]:
     """Without those that the heading, the steps or `show` put better."""
-    told = (
-        ("change.undone", "source.quoted", "review.queued", "review.finished", "merge.followed", "checkout.seen")
-        if change.steps
-        else ()
-    )
+    told = _TOLD_BY_STEPS if change.steps else ()
     return [note for note in change.notes if note.kind not in told and note.kind != "share.seen"]
 
 
@@ -130,6 +135,8 @@ def print_steps(steps: Sequence[Step], rest: str = "", rows: int = ROWS) -> None
     shown = steps[:_STEPS] if rest and len(steps) > _STEPS + 1 else steps
     for step in shown:
         say(*step_title(step), short(step.item.id))
+        if step.kind in ("proposal.rejected", "proposal.withdrawn"):
+            say(("    This was not applied:", "dim"))
         if step.kind != "proposal.approved":  # the steps that follow it say the same
             print_diff(step.before, step.after, rest, max(2, rows // len(shown)))
     if more := len(steps) - len(shown):

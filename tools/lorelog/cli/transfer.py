@@ -101,3 +101,5 @@ def print_report(report: Report, verb: str = "Imported") -> None:
         say((f"and {more:,} more were skipped; --json lists them", "dim"))
     for line in report.notes:
         say(("note: ", "bold cyan"), line)
+    if report.counts["messages"]:
+        say("To find the errors that keep coming back in these conversations: lorelog learn")
