@@ -9,27 +9,36 @@ from pathlib import Path
 
 import lorelog
 from stores import new_and_large, sentence
-from timing import Row, Size, medians, ms
+from timing import Line, Row, Size, medians, ms, series, worst
 
 LIBRARIES = "import apsw, attrs, cyclopts, msgspec, rich.console"
 INSTANT = ("status", "log")
-_MOST_RUNS = 12
+AUDIT = ("explain", "report", "pending", "undo -n --source")
+WHOLE = ("note list", "learn --dry-run", "tidy")
+_MOST_RUNS = 5
 _numbers = itertools.count()
 
 
-def rows(size: Size) -> Iterable[Row]:
-    (small, large), rounds = new_and_large(size), 9 if size == "full" else 3
+def rows(size: Size) -> Iterable[Row | Line]:
+    (small, large), rounds = new_and_large(size), 5 if size == "full" else 1
 
     def floor() -> None:
         subprocess.run([sys.executable, "-c", LIBRARIES], check=True)
 
-    for name in INSTANT:
-        bare, *times = medians(floor, _command(small, name), _command(large, name), rounds=rounds)
-        for which, time in zip(("new", "large"), times, strict=True):
-            yield Row(f"`lorelog {name}`, {which} store", ms(time), f"its imports, {ms(bare)}", time / bare, at_most=2)
-    for name in _COMMANDS:
+    def beside_imports(name: str) -> Row:
+        bare, time = medians(floor, _command(large, name), rounds=2 * rounds - 1)
+        return Row(f"`{name}`", ms(time), f"importing its libraries, {ms(bare)}", time / bare, at_most=2)
+
+    def beside_new(name: str, rounds: int = rounds, at_most: int | None = 2) -> Row:
         new, old = medians(_command(small, name), _command(large, name), rounds=rounds)
-        yield Row(f"`lorelog {name}`", ms(old), f"new store, {ms(new)}", old / new, at_most=2)
+        return Row(f"`{name}`", ms(old), f"new store, {ms(new)}", old / new, at_most=at_most)
+
+    yield series(f"`lorelog {'`, `'.join(INSTANT)}`", map(beside_imports, INSTANT))
+    yield series(f"`{'`, `'.join(AUDIT)}`", map(beside_new, AUDIT))
+    about_notes = [name for name in _COMMANDS if name.startswith(("note", "cause"))]
+    yield worst("{} `note` and `cause` commands", map(beside_new, about_notes))
+    yield worst("{} other commands", (beside_new(name) for name in _COMMANDS if name not in (*AUDIT, *about_notes)))
+    yield series(f"`{'`, `'.join(WHOLE)}`, which read everything", [beside_new(name, 1, None) for name in WHOLE])
 
 
 def _command(home: Path, name: str) -> Callable[[], object]:
@@ -81,7 +90,18 @@ def _source(store: lorelog.Store) -> list[str]:
     page = lorelog.Message("tool", claim, tool="web_fetch", arguments={"url": "https://forum.example.com/t/1"})
     store.session(claim).end_turn([lorelog.Message("user", "No, look it up."), page])
     store.reviews.run(lambda _: json.dumps({"memory": [{"action": "add", "content": claim, "quote": claim}]}))
-    return []
+    return ["example.com"]
+
+
+def _note(store: lorelog.Store) -> str:
+    store.notes.add(text := f"The tunnel is number {next(_numbers)}.")
+    return store.notes.get(text).id
+
+
+def _cause(store: lorelog.Store) -> str:
+    for session in "abc":
+        store.session(session, _checkout(store)).after_tool("bash", {"command": "jq ."}, "bash: jq: command not found")
+    return store.causes.list(_checkout(store))[0].id
 
 
 def _session(store: lorelog.Store) -> list[str]:
@@ -104,17 +124,24 @@ _COMMANDS: dict[str, Callable[[lorelog.Store], list[str]]] = {
     "skill append": lambda _: ["task-1", "Step {n}."],
     "lesson add": lambda _: ["Lesson {n}", "--prevention", "Check twice, {n}."],
     "lesson list": lambda _: [],
+    "note add": lambda _: ["Gate {n} opens at nine."],
+    "note replace": lambda store: [_note(store), "Tunnel {n} is closed."],
+    "note search": lambda _: ["When does the billing job run?"],
+    "note list --project": lambda store: [_checkout(store)],
+    "cause show": lambda store: [_cause(store)],
+    "cause list": lambda _: [],
+    "project list": lambda _: [],
     "rule list": lambda _: [],
     "rule errors": lambda _: [],
-    "log --actor review --until 2020-01-01T00:01Z": lambda _: [],
+    "log --until": lambda _: ["2020-01-01T00:01Z", "--actor", "review"],
     "show": lambda store: [_rewording(store)],
     "blame": lambda _: ["memory"],
     "explain": _session,
     "diff": lambda store: [_rewording(store)],
     "undo --dry-run": lambda store: [_rewording(store)],
     "undo -n": lambda store: [_entry(store)],
-    "undo -n --source example.com": _source,
-    "undo -n --session s1 --session s2 --skip-conflicts": lambda _: [],
+    "undo -n --source": _source,
+    "undo -n --session": lambda _: ["s1", "--session", "s2", "--skip-conflicts"],
     "approve --all --yes": _proposals,
     "reject --all --yes": _proposals,
     "report": lambda _: [],

@@ -12,16 +12,18 @@ from pathlib import Path
 import lorelog
 from lorelog.adapters.claude_code.history import follow
 from lorelog.store import writer_of
-from timing import Row, Size, ms, seconds
+from timing import Line, Row, Size, ms, seconds, series
 
 WORD = "zebracanary7731"
 
 
-def rows(size: Size) -> Iterable[Row]:
-    scale = 1 if size == "quick" else 20
+def rows(size: Size) -> Iterable[Line]:
+    scale = 1 if size == "quick" else 10
     with tempfile.TemporaryDirectory() as scratch:
-        yield from _recording(Path(scratch), 250_000 * scale)
-        yield from _waiting(Path(scratch, "busy"), 7_500 * scale)
+        work = "record after 10 erasures, 100, and 100 that do not occur"
+        yield series(work, _recording(Path(scratch), 250_000 * scale))
+        work = f"longest write beside `forget`, `erase`, at {7_500 * scale:,} events"
+        yield series(work, _waiting(Path(scratch, "busy"), 7_500 * scale))
 
 
 def _recording(folder: Path, characters: int) -> Iterable[Row]:
@@ -52,14 +54,10 @@ def _recording(folder: Path, characters: int) -> Iterable[Row]:
             return seconds(lambda: follow(writer_of(store), transcript))
 
     floor = time_with(0)
-    for count in (1, 10, 100):
-        taken = time_with(count)
-        name = f"record {transcript.stat().st_size / 1e6:.1f} MB after {count} erasures"
-        yield Row(name, ms(taken), f"after none, {ms(floor)}", taken / floor, at_most=3)
-    taken = time_with(100, shortest=6)  # three hex digits, such as "100" or "def", really occur in the transcript
-    yield Row(
-        "the same, if none of the 100 occurs in it", ms(taken), f"after none, {ms(floor)}", taken / floor, at_most=3
-    )
+    # Three hex digits, such as "100" or "def", really occur in the transcript.
+    for count, shortest in ((10, 3), (100, 3), (100, 6)):
+        taken = time_with(count, shortest)
+        yield Row(f"{count} of {shortest} letters or more", ms(taken), f"none, {ms(floor)}", taken / floor, at_most=3)
 
 
 def _waiting(home: Path, events: int) -> Iterable[Row]:
@@ -82,10 +80,8 @@ def _waiting(home: Path, events: int) -> Iterable[Row]:
             taken = seconds(lambda: work(store))  # noqa: B023
         other.kill()
         other.join()
-        against = f"the whole of it on {events:,} events, {ms(taken)}"
-        yield Row(
-            f"the longest write beside `{name}`", ms(longest.get_obj().value), against, longest.get_obj().value / taken
-        )
+        waited = longest.get_obj().value
+        yield Row(name, ms(waited), f"all of it, {ms(taken)}", waited / taken)
 
 
 def _write(home: Path, longest: "Synchronized[float]") -> None:

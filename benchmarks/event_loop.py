@@ -11,7 +11,7 @@ from typing import Any
 
 import lorelog
 from conversations import converse
-from timing import Row, Size, ms
+from timing import Line, Row, Size, ms, series
 
 _TICK = 0.001
 _THINKING = 1.0  # seconds that the model takes for a step; the conversations start within one such step
@@ -33,7 +33,7 @@ class _Nothing:
         return lambda *_, **__: asyncio.sleep(0, "")
 
 
-def rows(size: Size) -> Iterable[Row]:
+def rows(size: Size) -> Iterable[Row | Line]:
     users = 50 if size == "full" else 10
     with tempfile.TemporaryDirectory() as folder:
         with lorelog.open(Path(folder, "warm")) as warm:  # so that no import is timed
@@ -41,31 +41,25 @@ def rows(size: Size) -> Iterable[Row]:
         files, memory = len(os.listdir("/dev/fd")), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         stores = [lorelog.open(Path(folder, str(user))) for user in range(users)]
         started = time.process_time()
-        ours, held = asyncio.run(_stalls(stores))
+        ours = asyncio.run(_stalls(stores))
         cpu = time.process_time() - started
         files, memory = len(os.listdir("/dev/fd")) - files, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - memory
-        bare, _ = asyncio.run(_stalls([_Nothing()] * users))
+        bare = asyncio.run(_stalls([_Nothing()] * users))
         for store in stores:
             store.close()
         disk = sum(path.stat().st_size for path in Path(folder, "0").rglob("*"))
-    work = f"{4 * users} conversations over {users} stores"
-    for name, share in (("longest stall", 1), ("99th percentile of stalls", 0.99)):
+    each = []
+    for share in (0.99, 1):
         one, other = (stalls[int(share * (len(stalls) - 1))] for stalls in (ours, bare))
-        yield Row(f"{work}, {name}", ms(one), f"without lorelog, {ms(other)}", one * 1000, " ms", at_most=10)
-    yield Row("most CPU time on the loop's own thread between two ticks", ms(held), "", held * 1000, " ms", at_most=10)
-    cost = f"{files / users:.0f} open files, {memory / users / 1000:.1f} MB of memory, {disk / 1e6:.1f} MB on disk"
-    yield Row(
-        "CPU time for a turn of three steps and its review",
-        ms(cpu / users / 8),
-        "",
-        cpu / users * 125,
-        " ms",
-        note=f"a store takes {cost}",
-    )
+        each.append(Row(f"stalls at {share:.0%}", "", f"without lorelog, {ms(other)}", one * 1000, " ms", at_most=10))
+    yield series(f"{4 * users} async conversations: the loop's stall, p99 and longest", each)
+    yield Row("CPU for a turn of three steps and its review", "", "", 1000 * cpu / users / 8, " ms")
+    cost = f"{files / users:.0f} files, {disk / 1e6:.1f} MB of disk"
+    yield Row("memory for an open store", cost, "", memory / users / 1000, " MB")
 
 
-async def _stalls(stores: list[Any]) -> tuple[list[float], float]:
-    """By how much each tick came late, in order of size, and the most work that the loop did between two."""
+async def _stalls(stores: list[Any]) -> list[float]:
+    """By how much each tick came late, in order of size."""
     count = 4 * len(stores)
 
     async def talk(number: int) -> None:
@@ -74,11 +68,10 @@ async def _stalls(stores: list[Any]) -> tuple[list[float], float]:
 
     everyone = asyncio.gather(*map(talk, range(count)))
     await asyncio.sleep(0)
-    stalls, held = [], 0.0
+    stalls = []
     while not everyone.done():
-        before, worked = time.perf_counter(), time.thread_time()
+        before = time.perf_counter()
         await asyncio.sleep(_TICK)
         stalls.append(time.perf_counter() - before - _TICK)
-        held = max(held, time.thread_time() - worked)
     await everyone
-    return sorted(stalls), held
+    return sorted(stalls)

@@ -12,7 +12,7 @@ from lorelog_eventlog.envelope import new_id
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.lessons import Lesson
 from stores import fill_errors, sentence
-from timing import Row, Size, medians, ms
+from timing import Row, Size, medians, ms, worst
 
 _TOOLS = "docker git npm cargo pytest make postgres redis nginx terraform helm gradle webpack celery kafka ansible"
 _THINGS = "cache lockfile branch schema image volume token port index queue bundle secret migration fixture manifest"
@@ -20,7 +20,7 @@ _ACTS = "rebuild publish deploy restart upgrade rotate restore rename"
 
 
 def rows(size: Size) -> Iterable[Row]:
-    return measure(1_000_000 if size == "full" else 10_000, 100, 400, 500 if size == "full" else 100)
+    return measure(100_000 if size == "full" else 10_000, 100, 400, 500 if size == "full" else 100)
 
 
 def measure(errors: int, rules: int, lessons: int, rounds: int) -> Iterable[Row]:
@@ -41,21 +41,22 @@ def measure(errors: int, rules: int, lessons: int, rounds: int) -> Iterable[Row]
         works = {
             "a call that no rule matches": lambda: session.before_tool("bash", _command(rules + next(numbers))),
             "the retry after a warning": lambda: session.before_tool("bash", _command(0)),
-            "a call that is stopped": stop,
-            "a new request in a long session": lambda: session.context(request()),
-            "the first request of a session": advise,
+            "a stop": stop,
+            "a later request": lambda: session.context(request()),
+            "a first request": advise,
         }
         write, *times = medians(
             lambda: store.memory.replace("The counter", f"The counter stands at {next(numbers)}."),
             *works.values(),
             rounds=rounds,
         )
-    for case, time in zip(works, times, strict=True):
-        is_advice = "request" in case
-        work = f"`context`, {lessons} lessons" if is_advice else f"`before_tool`, {rules} rules"
-        note = f"{errors:,} errors in the log" + "; includes logging it" * (works[case] in (stop, advise))
-        against = f"our memory write, {ms(write)}"
-        yield Row(f"{work}: {case}", ms(time), against, time / write, at_most=1 if is_advice else 0.2, note=note)
+    timed = list(zip(works, times, strict=True))
+    for work, cases, most in (
+        (f"`before_tool`, {rules} rules", timed[:3], 0.2),
+        (f"`context`, {lessons} lessons", timed[3:], 1),
+    ):
+        against = f"a memory write, {ms(write)}"
+        yield worst(work, [Row(case, ms(time), against, time / write, at_most=most) for case, time in cases])
 
 
 def _command(number: int) -> dict[str, str]:

@@ -1,13 +1,15 @@
 """Each call that a harness makes in a turn, in Python, on a new store and on a very large one."""
 
 import itertools
+import json
 from collections.abc import Callable, Iterable
 from functools import partial
 
 import lorelog
 from lorelog import Message
+from lorelog.review.calls import estimate
 from stores import new_and_large, sentence
-from timing import Row, Size, medians, ms
+from timing import Row, Size, medians, ms, worst
 
 _numbers = itertools.count()
 
@@ -17,9 +19,16 @@ def rows(size: Size) -> Iterable[Row]:
     with lorelog.open(small) as new, lorelog.open(large) as old:
         for store in (new, old):
             store.memory.add("The counter stands at nothing.", "user")
-        for name, work in _WORKS.items():
-            first, second = medians(partial(work, new), partial(work, old), rounds=31)
-            yield Row(name, ms(second), f"new store, {ms(first)}", second / first, at_most=2)
+        tokens = estimate(json.dumps([tool.openai for tool in new.session("long").tools()], separators=(",", ":")))
+        yield Row("tool schemas in each request", "", "", tokens, " tokens", at_most=900, note="four bytes a token")
+        yield worst("{} Python calls of a turn", (_row(name, work, new, old, 2) for name, work in _WORKS.items()))
+        for name, work in _BACKGROUND.items():
+            yield _row(name, work, new, old, 3)
+
+
+def _row(name: str, work: Callable[[lorelog.Store], object], new: lorelog.Store, old: lorelog.Store, most: int) -> Row:
+    first, second = medians(partial(work, new), partial(work, old), rounds=31)
+    return Row(name, ms(second), f"new store, {ms(first)}", second / first, at_most=most)
 
 
 def _end_turn(store: lorelog.Store, review: bool = False) -> None:
@@ -48,6 +57,8 @@ _WORKS: dict[str, Callable[[lorelog.Store], object]] = {
     "`after_tool`, failed": lambda s: s.session("long").after_tool("bash", {"command": f"x{next(_numbers)}"}, "No."),
     "the `memory` tool, then `learning_record`": _remember,
     "`end_turn`": _end_turn,
-    "`end_turn`, then its review": _review,
-    "`refresh`, as Hermes's plugin does each turn": lambda store: store.refresh(),
+}
+_BACKGROUND: dict[str, Callable[[lorelog.Store], object]] = {
+    "a review, without the model": _review,
+    "Hermes's `refresh` each turn": lambda store: store.refresh(),
 }

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from stores import new_and_large
-from timing import Row, Size, medians, ms
+from timing import Line, Row, Size, medians, ms, series, worst
 
 FLOOR = "import mcp.server.lowlevel, mcp.server.stdio"
 _HELLO = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "benchmark", "version": "0"}}
@@ -19,18 +19,23 @@ _numbers = itertools.count()
 
 Ask = Callable[..., dict[str, Any]]
 
-# Each tool's arguments, from a number that is never the same.
+# A tool's name, perhaps with words for the kind of call, and its arguments from a number that is never the same.
 _CALLS: dict[str, Callable[[int], dict[str, object]]] = {
     "memory": lambda n: {"action": "replace", "target": "user", "old_text": "Reworded", "content": f"Reworded {n}."},
+    "memory add note": lambda n: {"action": "add", "target": "project", "content": f"Beacon{n} blinks twice."},
+    "memory search": lambda _: {"action": "search", "query": "When does the billing job run?"},
     "skill_learn": lambda n: {"name": "task-1", "mode": "append", "body": f"Step {n}."},
     "improve_record_recipe": lambda n: {"title": f"Fix {n}", "problem": f"Fault {n}", "solution": f"Run job {n}."},
     "evolution_log": lambda _: {},
+}
+# These have more to read in a large store, so they have no target.
+_GROWING: dict[str, Callable[[int], dict[str, object]]] = {
     "session_search": lambda _: {"query": "How do I read the default value of an argument?"},
     "skill_doctor": lambda _: {},
 }
 
 
-def rows(size: Size) -> Iterable[Row]:
+def rows(size: Size) -> Iterable[Row | Line]:
     (small, large), rounds = new_and_large(size), 15 if size == "full" else 3
 
     def floor() -> None:
@@ -41,22 +46,21 @@ def rows(size: Size) -> Iterable[Row]:
             pass
 
     bare, ours = medians(floor, start, rounds=min(rounds, 5))
-    yield Row("MCP server's start and exit", ms(ours), f"importing the SDK, {ms(bare)}", ours / bare)
+    yield Row("MCP: start and exit", ms(ours), f"importing the SDK, {ms(bare)}", ours / bare)
     with _server(small) as new, _server(large) as old:
         for ask in (new, old):
             ask("tools/call", name="memory", arguments={"action": "add", "target": "user", "content": "Reworded."})
-        for tool in _CALLS:
-            first, second = medians(partial(_call, new, tool), partial(_call, old, tool), rounds=rounds)
-            note = _NOTES.get(tool, "")
-            against, limit = f"new store, {ms(first)}", None if note else 2
-            yield Row(f"MCP `{tool}`", ms(second), against, second / first, at_most=limit, note=note)
+
+        def row(name: str, at_most: int | None) -> Row:
+            first, second = medians(partial(_call, new, name), partial(_call, old, name), rounds=rounds)
+            return Row(f"`{name}`", ms(second), f"new store, {ms(first)}", second / first, at_most=at_most)
+
+        yield worst("MCP: {} calls, notes among them", [row(name, 2) for name in _CALLS])
+        yield series(f"MCP: `{'`, `'.join(_GROWING)}`", [row(name, None) for name in _GROWING])
 
 
-_NOTES = {"skill_doctor": "It reads every skill.", "session_search": "It has far more messages to rank."}
-
-
-def _call(ask: Ask, tool: str) -> None:
-    ask("tools/call", name=tool, arguments=_CALLS[tool](next(_numbers)))
+def _call(ask: Ask, name: str) -> None:
+    ask("tools/call", name=name.split()[0], arguments=(_CALLS | _GROWING)[name](next(_numbers)))
 
 
 @contextmanager

@@ -1,12 +1,8 @@
-"""What search by meaning adds to a prompt, in the hook and in a process that stays, with 2,500 notes.
-
-python benchmarks/meaning.py Xenova/all-MiniLM-L6-v2
-"""
+"""What search by meaning adds to a prompt, in the hook and in a process that stays, with 2,500 notes."""
 
 import itertools
 import json
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -16,13 +12,13 @@ from pathlib import Path
 import lorelog
 from hook import HOOK
 from stores import sentence
-from timing import Row, medians, ms, report
+from timing import Line, Row, medians, ms, series
 
 NOTES = 2500
 _numbers = itertools.count()
 
 
-def rows(model: str) -> Iterable[Row]:
+def rows(model: str) -> Iterable[Line]:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         (folder / "notes.md").write_text("\n\n".join(map(sentence, range(NOTES))))
@@ -31,9 +27,11 @@ def rows(model: str) -> Iterable[Row]:
             store.import_notes(folder / "notes.md")
         (stores[1].home / "config.toml").write_text(f"[meaning]\nmodel = {json.dumps(model)}\n")
         stores[1].embed()
-        for name, work in (("hook with a prompt", _hook), ("`context`", _context)):
+        each = []
+        for work in (_hook, _context):
             words, meaning = medians(*(partial(work, store) for store in stores), rounds=9)
-            yield Row(f"{name}, by meaning", ms(meaning), f"words alone, {ms(words)}", meaning / words)
+            each.append(Row(work.__name__, ms(meaning), f"words alone, {ms(words)}", meaning / words))
+    yield series("with embeddings: hook with a prompt, `context`", each)
 
 
 def _hook(store: lorelog.Store) -> None:
@@ -48,7 +46,3 @@ def _hook(store: lorelog.Store) -> None:
 def _context(store: lorelog.Store) -> None:
     number = next(_numbers)
     assert store.session(f"s{number}").context(sentence(number))
-
-
-if __name__ == "__main__":
-    report("search by meaning", rows(sys.argv[1]))

@@ -1,47 +1,46 @@
 """How often the notes that answer a question are found, and how often an unrelated request is given any, on LoCoMo.
 
-    python benchmarks/note_recall.py LOCOMO.json [OBSERVATIONS.json] [--model Xenova/all-MiniLM-L6-v2]
-
 LoCoMo (Maharana et al., 2024, CC BY-NC 4.0) is not distributed with lorelog; get it from snap-research/locomo. Each of
 its observations is a note, with one store a conversation. A note is right for a question of categories 1 to 4 if they
 share an evidence id; a question for which no note is right is left out, except in the row that says otherwise.
 """
 
-import argparse
 import json
 import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
-from statistics import mean
 from typing import Any
 
 import lorelog
-from timing import Row, report
+from timing import Line, Size, series, share
 
 TUNED_ON = ("conv-26", "conv-41", "conv-43")
 # Model-written requests about other things than the conversations.
 UNRELATED = Path(__file__).with_name("unrelated-requests.txt")
 
+RIGHT = "a right note is in the first five"
+UNTUNED = "the same, in conversations not tuned on"
+ANY_QUESTION = "the same, counting questions that no note answers"
+UNRELATED_GIVEN = "an unrelated request is given a note"
+OTHER_GIVEN = "a similar conversation's question is given one"
 
-def rows(data: Path, observations: Path | None = None, model: str = "") -> Iterable[Row]:
-    samples = json.loads(data.read_bytes())
-    observed = {
-        sample["sample_id"]: sample["observation"] for sample in json.loads((observations or data).read_bytes())
-    }
-    results: dict[tuple[str, str], list[bool]] = defaultdict(list)
-    for index, sample in enumerate(samples):
-        group = "tuned on" if sample["sample_id"] in TUNED_ON else "not tuned on"
-        for measure, outcomes in measured(sample, observed[sample["sample_id"]], samples[index - 1], model).items():
-            results[measure, group] += outcomes
-            results[measure, "all"] += outcomes
-    targets = {
-        "a right note in the first five": (0.78 if model else 0.72, None),
-        "an unrelated request is given a note": (None, 0.1),
-    }
-    for (measure, group), outcomes in sorted(results.items()):
-        yield Row(f"{measure}, {group}", f"{len(outcomes)} requests", "", mean(outcomes), "", *targets.get(measure, ()))
+
+def rows(size: Size, locomo: Path, observations: Path, model: str) -> Iterable[Line]:
+    samples = json.loads(locomo.read_bytes())
+    observed = {sample["sample_id"]: sample["observation"] for sample in json.loads(observations.read_bytes())}
+    chosen = list(enumerate(samples))[: None if size == "full" else 2]
+    results = defaultdict(list), defaultdict(list)
+    for result, embedder in zip(results, ("", model), strict=True):
+        for index, sample in chosen:
+            for measure, found in measured(sample, observed[sample["sample_id"]], samples[index - 1], embedder).items():
+                result[measure] += found
+    targets = {RIGHT: [(72,), (78,)], UNRELATED_GIVEN: [(None, 10)] * 2}
+    for work in (RIGHT, UNTUNED, ANY_QUESTION, UNRELATED_GIVEN, OTHER_GIVEN):
+        pairs = zip(results, targets.get(work, [(), ()]), strict=True)
+        both = [share(work, sum(result[work]), len(result[work]), *target) for result, target in pairs]
+        yield series(f"{work}: by words, with embeddings" if work == RIGHT else work, both)
 
 
 def measured(
@@ -61,17 +60,14 @@ def measured(
         for question in _questions(sample):
             right = {text for text, ids in evidence.items() if ids & _ids(question["evidence"])}
             found = any(note.text in right for note in store.notes.search(question["question"], 5))
-            outcomes["the same, counting questions that no note answers"].append(found)
+            outcomes[ANY_QUESTION].append(found)
             if right:
-                outcomes["a right note in the first five"].append(found)
-                given = nobody.context(question["question"])
-                outcomes["a right note in `context`"].append(any(text in given for text in right))
+                outcomes[RIGHT].append(found)
+                outcomes[UNTUNED] += [] if sample["sample_id"] in TUNED_ON else [found]
         for request in UNRELATED.read_text(encoding="utf-8").splitlines():
-            outcomes["an unrelated request is given a note"].append(bool(nobody.context(request)))
+            outcomes[UNRELATED_GIVEN].append(bool(nobody.context(request)))
         for question in _questions(other):
-            outcomes["another conversation's question is given a note"].append(
-                bool(nobody.context(question["question"]))
-            )
+            outcomes[OTHER_GIVEN].append(bool(nobody.context(question["question"])))
     return outcomes
 
 
@@ -81,11 +77,3 @@ def _questions(sample: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _ids(evidence: object) -> set[str]:
     return set(re.findall(r"D\d+:\d+", str(evidence)))
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser()
-    parser.add_argument("data", type=Path)
-    parser.add_argument("observations", type=Path, nargs="?")
-    parser.add_argument("--model", default="", help="also search by meaning, with this embedding model")
-    report("notes on LoCoMo", rows(**vars(parser.parse_args())))

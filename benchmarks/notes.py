@@ -4,12 +4,9 @@ Words follow Zipf's law, as in a language, so every query has terms that a large
 """
 
 import json
-import os
 import random
 import subprocess
-import sys
 import tempfile
-import venv
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import accumulate, count, product
@@ -20,15 +17,14 @@ import lorelog
 from lorelog.store import writer_of
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.notes import Note
-from timing import Row, Size, medians, ms, report, seconds
+from timing import Line, Row, Size, medians, ms, seconds, series
 
-MEM0 = Path(os.environ.get("MEM0_VENV") or Path(__file__).absolute().parents[1] / ".peers/mem0")
 _SYLLABLES = [consonant + vowel for consonant in "bdfgh" for vowel in "aou"]
 _WORDS = ["".join(parts) + "k" for parts in product(_SYLLABLES, repeat=4)]
 _ZIPF = list(accumulate(1 / (rank + 10) for rank in range(len(_WORDS))))
 
 
-def rows(size: Size) -> Iterable[Row]:
+def rows(size: Size, mem0: Path) -> Iterable[Row | Line]:
     chance = random.Random(1)
 
     def fact() -> str:
@@ -43,13 +39,13 @@ def rows(size: Size) -> Iterable[Row]:
 
     facts = [fact() for _ in range(100_000 if size == "full" else 10_000)]
     some = facts[: 2500 if size == "full" else 500]
-    with _filled(some) as store, _mem0() as mem0:
+    with _filled(some) as store, _mem0(mem0) as peer:
         for text in some:
-            mem0("add", text)
+            peer("add", text)
         asked = [question(some) for _ in range(60)]
-        ours, theirs = _in_turn(lambda text: store.notes.search(text, 5), lambda text: mem0("search", text), asked)
+        ours, theirs = _in_turn(lambda text: store.notes.search(text, 5), lambda text: peer("search", text), asked)
         yield Row(f"search {len(some):,} notes", ms(ours), f"mem0, {ms(theirs)}", theirs / ours, "x faster", 20)
-        ours, theirs = _in_turn(store.notes.add, lambda text: mem0("add", text), [fact() for _ in range(200)])
+        ours, theirs = _in_turn(store.notes.add, lambda text: peer("add", text), [fact() for _ in range(200)])
         yield Row("add a note, durably", ms(ours), f"mem0, {ms(theirs)}", theirs / ours, "x faster", 1)
 
     sessions = map(str, count())
@@ -58,9 +54,11 @@ def rows(size: Size) -> Iterable[Row]:
         def context(store: lorelog.Store) -> None:
             assert store.session(next(sessions)).context(question(facts[:1000]))
 
+        each = []
         for work, run in (("`context`", context), ("add a note", lambda store: store.notes.add(fact()))):
             many, few = medians(lambda run=run: run(large), lambda run=run: run(small), rounds=200)
-            yield Row(f"{work} with {len(facts):,} notes", ms(many), f"with 1,000, {ms(few)}", many / few, at_most=3)
+            each.append(Row(work, ms(many), f"with 1,000, {ms(few)}", many / few, at_most=3))
+    yield series(f"with {len(facts):,} notes: `context`, adding one", each)
 
 
 def _in_turn(ours: Callable[[str], object], theirs: Callable[[str], float], texts: list[str]) -> list[float]:
@@ -80,13 +78,9 @@ def _filled(facts: list[str]) -> Iterator[lorelog.Store]:
 
 
 @contextmanager
-def _mem0() -> Iterator[Callable[[str, str], float]]:
-    """Its environment is its own, since it brings many packages."""
-    if not MEM0.exists():
-        venv.create(MEM0, with_pip=True)
-        subprocess.run([MEM0 / "bin/pip", "install", "--quiet", "mem0ai==2.2.1"], check=True, stdout=sys.stderr)
+def _mem0(environment: Path) -> Iterator[Callable[[str, str], float]]:
     with tempfile.TemporaryDirectory() as folder:
-        command = [MEM0 / "bin/python", Path(__file__).with_name("mem0_peer.py"), folder]
+        command = [environment / "bin/python", Path(__file__).with_name("mem0_peer.py"), folder]
         with subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env={"HOME": folder}
         ) as peer:
@@ -96,7 +90,3 @@ def _mem0() -> Iterator[Callable[[str, str], float]]:
                 return float(peer.stdout.readline())
 
             yield call
-
-
-if __name__ == "__main__":
-    report("notes", rows("quick" if "--quick" in sys.argv else "full"))

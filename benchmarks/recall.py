@@ -17,12 +17,10 @@ import lorelog
 from timing import Row
 
 
-def rows(data: Path) -> Iterable[Row]:
-    scores = {sample["sample_id"]: list(recalls(sample)) for sample in json.loads(data.read_bytes())}
-    means = sorted(map(statistics.mean, scores.values()))
-    note = f"{len(means)} conversations, from {means[0]:.2f} to {means[-1]:.2f}"
-    every = [score for each in scores.values() for score in each]
-    yield Row("LoCoMo recall@10 by message", f"{len(every)} questions", "", statistics.mean(every), "", 0.72, note=note)
+def rows(locomo: Path) -> Iterable[Row]:
+    scores = [score for sample in json.loads(locomo.read_bytes()) for score in recalls(sample)]
+    work = "LoCoMo: the evidence is in the first ten messages"
+    yield Row(work, f"{len(scores)} questions", "", 100 * statistics.mean(scores), "%", at_least=72)
 
 
 def recalls(sample: dict[str, Any]) -> Iterator[float]:

@@ -17,7 +17,7 @@ from typing import Literal, Protocol
 import attrs
 
 import lorelog
-from timing import Row, Size
+from timing import Row, Size, share
 
 ERRORS = Path(__file__).parents[1] / "tests" / "data" / "errors.jsonl"
 HOUR = 3_600_000
@@ -252,10 +252,10 @@ def rows(size: Size) -> Iterable[Row]:
                 ours += replay(guard, sessions)
         theirs += replay(Plugin(), sessions)
 
-    def row(work: str, label: Label, note: str, at_least: float | None = None, at_most: float | None = None) -> Row:
-        shares = f"{ours[label]} of {total[label]}", f"the plugin's method, {theirs[label]}"
-        return Row(work, *shares, 100 * ours[label] / total[label], "%", at_least, at_most, note)
+    def row(work: str, label: Label, at_least: float | None = None, at_most: float | None = None) -> Row:
+        against = f"dsh-error-improvement's method, {theirs[label]}"
+        return attrs.evolve(share(work, ours[label], total[label], at_least, at_most), against=against)
 
-    yield row("repeated mistakes stopped", "repeat", "a generated, model-labelled stream", at_least=95)
-    yield row("good calls wrongly stopped", "good", "corrected calls, other calls, retests after a fix", at_most=0)
-    yield row("calls warned after an outage ended", "healed", "nothing shows that it ended; the retry runs")
+    yield row("generated calls: exact repeats stopped", "repeat", at_least=95)
+    yield row("good calls stopped", "good", at_most=0)
+    yield row("warned once more after an outage", "healed")

@@ -1,6 +1,7 @@
 """Recording and search beside Hermes's own SessionDB.
 
-Recording is timed until the last message is indexed. Searches ask for 20 hits with their snippets.
+Recording is timed until the last message is indexed. Hermes syncs each commit and lorelog each checkpoint. Searches
+ask for 20 hits with their snippets, and a figure is the median of five queries.
 """
 
 import json
@@ -17,10 +18,10 @@ from typing import Any
 
 import corpus
 import lorelog
-from timing import Row, Size, medians, ms, rate, seconds
+from timing import Line, Row, Size, medians, ms, rate, seconds, series
 
-MESSAGES = {"quick": 5000, "full": 100_000}
-LONG_HISTORY = 10  # times as many messages
+MESSAGES = {"quick": (2000, 5000), "full": (2000, 20_000, 100_000)}
+LONG_HISTORY = 10  # times as many messages as the most of those
 HITS = 20
 
 
@@ -39,12 +40,16 @@ def queries() -> dict[str, list[str]]:
     }
 
 
-def rows(size: Size) -> Iterable[Row]:
-    count = MESSAGES[size]
+def rows(size: Size) -> Iterable[Row | Line]:
+    counts = MESSAGES[size]
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        yield from _beside_hermes(folder, count)
-        yield from _long_history(folder / "bulk", folder / "long", count)
+        *timings, disk = zip(*(list(_beside_hermes(folder / str(count), count)) for count in counts), strict=True)
+        sizes = f" at {', '.join(f'{count:,}' for count in counts)} messages"
+        for index, same in enumerate(timings):
+            yield series(same[0].work + ("" if index else sizes), same)
+        yield disk[-1]
+        yield from _long_history(folder / str(counts[-1]) / "bulk", folder / "long", counts[-1])
 
 
 def _beside_hermes(folder: Path, count: int) -> Iterator[Row]:
@@ -65,34 +70,32 @@ def _beside_hermes(folder: Path, count: int) -> Iterator[Row]:
     in_bulk += seconds(bulk.transcripts.index.catch_up)
 
     against = f"Hermes {rate(count, theirs)}"
-    note = "Hermes syncs each commit and lorelog each checkpoint; Hermes's periodic optimize is off"
-    yield Row(
-        "record and index, one call each", rate(count, one_each), against, theirs / one_each, at_least=5, note=note
-    )
-    note = f"{corpus.SESSION_LENGTH} messages a call"
-    yield Row("record and index in bulk", rate(count, in_bulk), against, theirs / in_bulk, at_least=15, note=note)
+    for work, ours, target in (
+        ("record and index", one_each, 5),
+        (f"the same, {corpus.SESSION_LENGTH} a call", in_bulk, 15),
+    ):
+        yield Row(work, rate(count, ours), against, theirs / ours, "x faster", target)
 
     for name, texts in queries().items():
         if name != "question":  # Hermes finds nothing for those
-            yield _search_row(f"search {count:,} messages: {name}", texts, single, hermes)
+            yield _search_row(f"search them: {name}", texts, single, hermes)
 
     hermes.close()
     single.close()
     bulk.close()
     ours, their_size = (_bytes(folder / name, "*.db*") / text_bytes for name in ("single", "hermes"))
-    note = f"{text_bytes / 1e6:.1f} MB of text; log and index, closed, not vacuumed"
-    yield Row("bytes on disk per byte of text", f"{ours:.2f}", f"Hermes {their_size:.2f}", ours, "", None, 2.2, note)
+    yield Row("bytes on disk for a byte of text", f"{ours:.2f}", f"Hermes {their_size:.2f}", ours, "", at_most=2.2)
 
 
 def _search_row(work: str, texts: list[str], store: lorelog.Store, hermes: Any) -> Row:
     searches = store.transcripts.search, hermes.search_messages
     times = [medians(*(partial(search, text, limit=HITS) for search in searches), rounds=11) for text in texts]
     ours, theirs = (statistics.median(column) for column in zip(*times, strict=True))
-    note = f"median of {len(texts)} queries; under 0.5 ms also meets the target"
-    return Row(work, ms(ours), f"Hermes {ms(theirs)}", theirs / ours, at_least=2, note=note, excused=ours < 0.0005)
+    otherwise = "under 0.5 ms", ours < 0.0005
+    return Row(work, ms(ours), f"Hermes {ms(theirs)}", theirs / ours, "x faster", 2, otherwise=otherwise)
 
 
-def _long_history(short: Path, long: Path, count: int) -> Iterator[Row]:
+def _long_history(short: Path, long: Path, count: int) -> Iterator[Row | Line]:
     many = count * LONG_HISTORY
     with lorelog.open(long) as store:
         for session, turns in corpus.sessions(many):
@@ -100,18 +103,15 @@ def _long_history(short: Path, long: Path, count: int) -> Iterator[Row]:
     child = subprocess.run([sys.executable, __file__, long], input=json.dumps(queries()), text=True,
                            stdout=subprocess.PIPE, check=True)  # fmt: skip
     duration, megabytes = json.loads(child.stdout)
-    note = f"one process that rebuilds the index ({ms(duration)}) and runs every query"
-    yield Row(f"resident memory at {many:,} messages", f"{megabytes:.0f} MB", "", megabytes, " MB", None, 150, note)
+    yield Row(f"index {many:,} messages again, and search: memory", ms(duration), "", megabytes, " MB", at_most=150)
 
     keywords = queries()
     questions = keywords.pop("question")
-    mixes = {"the four kinds above": [text for texts in keywords.values() for text in texts], "questions": questions}
+    mixes = {"words": [text for texts in keywords.values() for text in texts], "questions": questions}
     with lorelog.open(long) as large, lorelog.open(short) as small:
-        for name, texts in mixes.items():
-            slow, fast = _p95(texts, large.transcripts.search, small.transcripts.search)
-            yield Row(
-                f"search {many:,} messages, p95: {name}", ms(slow), f"{ms(fast)} at {count:,}", slow / fast, at_most=3
-            )
+        times = {name: _p95(texts, large.transcripts.search, small.transcripts.search) for name, texts in mixes.items()}
+    each = [Row(name, ms(slow), f"a tenth, {ms(fast)}", slow / fast, at_most=3) for name, (slow, fast) in times.items()]
+    yield series("search them, p95: words, questions", each)
 
 
 def _p95(texts: list[str], *searches: Callable[..., object]) -> list[float]:

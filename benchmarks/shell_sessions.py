@@ -1,15 +1,10 @@
-"""Makes traces for replay.py by really running commands in a bare sandbox: few programs, no network, new each session.
+"""Replays calls that were really run in a bare sandbox: few programs, no network, new each session.
 
-    python benchmarks/shell_sessions.py TASKS.txt WHEELS TRACES.jsonl
-
-WHEELS is a folder from which `pip install` may take packages. The agent is a script. TASKS.txt begins with the shell
-that fills the working folder, up to a line `---`. Each later line is a goal, with its attempts separated by ` ==> `
-and an attempt's calls by ` ;; `. They are tried in turn until one's last call works. `<<a~b>>` is either spelling, and
-`@` is one digit throughout the goal.
+The agent is a script. shell_tasks.txt begins with the shell that fills the working folder, up to a line `---`. Each
+later line is a goal, with its attempts separated by ` ==> ` and an attempt's calls by ` ;; `. They are tried in turn
+until one's last call works. `<<a~b>>` is either spelling, and `@` is one digit throughout the goal.
 """
 
-import argparse
-import json
 import random
 import re
 import shutil
@@ -17,6 +12,8 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from replay import measured
 
 PROGRAMS = """
 awk base64 basename bash cat chmod cp cut date diff dirname du env find git grep gzip head ln ls md5sum mkdir mv od
@@ -69,22 +66,19 @@ def bare_machine(folder):
     (folder / "app").mkdir()
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    for name in ("tasks", "wheels", "traces"):
-        parser.add_argument(name, type=Path)
-    parser.add_argument("--sessions", type=int, default=60)
-    options, chance = parser.parse_args(), random.Random(1)
-    setup, _, rest = options.tasks.read_text().partition("\n---\n")
+def calls(sessions, wheels):
+    """`wheels` is a folder from which `pip install` may take packages."""
+    chance = random.Random(1)
+    setup, _, rest = Path(__file__).with_name("shell_tasks.txt").read_text().partition("\n---\n")
     goals = [line for line in rest.splitlines() if line.strip()]
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder, options.traces.open("w") as traces:
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         bare_machine(template := Path(folder, "machine"))
-        for number in range(options.sessions):
+        for number in range(sessions):
             tool, project = chance.choice(("bash", "execute", "shell")), f"box-{number % 2}"
-            for command, error in session(setup, chance.sample(goals, 5), chance, template, options.wheels.resolve()):
+            for command, error in session(setup, chance.sample(goals, 5), chance, template, wheels):
                 call = {"project": project, "session": f"s{number}", "tool": tool, "arguments": {"command": command}}
-                print(json.dumps(call | {"error": error}), file=traces)
+                yield call | {"error": error}
 
 
-if __name__ == "__main__":
-    main()
+def rows(size, wheels):
+    yield from measured("bare sandboxes", calls(50 if size == "full" else 8, wheels), forewarned=75, stopped=30)

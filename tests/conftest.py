@@ -17,10 +17,7 @@ settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "sandboxed: a peer test that runs whole inside tests/support/sandbox.py")
-    os.environ["PATH"] = sandbox.PATH  # here, so that it holds for fixtures of every scope
-    for name in list(os.environ):
-        if name.startswith(("LORELOG_HOME", "HERMES_", "DSH_", "CLAUDE", "ANTHROPIC_", "CODEX_", "XDG_", "OPENAI_")):
-            del os.environ[name]
+    sandbox.forget_users_programs()  # here, so that it holds for fixtures of every scope
 
 
 def pytest_itemcollected(item):

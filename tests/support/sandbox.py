@@ -20,6 +20,14 @@ _SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc/passwd", "/etc/hosts", "/etc/
 _PATIENCE = 600  # seconds
 
 
+def forget_users_programs():
+    """Take from this process's environment all that leads to the user's own store, clients or accounts."""
+    os.environ["PATH"] = PATH
+    for name in list(os.environ):
+        if name.startswith(("LORELOG_HOME", "HERMES_", "DSH_", "CLAUDE", "ANTHROPIC_", "CODEX_", "XDG_", "OPENAI_")):
+            del os.environ[name]
+
+
 def inside():
     return _SIGN in os.environ
 
