@@ -52,7 +52,7 @@ class Log(Database):
     ) -> None:
         schema = _SCHEMA + _KEEP.format(_UNLESS_DROPPING if expiring else "") + migrations.additions(path.stem) + tables
         super().__init__(path, schema, durable=durable, timeout=timeout)
-        self._origin = ""
+        self._name, self._origin = path.stem, ""
 
     def append(
         self,
@@ -62,7 +62,7 @@ class Log(Database):
     ) -> list[Event]:
         """Seal the events as one change, each on the stream that `stream_of` names."""
         with self.writing() as db:
-            migrations.migrate(db, self.path.stem)
+            migrations.migrate(db, self._name)
             origin = self.origin(db)
             pos = head(db)
             salts = os.urandom(16 * len(new_events)).hex()
@@ -89,7 +89,7 @@ class Log(Database):
     def insert(self, events: Sequence[Event]) -> None:
         """Store sealed events as they are, each at its `pos`."""
         with self.writing() as db:
-            migrations.migrate(db, self.path.stem)
+            migrations.migrate(db, self._name)
             insert_rows(db, events)
             db.executemany("INSERT INTO arrivals VALUES (?)", [(event.pos,) for event in events if event.received])
 

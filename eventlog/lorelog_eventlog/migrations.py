@@ -64,9 +64,10 @@ def additions(log: str) -> str:
 
 def migrate(db: apsw.Connection, log: str) -> None:
     """Make the file fit to write to, or refuse. It joins the caller's transaction, so it is all done or not at all."""
-    if refusal := too_new(db):
+    found = format_of(db)
+    if refusal := _too_new(db, found):
         raise refusal
-    for number in range(max(format_of(db), 1) + 1, FORMAT + 1):
+    for number in range(max(found, 1) + 1, FORMAT + 1):
         for step in _steps(number, log):
             try:
                 db.execute(step.sql)
@@ -83,9 +84,12 @@ def _steps(number: int, log: str) -> list[Step]:
 
 def too_new(db: apsw.Connection) -> Error | None:
     """Why this release may not write to the file."""
+    return _too_new(db, format_of(db))
+
+
+def _too_new(db: apsw.Connection, found: int) -> Error | None:
     if needed := _later_release(db, "oldest_writer"):
         return newer_error(f"a layout that lorelog {RELEASE} cannot write to", needed)
-    found = format_of(db)
     return newer_error(f"format {found}, and this one knows format {FORMAT}") if found > FORMAT else None
 
 

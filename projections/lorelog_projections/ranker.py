@@ -56,7 +56,7 @@ def rank(db: apsw.Connection, text: str, among: Among, limit: int, without: str 
         return []
     if len(text) > MAX_QUERY:
         text = f"{text[: MAX_QUERY // 2]}\n{text[-MAX_QUERY // 2 :]}"
-    asked = set(terms_of(text)).difference(terms_of(without))
+    asked = set(terms_of(text)).difference(terms_of(without) if without else ())
     named = asked if text.isascii() else asked | set(filter(is_unspaced, set(unicodedata.normalize("NFKC", text))))
     marked = [*(mark + term for mark in (SCOPE, SUBJECT) for term in asked), *(KEYWORD + term for term in named)]
     counts = _counts(db, among.noun, [*asked, *marked])
@@ -64,19 +64,19 @@ def rank(db: apsw.Connection, text: str, among: Among, limit: int, without: str 
     weights = {term: _rarity(term, counts[term], total) for term in rarest}
     telling = {term: _weight(term) for term in asked - _commonplace()}
     faint = asked & _commonplace() if total <= MANY else set()
-    plain = {term: weight for term, weight in weights.items() if term in asked}
-    matches = []
     wanted = max(limit, _RESCORED)
     candidates = _candidates(db, {term: counts[term] for term in rarest}, among, wanted)
     best = _best(db, candidates, weights, among, wanted)
-    evidence = {item: _evidence(telling, faint, set(terms.split())) for item, _, _, terms, *_ in best}
-    needed = _needed(asked, telling, max(evidence.values(), default=0))
+    plain = [(f" {term} ", weight) for term, weight in weights.items() if term in asked]
+    rescored = []
     for item, score, pos, terms, keywords, nearby in best:
-        held = set(terms.split())
-        score += _NEARBY * sum(weight for term, weight in plain.items() if term not in held and f" {term} " in nearby)
-        relevant = evidence[item] >= needed or _has_keyword(named, keywords)
-        matches.append(Match(item, score, relevant, pos))
-    return fuse(matches)[:limit]
+        borrowed = sum([weight for term, weight in plain if term not in terms and term in nearby])
+        rescored.append((score + _NEARBY * borrowed, pos, item, terms, keywords))
+    needed = _needed(asked, telling, (_evidence(telling, faint, terms) for _, _, _, terms, _ in rescored))
+    return [
+        Match(item, score, _evidence(telling, faint, terms) >= needed or _has_keyword(named, keywords), pos)
+        for score, pos, item, terms, keywords in sorted(rescored, reverse=True)[:limit]
+    ]
 
 
 def fuse(*rankings: Iterable[Match]) -> list[Match]:
@@ -140,8 +140,9 @@ def _candidates(db: apsw.Connection, counts: dict[str, int], among: Among, wante
     return found
 
 
-def _evidence(telling: dict[str, int], faint: set[str], held: set[str]) -> int:
+def _evidence(telling: dict[str, int], faint: set[str], terms: str) -> int:
     """All commonplace words together count as one."""
+    held = set(terms.split())
     total = 0 if faint.isdisjoint(held) else FAINT
     for term in held.intersection(telling):
         total += ENOUGH if telling[term] == TELLING and SCOPE + term in held else telling[term]
@@ -152,12 +153,14 @@ def _has_keyword(named: set[str], keywords: str) -> bool:
     return any(map(named.issuperset, msgspec.json.decode(keywords)))
 
 
-def _needed(asked: set[str], telling: dict[str, int], most: int) -> int:
+def _needed(asked: set[str], telling: dict[str, int], evidence: Iterable[int]) -> int:
     """One telling word is enough if a request has no other, or one other and no item has both.
 
     A long request shares a few by chance.
     """
-    one_will_do = TELLING in telling.values() and len(telling) <= (1 if most >= ENOUGH else 2)
+    one_will_do = TELLING in telling.values() and (
+        len(telling) == 1 or (len(telling) == 2 and max(evidence, default=0) < ENOUGH)
+    )
     return TELLING if one_will_do else ENOUGH + len(asked) // 20
 
 

@@ -19,6 +19,8 @@ _STEMMED = {
     "hindi": "\u0900-\u097f",
     "tamil": "\u0b80-\u0bff",
 }
+_STEMMED_LETTER = f"[{''.join(_STEMMED.values())}]"
+_STEMMED_RUN = "|".join(f"(?P<{language}>[{letters}]+)" for language, letters in _STEMMED.items())
 # Writers may put these in or leave them out: stress accents, Hebrew and Arabic vowel points, and Arabic's stretch.
 _OPTIONAL = "[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670]"
 
@@ -47,10 +49,9 @@ def folded(text: str) -> str:
 
 def stemmed(text: str) -> str:
     """Folded text, with each word of a script other than Latin as its stem."""
-    runs = "|".join(f"(?P<{language}>[{letters}]+)" for language, letters in _STEMMED.items())
-    if not pattern(f"[{''.join(_STEMMED.values())}]").search(text):
+    if not pattern(_STEMMED_LETTER).search(text):
         return text
-    return pattern(runs).sub(lambda run: _stem(str(run.lastgroup), run[0]), text)
+    return pattern(_STEMMED_RUN).sub(lambda run: _stem(str(run.lastgroup), run[0]), text)
 
 
 @lru_cache(maxsize=50_000)

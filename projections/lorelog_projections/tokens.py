@@ -1,5 +1,6 @@
 """The one tokenizer: SQLite's own, after other scripts than Latin have been folded, spaced out and stemmed."""
 
+import re
 import shlex
 from collections.abc import Iterator
 from functools import cache, lru_cache
@@ -13,7 +14,13 @@ from lorelog_projections.scripts import UNSPACED, folded, marks, pattern, stemme
 
 TOKENIZER = "porter unicode61 remove_diacritics 2 categories ''L* N* Co M*''"  # as it stands between quotes in SQL
 HUMP = r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))"  # begins a part of parseInvoice or HTTPServer
-_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+# A text's shape has one character for all capitals, one for small letters, one for digits, and spaces for the rest.
+_SHAPE = bytes(
+    ord("A" if byte.isupper() else "a" if byte.islower() else "0" if byte.isdigit() else " ")
+    for byte in (bytes([code]) for code in range(256))
+)
+_HUMP_IN_SHAPE = HUMP.replace("[A-Z]", "A")  # one character is far quicker to look for than a set
+_UNSPACED_CHARACTER = f"[{UNSPACED}]"
 _LONGEST_IDENTIFIER = 60  # anything longer is encoded data
 
 _STOP_WORDS = """
@@ -31,6 +38,7 @@ _CHINESE_STOP_WORDS = """
 我们 你们 他们 她们 这个 那个 一个 一下 什麼 怎麼 我們
 (?<!目)的(?!确) 了(?!解) 吗 嗎 呢 (?<![酒网])吧 啊 呀 哪 谁 我 你 (?<![其吉])他 她 它 是
 """
+_PARTICLE = "|".join(_CHINESE_STOP_WORDS.split())
 
 # The forms of a word that no stemmer can tell are one.
 _IRREGULAR = """
@@ -75,12 +83,11 @@ def words(text: str) -> list[str]:
 
 def identifier_parts(text: str) -> list[str]:
     """The words inside each name such as parseInvoiceTotal. They count beside the name, so "github" finds GitHub."""
-    hump, end = pattern(HUMP), 0
+    shape = text.encode("ascii", "replace").translate(_SHAPE).decode() + " "
+    hump, end = pattern(_HUMP_IN_SHAPE), 0
     names: dict[str, None] = {}
-    while found := hump.search(text, end):
-        start = end + len(text[end : found.start()].rstrip(_NAME_CHARACTERS))
-        after = pattern("[^A-Za-z0-9]").search(text, found.end())
-        end = after.start() if after else len(text)
+    while found := hump.search(shape, end):
+        start, end = shape.rfind(" ", 0, found.start()) + 1, shape.find(" ", found.end())
         if end - start <= _LONGEST_IDENTIFIER:
             names[text[start:end]] = None
     return [part for name in names for part in _parts(name)]
@@ -95,9 +102,8 @@ def indexable(text: str) -> str:
     """The text as SQLite's tokenizer must see it, with each character of an unspaced script as a word."""
     parts = identifier_parts(text)
     if not text.isascii():
-        # SQLite takes the symbols that it does not know, such as most emoji, for letters.
-        pieces = pattern(f"([{UNSPACED}]+)|[^\\w\\x00-\\x7f{marks()}{UNSPACED}]+").split(folded(text))
-        pieces[1::2] = (" ".join(run or "") for run in pieces[1::2])
+        pieces = _breaks().split(folded(text))
+        pieces[1::2] = [" ".join(run) if is_unspaced(run) else "" for run in pieces[1::2]]
         text = stemmed(" ".join(pieces))
     return " ".join([_with_sharps(text), *parts])
 
@@ -131,12 +137,12 @@ def completions(prefix: str) -> list[str]:
 
 
 def is_unspaced(word: str) -> bool:
-    return not word.isascii() and pattern(f"[{UNSPACED}]").match(word) is not None
+    return not word.isascii() and pattern(_UNSPACED_CHARACTER).match(word) is not None
 
 
 def without_particles(run: str) -> Iterator[str]:
     """The parts of an unspaced run that lie between its stop words."""
-    return filter(None, pattern("|".join(_CHINESE_STOP_WORDS.split())).split(run))
+    return filter(None, pattern(_PARTICLE).split(run))
 
 
 def pairs(run: str) -> list[str]:
@@ -148,6 +154,16 @@ def _with_sharps(text: str) -> str:
     if "+" in text:
         text = pattern(r"\+\+(?<=\b[cCgG]\+\+)").sub("plusplus ", text)
     return pattern(r"#(?<=\b[cCfF]#)").sub("sharp ", text) if "#" in text else text
+
+
+@cache
+def _breaks() -> re.Pattern[str]:
+    """A run of an unspaced script, or of symbols such as emoji, which SQLite would take for letters.
+
+    It begins with a plain set of characters, which makes the search several times quicker.
+    """
+    symbols = f"(?<![\\w{marks()}])[^\\w\\x00-\\x7f{marks()}{UNSPACED}]*"
+    return re.compile(f"([^\\x00-\\x7f](?:(?<=[{UNSPACED}])[{UNSPACED}]*|{symbols}))")
 
 
 @cache

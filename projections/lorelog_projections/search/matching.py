@@ -5,7 +5,9 @@ through what else they match.
 """
 
 import math
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from operator import neg
 
 import apsw
 import attrs
@@ -38,6 +40,7 @@ class _Read:
     bit: int
     count: float  # estimated, if the term is common
     complete: bool
+    keys: list[int]
 
 
 @attrs.frozen
@@ -63,16 +66,17 @@ class Matcher:
         if self.query.whole and every in found.held.values():
             found.verbatim = set(self._newest(self.query.whole.match, depth))
         elif not self.query.whole and len(found.held) > RARE and _is_spelt(firm[0]):
-            found.verbatim = self._spelt_alike(firm[0], depth)
+            found.verbatim = self._spelt_alike(reads[0], depth)
         found.add(list(found.verbatim), every)
         return found
 
-    def _spelt_alike(self, term: Term, depth: int) -> set[int]:
+    def _spelt_alike(self, read: _Read, depth: int) -> set[int]:
         """The index cannot tell `--force` from "forced", so the texts are read until enough are found."""
         found: set[int] = set()
         done, limit = 0, depth // 4
         while done < EXACT_REACH and len(found) <= depth // 8:
-            keys = {key % TIER: key for key in self._newest(term.match, limit)[done:]}
+            matching = read.keys if read.complete or limit <= depth else self._newest(read.match, limit)
+            keys = {key % TIER: key for key in matching[done:limit]}
             found.update(keys[pos] for pos in self.holding(list(keys)))
             if done + len(keys) < limit:
                 break
@@ -84,7 +88,7 @@ class Matcher:
         for term in terms:
             match = term.match
             keys = self._newest(match, depth)
-            read = _Read(match, 1 << len(found.weights), self._count(keys, depth), len(keys) < depth)
+            read = _Read(match, 1 << len(found.weights), self._count(keys, depth), len(keys) < depth, keys)
             rest = max(self.population - read.count, 0)
             found.weights.append(term.weight * math.log(1 + (rest + 0.5) / (read.count + 0.5)))
             found.add(keys, read.bit)
@@ -96,7 +100,7 @@ class Matcher:
         if len(keys) < depth:
             return len(keys)
         tier, pos = divmod(keys[-1], TIER)
-        higher = sum(key >= (tier + 1) * TIER for key in keys)
+        higher = bisect_right(keys, -(tier + 1) * TIER, key=neg)
         return higher + (depth - higher) * self.last / (self.last - pos + 1)
 
     def _reach_back(self, reads: list[_Read], depth: int, found: Matches) -> None:

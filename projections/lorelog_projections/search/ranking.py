@@ -40,7 +40,10 @@ def ranked(matcher: Matcher) -> Iterator[Ranked]:
     while True:
         matches = matcher.matches(depth)
         weigh = _scale(matches.weights)
-        rough = {key: weigh(bits) * _standing(key, matches) for key, bits in matches.held.items() if key not in given}
+        rough = {key: weigh(bits) * TIER_WEIGHTS[key // TIER] for key, bits in matches.held.items() if key not in given}
+        bonus = _verbatim_bonus(matches)
+        for key in matches.verbatim - given:
+            rough[key] *= bonus
         order = sorted(sorted(rough, reverse=True), key=rough.__getitem__, reverse=True)
         for start in range(0, len(order), pool):
             keys = {key + step for key in order[start : start + pool] for step in (0, *NEIGHBOUR_WEIGHTS)}
@@ -56,7 +59,7 @@ def _in_context(
     db: apsw.Connection, keys: set[int], matches: Matches, weigh: Callable[[int], float], is_sentence: bool
 ) -> list[Ranked]:
     """A term that a message lacks counts in part if a message near it, or else one in its session, has it."""
-    held = matches.held
+    held, bonus = matches.held, _verbatim_bonus(matches)
     rows = places(db, keys)
     substance = 0.5 if is_sentence else 0
     near = {(session, seq): held[key] for key, session, seq, _ in rows} if len(matches.weights) > 1 else {}
@@ -74,16 +77,15 @@ def _in_context(
                     context += share * weigh(more)
                     bits |= more
             context += SESSION_WEIGHT * weigh(anywhere[session] & ~bits)
-        score = (own + context / (1 + (length / SELF_CONTAINED) ** 4)) * _standing(key, matches)
+        score = (own + context / (1 + (length / SELF_CONTAINED) ** 4)) * TIER_WEIGHTS[key // TIER]
+        score *= bonus if key in matches.verbatim else 1
         score *= (length / (length + SHORT)) ** substance * (1 + length / LONG) ** -0.2
         scored.append(Ranked(score, key % TIER, session))
     return sorted(scored, reverse=True)
 
 
-def _standing(key: int, matches: Matches) -> float:
-    if key not in matches.verbatim:
-        return TIER_WEIGHTS[key // TIER]
-    return TIER_WEIGHTS[key // TIER] * (RARE_VERBATIM_BONUS if len(matches.verbatim) <= RARE else VERBATIM_BONUS)
+def _verbatim_bonus(matches: Matches) -> float:
+    return RARE_VERBATIM_BONUS if len(matches.verbatim) <= RARE else VERBATIM_BONUS
 
 
 def _scale(weights: list[float]) -> Callable[[int], float]:

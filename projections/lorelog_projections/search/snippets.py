@@ -16,6 +16,7 @@ MAX_MARKS = 20  # of one word in one text
 Span = tuple[int, int]
 
 _SPACE = re.compile(r"\s")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")  # quicker to find than with a +
 _LETTERS = frozenset([*filter(str.isalnum, map(chr, range(0xE00))), *marks()])  # of the scripts that have spaces
 
 
@@ -31,7 +32,7 @@ _FOLDING = _Folding()
 
 
 def fold(text: str) -> str:
-    return text.lower() if text.isascii() else text.translate(_FOLDING)
+    return (text if text.isascii() else _NOT_ASCII.sub(lambda run: run[0].translate(_FOLDING), text)).lower()
 
 
 class Marker:
@@ -53,15 +54,16 @@ class Marker:
         folded = text if self._caseless else fold(text)
         spans = []
         for root, wanted in self._roots.items():
-            end = count = 0
-            while count < MAX_MARKS and (start := folded.find(root, end)) >= 0:
-                end = start + len(root)
+            find, size, most = folded.find, len(root), len(spans) + MAX_MARKS
+            end = 0
+            while (start := find(root, end)) >= 0 and len(spans) < most:
+                end = start + size
                 if wanted:
-                    start, end = _word_around(text, start, end)
+                    if text[start - 1 : start] in _LETTERS or text[end : end + 1] in _LETTERS:
+                        start, end = _word_around(text, start, end)
                     if stems(text[start:end].lower()) not in wanted:
                         continue
                 spans.append((start, end))
-                count += 1
         exact = self._exact(folded)
         return sorted({*spans, exact} if exact else spans), bool(exact)
 
@@ -83,9 +85,9 @@ def _root(word: str) -> str:
 
 def _word_around(text: str, start: int, end: int) -> Span:
     """Each part of a name such as parseInvoice counts as a word."""
-    while _splits_word(text, start) and not pattern(HUMP).match(text, start):
+    while text[start - 1 : start] in _LETTERS and not (text[start].isupper() and pattern(HUMP).match(text, start)):
         start -= 1
-    while _splits_word(text, end) and not pattern(HUMP).match(text, end):
+    while (after := text[end : end + 1]) in _LETTERS and not (after.isupper() and pattern(HUMP).match(text, end)):
         end += 1
     return start, end
 
@@ -119,8 +121,11 @@ def snippet(text: str, spans: list[Span]) -> str:
 
 def _anchor(text: str, spans: list[Span]) -> int:
     """The start of the match that is closely followed by the most different ones."""
-    if len(spans) == 1:
-        return spans[0][0]
     found = [text[start:end] for start, end in spans]
-    variety = [len(set(found[at : bisect_left(spans, (span[0] + WIDTH // 2, 0))])) for at, span in enumerate(spans)]
-    return spans[variety.index(max(variety))][0]
+    anchor, most, all_kinds = 0, 0, len(set(found))
+    for at, (start, _) in enumerate(spans):
+        if (kinds := len(set(found[at : bisect_left(spans, (start + WIDTH // 2, 0))]))) > most:
+            anchor, most = start, kinds
+            if most == all_kinds:
+                break
+    return anchor

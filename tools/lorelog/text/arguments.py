@@ -54,7 +54,7 @@ def checked_call(function: F) -> F:
 
 def argument(name: str, value: Any, hint: Any) -> Any:
     """The value as the method can use it, or a refusal."""
-    if hint is Any:
+    if hint is Any or (hint is str and type(value) is str and value.isascii()):
         return value
     kinds = _kinds(hint)
     if name in _FOLDERS and isinstance(value, os.PathLike):
@@ -87,9 +87,9 @@ def _fits(value: Any, hint: Any) -> bool:
     """Only lists and dicts are looked into, since looking into an iterator would use it up."""
     if type(value) is hint:
         return True
-    origin, parts = get_origin(hint), get_args(hint)
+    origin, parts = _origin_and_parts(hint)
     if origin in (Union, UnionType):
-        return any(_fits(value, part) for part in parts)
+        return type(value) in parts or any(_fits(value, part) for part in parts)
     if not isinstance(value, _kinds(hint)):
         return False
     if not (isinstance(origin, type) and issubclass(origin, Iterable)):
@@ -97,8 +97,13 @@ def _fits(value: Any, hint: Any) -> bool:
     if isinstance(value, Mapping) and issubclass(origin, Mapping):
         return all(_fits(key, parts[0]) and _fits(each, parts[1]) for key, each in value.items())
     if isinstance(value, list | tuple | set):
-        return all(_fits(each, parts[0]) for each in value)
+        return all(type(each) is parts[0] or _fits(each, parts[0]) for each in value)
     return not isinstance(value, str | bytes)
+
+
+@functools.cache
+def _origin_and_parts(hint: Any) -> tuple[Any, tuple[Any, ...]]:
+    return get_origin(hint), get_args(hint)
 
 
 @functools.cache
