@@ -53,6 +53,7 @@ def _recording(folder: Path, characters: int) -> Iterable[Row]:
                 )
             return seconds(lambda: follow(writer_of(store), transcript))
 
+    time_with(1)  # so that no import is timed
     floor = time_with(0)
     # Three hex digits, such as "100" or "def", really occur in the transcript.
     for count, shortest in ((10, 3), (100, 3), (100, 6)):

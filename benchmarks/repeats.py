@@ -253,7 +253,7 @@ def rows(size: Size) -> Iterable[Row]:
         theirs += replay(Plugin(), sessions)
 
     def row(work: str, label: Label, at_least: float | None = None, at_most: float | None = None) -> Row:
-        against = f"dsh-error-improvement's method, {theirs[label]}"
+        against = f"the DSH plugin's method, {theirs[label]}"
         return attrs.evolve(share(work, ours[label], total[label], at_least, at_most), against=against)
 
     yield row("generated calls: exact repeats stopped", "repeat", at_least=95)

@@ -52,14 +52,21 @@ def rows(size: Size) -> Iterable[Row | Line]:
         yield from _long_history(folder / str(counts[-1]) / "bulk", folder / "long", counts[-1])
 
 
-def _beside_hermes(folder: Path, count: int) -> Iterator[Row]:
+def hermes_in(folder: Path) -> Any:
     os.environ["HERMES_HOME"] = str(folder / "hermes")
     from hermes_state import SessionDB
 
     hermes = SessionDB(folder / "hermes" / "state.db")
     assert hermes._OPTIMIZE_EVERY_N_WRITES
     hermes._OPTIMIZE_EVERY_N_WRITES = sys.maxsize  # later versions dropped this step, which more than halves its speed
+    return hermes
+
+
+def _beside_hermes(folder: Path, count: int) -> Iterator[Row]:
+    hermes = hermes_in(folder)
     single, bulk = lorelog.open(folder / "single"), lorelog.open(folder / "bulk")
+    for store in (single, bulk):
+        store.memory.add("A store in use has learned something.")
     text_bytes, theirs, one_each, in_bulk = 0, 0.0, 0.0, 0.0
     for session, turns in corpus.sessions(count):
         text_bytes += sum(len(text.encode()) for _, text in turns)
@@ -83,7 +90,7 @@ def _beside_hermes(folder: Path, count: int) -> Iterator[Row]:
     hermes.close()
     single.close()
     bulk.close()
-    ours, their_size = (_bytes(folder / name, "*.db*") / text_bytes for name in ("single", "hermes"))
+    ours, their_size = (_bytes(folder / name) / text_bytes for name in ("single", "hermes"))
     yield Row("bytes on disk for a byte of text", f"{ours:.2f}", f"Hermes {their_size:.2f}", ours, "", at_most=2.2)
 
 
@@ -150,8 +157,8 @@ def _record(store: lorelog.Store, session: str, turns: list[corpus.Turn]) -> Non
     store.transcripts.record(session, [lorelog.Message(role, text) for role, text in turns])
 
 
-def _bytes(folder: Path, pattern: str) -> int:
-    return sum(path.stat().st_size for path in folder.glob(pattern))
+def _bytes(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.glob("*.db*") if path.stem != "learning")
 
 
 if __name__ == "__main__":

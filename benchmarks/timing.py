@@ -80,6 +80,8 @@ def series(work: str, rows: Iterable[Row]) -> Line:
 
 def _listed(cells: tuple[str, ...]) -> str:
     """Says once the words before and after the figure, where all have the same: "Hermes 1, 2 ms"."""
+    if len(set(cells)) == 1:
+        return cells[0]
     parts = [re.fullmatch(r"(.*?)([\d,.]*\d|$)(\D*| of .*)", cell).groups() for cell in cells]
     before, figures, after = zip(*parts, strict=True)
     if len(set(before)) > 1 or not all(figures):

@@ -52,7 +52,7 @@ class Marker:
     def spans(self, text: str) -> tuple[list[Span], bool]:
         """Where the words are, in order, and whether the query is there just as it was typed."""
         folded = text if self._caseless else fold(text)
-        spans = []
+        spans: list[Span] = []
         for root, wanted in self._roots.items():
             find, size, most = folded.find, len(root), len(spans) + MAX_MARKS
             end = 0
