@@ -85,9 +85,9 @@ def machine_id() -> str:
 
 def places(file: Path) -> list[str]:
     """Hashes that name this very file on this machine. Store the first; earlier releases stored the last."""
-    import socket
+    import platform
     from hashlib import sha256
 
     where = f"{file.resolve()}\0{file.stat().st_ino}"
-    machines = filter(None, (machine_id(), socket.gethostname()))
+    machines = filter(None, (machine_id(), platform.node()))
     return [sha256(os.fsencode(f"{machine}\0{where}")).hexdigest() for machine in machines]

@@ -3,7 +3,7 @@
 import errno
 import json
 import os
-import socket
+import platform
 import sys
 from pathlib import Path, PureWindowsPath
 
@@ -75,7 +75,7 @@ def origins(store):
 @pytest.mark.parametrize(("machines", "chains"), [(["m1", "m1"], 1), (["m1", "m2"], 2), (["", ""], 2)])
 def test_a_new_host_name_starts_no_new_chain_on_the_same_machine(tmp_path, monkeypatch, machines, chains):
     for host, machine in zip(["home.lan", "cafe.lan"], machines, strict=True):
-        monkeypatch.setattr(socket, "gethostname", lambda host=host: host)
+        monkeypatch.setattr(platform, "node", lambda host=host: host)
         monkeypatch.setattr(portable, "machine_id", lambda machine=machine: machine)
         with lorelog.open(tmp_path) as store:
             store.memory.add(f"Seen from {host}.")

@@ -25,7 +25,7 @@ from lorelog.subjects.projects import Projects
 from lorelog.subjects.proposals import Proposals
 from lorelog.subjects.skills import Skills
 from lorelog.subjects.undo import Undo
-from lorelog.text.arguments import checked_call, is_path, public
+from lorelog.text.arguments import checked_call, public
 from lorelog.writer import Writer, wall_clock
 from lorelog_eventlog.envelope import Actor
 from lorelog_eventlog.error import Error
@@ -179,8 +179,7 @@ class Store:
         """All that an adapter needs for one conversation. It acts as the agent."""
         from lorelog.agent.session import Session
 
-        folder = cwd if cwd and is_path(cwd) else None  # a session in no real folder still gets its memory
-        return Session(self._writer, session_id, folder, **options)
+        return Session(self._writer, session_id, cwd, **options)
 
     def async_session(
         self, session_id: str, cwd: PathLike | None = None, **options: Unpack["SessionOptions"]

@@ -13,7 +13,7 @@ from lorelog.decide import ignoring
 from lorelog.fail_open import fail_open
 from lorelog.files.survey import Decide
 from lorelog.projects import enter
-from lorelog.text.arguments import checked_call
+from lorelog.text.arguments import checked_call, is_path
 from lorelog.text.checks import checked, well_formed
 from lorelog.writer import MAX_SESSION, Writer
 from lorelog_eventlog.error import Error
@@ -45,6 +45,7 @@ class Caller:
         staged: bool = False,
         review_id: str = "",
     ) -> None:
+        cwd = cwd if cwd and is_path(cwd) else None  # a session in no real folder still gets its memory
         checkout = find_checkout(cwd)
         self.checkout = checkout.folder if checkout else ""
         is_ignored = os.environ.get(ignoring.VARIABLE, "").strip().lower() not in ("", "0", "false", "no", "off")

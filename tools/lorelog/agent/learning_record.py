@@ -3,9 +3,9 @@
 import attrs
 
 from lorelog.decide.context import Context
-from lorelog.review.reports import learned
+from lorelog.review.exposure import learned
+from lorelog.text import wording
 from lorelog.text.injected import fence
-from lorelog.text.wording import summary, waiting
 from lorelog.writer import Writer
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.proposals import Proposal
@@ -65,10 +65,10 @@ def _untold(state: State, session: str) -> tuple[Change, ...]:
 def _line(changes: tuple[Change, ...], proposals: int, width: int) -> str:
     """What a review wrote comes first: the rest was seen as tool calls, and can better be left out."""
     parts = [
-        f"{_some(summary(change, width), _MOST_PHRASES, ', ')} (lorelog undo {change.id[:8]})"
+        f"{_some(wording.summary(change, width), _MOST_PHRASES, ', ')} (lorelog undo {change.id[:8]})"
         for change in sorted(changes, key=lambda change: change.actor != "review")
     ]
-    return f"lorelog {_some(parts, _MOST_CHANGES, '; ')}." + (f" {waiting(proposals)}." if proposals else "")
+    return f"lorelog {_some(parts, _MOST_CHANGES, '; ')}." + (f" {wording.waiting(proposals)}." if proposals else "")
 
 
 def _some(parts: list[str], most: int, separator: str) -> str:

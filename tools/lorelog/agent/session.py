@@ -8,7 +8,7 @@ from lorelog.agent.caller import Caller
 from lorelog.core.harnesses import HARNESSES
 from lorelog.decide.message import ChatMessage, Message, as_list
 from lorelog.fail_open import record_failure
-from lorelog.subjects.transcripts import Transcripts
+from lorelog.subjects import transcripts
 from lorelog.text.arguments import argument
 from lorelog_eventlog.error import Error
 from lorelog_projections import reviews
@@ -180,9 +180,12 @@ class Session(Caller):
     def review_due(self) -> bool:
         """Whether `store.reviews.run` has a turn to review, of this session or another."""
         with self.fail_open("review_due"):
-            from lorelog.review.reviews import Reviews
+            from lorelog.review.queue import any_due
 
-            return Reviews(self.writer).due()
+            if any_due(self.writer):  # seldom; the rest takes long to import
+                from lorelog.review.reviews import Reviews
+
+                return Reviews(self.writer).due()
         return False
 
     def learning_record(self, *, row: bool = True) -> "LearningRecord | None":
@@ -214,8 +217,9 @@ class Session(Caller):
             record_failure(self.writer.home, where, failure)
 
     def _append(self, messages: list[Message]) -> list[int]:
-        transcripts = Transcripts(self._here)
-        return transcripts.record(self.id, messages, project=self.project, source=self.source, kind=self.kind)
+        return transcripts.Transcripts(self._here).record(
+            self.id, messages, project=self.project, source=self.source, kind=self.kind
+        )
 
     def _record_chat(self, given: list[ChatMessage], may_repeat: bool) -> tuple[list[int], int]:
         """The seqs of the new messages, and how many messages the last turn has."""
@@ -242,7 +246,7 @@ class Session(Caller):
     def _last_seqs(self, count: int) -> range:
         from lorelog_projections.search.sessions import status
 
-        with Transcripts(self._here).log.reading() as db:
+        with transcripts.Transcripts(self._here).log.reading() as db:
             total = status(db, self.id).messages
         return range(max(0, total - count), total)
 

@@ -3,6 +3,8 @@
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
+import msgspec
+
 from lorelog_eventlog.error import Error
 
 if TYPE_CHECKING:
@@ -21,6 +23,27 @@ def structure(data: object, kind: type[T], *, code: str, what: str, hint: str = 
         problems = cattrs.transform_error(failure, format_exception=_describe)
         found = "; ".join(problem.replace(" @ $.", " at ").removesuffix(" @ $") for problem in problems[:10])
         raise Error(code, f"{what}: {found[:2000]}.", hint, problems=problems) from None
+
+
+def if_flawless(data: object, kind: type[T]) -> T | None:
+    """What `structure` gives for data that needs no tidying and has no mistake; None for any other.
+
+    It is for the hook, which has no time to import cattrs.
+    """
+    try:
+        built = msgspec.convert(data, kind)
+    except (ValueError, msgspec.ValidationError):
+        return None
+    return built if _is_within(data, msgspec.to_builtins(built)) else None
+
+
+def _is_within(given: object, built: object) -> bool:
+    """msgspec passes over the keys that an attrs class lacks."""
+    if isinstance(given, dict) and isinstance(built, dict):
+        return all(key in built and _is_within(part, built[key]) for key, part in given.items())
+    if isinstance(given, list) and isinstance(built, list | tuple):
+        return all(map(_is_within, given, built))
+    return given == built
 
 
 def without_nulls(value: object) -> object:

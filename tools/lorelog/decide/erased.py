@@ -4,6 +4,8 @@ One pass over a text serves any number of fingerprints: a checksum of each few l
 begin. A second checksum leaves next to no false candidates, and a slow, salted hash settles those.
 """
 
+from __future__ import annotations
+
 import re
 import unicodedata
 from collections import defaultdict
@@ -13,9 +15,7 @@ from hashlib import scrypt
 from zlib import crc32
 
 from lorelog.decide import erased_0_1
-from lorelog.text import anchors
-from lorelog.text.matcher import LONG, SHORT, Pattern, TextMatcher
-from lorelog.text.readings import Reading, Span, letters, readings
+from lorelog.text import anchors, matcher, readings
 from lorelog_eventlog.erase import reworded
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item, NewEvent
@@ -29,10 +29,10 @@ _UNGUESSABLE = 48  # letters
 _NOISE = re.compile(r"""\n[-+<>#|\s]*|[\s\\'"`^+]""")
 
 
-def fingerprint(pattern: Pattern, salt: str, at: int) -> ErasedFingerprint:
+def fingerprint(pattern: matcher.Pattern, salt: str, at: int) -> ErasedFingerprint:
     """The pattern must have letters."""
     size, data = len(pattern.letters), _bytes(pattern.letters)
-    lead, trail = (len(pattern.gaps[0]), len(pattern.gaps[-1])) if size < SHORT else (0, 0)
+    lead, trail = (len(pattern.gaps[0]), len(pattern.gaps[-1])) if size < matcher.SHORT else (0, 0)
     core = pattern.text[len(pattern.gaps[0]) - lead : len(pattern.text) - len(pattern.gaps[-1]) + trail]
     return ErasedFingerprint(
         length=size,
@@ -65,17 +65,17 @@ class Screen:
         if not (self._old or self._by_anchor):
             return set()
         found = set(self._as_0_1_did(text, as_it_is=True))
-        for reading in readings(text):
+        for reading in readings.readings(text):
             found.update(self._anchored(reading), self._as_0_1_did(reading.text))
         return found
 
     def without(self, text: str, since: int = 0) -> str:
         """Leaves what was erased before the time `since`."""
         for known, erased in sorted(self.found(text), key=lambda pair: -len(pair[1])):
-            text = TextMatcher([erased], known.glued).erase(text) if known.at >= since else text
+            text = matcher.TextMatcher([erased], known.glued).erase(text) if known.at >= since else text
         return text
 
-    def _anchored(self, reading: Reading) -> Iterator[tuple[ErasedFingerprint, str]]:
+    def _anchored(self, reading: readings.Reading) -> Iterator[tuple[ErasedFingerprint, str]]:
         data = _bytes(reading.letters)
         passed: dict[tuple[ErasedFingerprint, str], None] = {}
         for anchor, start in self._anchors.find(data):
@@ -88,7 +88,7 @@ class Screen:
                 yield from self._sealed(known, reading, span)
 
     def _sealed(
-        self, known: ErasedFingerprint, reading: Reading, span: Span
+        self, known: ErasedFingerprint, reading: readings.Reading, span: readings.Span
     ) -> Iterator[tuple[ErasedFingerprint, str]]:
         (start, end), (lead, trail) = span, known.edges
         span = max(start - lead, 0), end + trail
@@ -139,10 +139,10 @@ def _bytes(text: str) -> bytes:
 
 def _essence(text: str, length: int, trail: int) -> str:
     """What no wrapping alters. The shorter a text is, the more its punctuation and spacing tell it from others."""
-    if length >= LONG:
-        return letters(text)
+    if length >= matcher.LONG:
+        return readings.letters(text)
     core = len(text) - trail
-    return (" " if length < SHORT else "").join(filter(None, _NOISE.split(text[:core]))) + text[core:]
+    return (" " if length < matcher.SHORT else "").join(filter(None, _NOISE.split(text[:core]))) + text[core:]
 
 
 def _sieve(salt: str, data: bytes) -> int:

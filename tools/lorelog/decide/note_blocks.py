@@ -5,8 +5,7 @@ from typing import cast
 
 from lorelog.core.settings import Settings
 from lorelog.core.times import day
-from lorelog.decide import memory, notes
-from lorelog.decide.proposals import stale
+from lorelog.decide import memory, notes, proposals
 from lorelog.text.checks import brief
 from lorelog.text.injected import fence
 from lorelog_eventlog.events.base import Item
@@ -46,21 +45,24 @@ def corrections(state: State, settings: Settings) -> list[Proposal]:
     """The proposals that wait only because they replace something, and whose words did not come from a tool."""
     if settings.review.approve_all:
         return []
-    reasons = memory.DESTROYS, notes.PROTECTED, notes.UNREPLACED
-    waiting = [proposal for proposal in state.all(Proposal) if proposal.why in reasons and not stale(state, proposal)]
+    waiting = [each for each in state.all(Proposal) if _only_replaces(each) and not proposals.stale(state, each)]
     return [proposal for proposal in waiting if not _from_tools(state, proposal)]
 
 
-def about(proposals: Iterable[Proposal], shown: Iterable[Item]) -> list[Proposal]:
+def _only_replaces(proposal: Proposal) -> bool:
+    return proposal.why in (memory.DESTROYS, notes.PROTECTED, notes.UNREPLACED)
+
+
+def about(waiting: Iterable[Proposal], shown: Iterable[Item]) -> list[Proposal]:
     """Those that would change one of these."""
     ids = {item.id for item in shown}
-    return [each for each in proposals if any(edit.before and edit.before.id in ids for edit in each.edits)]
+    return [each for each in waiting if any(edit.before and edit.before.id in ids for edit in each.edits)]
 
 
-def remarks_on(proposals: Iterable[Proposal]) -> dict[str, str]:
+def remarks_on(waiting: Iterable[Proposal]) -> dict[str, str]:
     """By the id of each entry or note that they would change, what to say after it."""
     remarks = {}
-    for proposal in proposals:
+    for proposal in waiting:
         added = [edit.after for edit in proposal.edits if edit.after and not edit.before]
         for edit in proposal.edits:
             if edit.before:

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from itertools import count
 
 from lorelog.core.repository import Checkout, claimed
+from lorelog.decide import erased
 from lorelog.decide.context import Context
-from lorelog.decide.erased import without
 from lorelog.text.checks import well_formed
 from lorelog_eventlog.events import transition
 from lorelog_eventlog.events.base import NewEvent
@@ -30,7 +30,7 @@ class Placement:
 
     def place(self, checkout: Checkout, origins: Sequence[Checkout] = ()) -> str:
         """Its key. `origins` is the local repository that it was cloned from, that one's origin, and so on."""
-        checkout = Checkout(*(without(self._context.fingerprints(), well_formed(part)) for part in checkout))
+        checkout = Checkout(*(erased.without(self._context.fingerprints(), well_formed(part)) for part in checkout))
         earlier = [seen for seen in self._history if checkout.is_same_repository(seen)]
         key = self._key(checkout, origins, earlier)
         if earlier and not self._began_from_template(earlier):

@@ -3,9 +3,7 @@
 import json
 from typing import get_args
 
-from lorelog.decide import calls
-from lorelog.decide.admission import admit
-from lorelog.decide.calls import Failure
+from lorelog.decide import admission, calls
 from lorelog.decide.context import Context
 from lorelog.text.checks import brief, checked
 from lorelog_eventlog.error import Error
@@ -45,7 +43,7 @@ def add(
     """A person's rule. If the call has one already, it keeps the mode and the reason that are not given."""
     context.require_person("add a rule")
     rule = Rule(call=Call(tool="", arguments=""), reason=checked(reason, "reason", MAX_REASON).strip())
-    rule = admit(context, rule)  # only the reason reaches a prompt, and the call may well be a dangerous one
+    rule = admission.admit(context, rule)  # only the reason reaches a prompt, and the call may well be a dangerous one
     rule = aimed(rule, tool, arguments, exact).with_fields(
         mode=_checked(mode), project=checked(project, "project", 4096), everywhere=not project
     )
@@ -106,7 +104,7 @@ def _should_warn(state: State, context: Context, rule: Rule) -> bool:
     return not (rule.automatic and progress == EDITS)
 
 
-def count(state: State, context: Context, failure: Failure, call_id: str) -> list[NewEvent]:
+def count(state: State, context: Context, failure: "calls.Failure", call_id: str) -> list[NewEvent]:
     if call_id and tables.is_counted(state.db, context.session, call_id):
         return []
     error = failure.call, context.project, failure.cause
@@ -125,7 +123,7 @@ def count(state: State, context: Context, failure: Failure, call_id: str) -> lis
     return [NewEvent("error.occurred", occurred)]
 
 
-def promote(state: State, context: Context, failure: Failure, lesson: str) -> list[NewEvent]:
+def promote(state: State, context: Context, failure: "calls.Failure", lesson: str) -> list[NewEvent]:
     """Make a rule for a failure that has come often enough, or bring the call's automatic rule up to date."""
     tally = tables.tally(state.db, failure.call, context.project, failure.cause)
     if not tally or tally.count < context.settings.rules.threshold:

@@ -10,8 +10,8 @@ from lorelog.core.settings import Settings
 from lorelog.core.textfile import read_bytes
 from lorelog.decide.context import Context
 from lorelog.files import attachment, marks, memory, skill_stamp
+from lorelog.files import skills as skill_files
 from lorelog.files.bases import Bases
-from lorelog.files.skills import SkillSurveyor, for_new_checkout, is_new_checkout
 from lorelog.files.survey import Decide, FileState, Outside, Scope, Survey, Write, digest
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events import ENDINGS
@@ -49,7 +49,7 @@ class WorkingCopy:
     def quick_survey(self, state: State, context: Context, scope: Scope) -> Survey:
         """Like `survey`, but without reading every skill if none has been touched since they were last in order."""
         if scope.skills is not None or scope.restore or not scope.adopt:
-            return self._survey(state, context, for_new_checkout(state, context, scope))
+            return self._survey(state, context, skill_files.for_new_checkout(state, context, scope))
         if not (stamp := self._stamps.take(state, self.settings(state.db, context.settings).skills.roots)):
             return self._survey(state, context, attrs.evolve(scope, skills=()))
         survey = self._survey(state, context, scope)
@@ -71,8 +71,8 @@ class WorkingCopy:
                     memory.look(survey, state, target, path, bases.get(str(path)), target in scope.render)
                 except Error as problem:
                     survey.problems[target] = problem
-        if scope.skills is None or scope.skills or scope.removed or is_new_checkout(state, context):
-            SkillSurveyor(survey, state, context, scope, self.bases, self.home).look()
+        if scope.skills is None or scope.skills or scope.removed or skill_files.is_new_checkout(state, context):
+            skill_files.SkillSurveyor(survey, state, context, scope, self.bases, self.home).look()
         if scope.rules:
             self._look_at_rules(survey, state)
         return survey
@@ -81,7 +81,7 @@ class WorkingCopy:
         self, state: State, context: Context, scope: Scope, record: Callable[[Decide, str], object]
     ) -> dict[str, Error]:
         """Within a write: `record` each outside edit, then stage each file that differs. Returns the problems."""
-        db, scope = state.db, for_new_checkout(state, context, scope)
+        db, scope = state.db, skill_files.for_new_checkout(state, context, scope)
         for _ in range(_MAX_ROUNDS):
             survey = self._survey(state, context, scope)
             if not survey.outside:

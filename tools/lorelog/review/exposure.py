@@ -1,20 +1,30 @@
-"""The events by which sessions were really given an item."""
+"""The events by which sessions were really given an item, and what those sessions went on to learn."""
 
 from collections.abc import Iterator, Sequence
 from typing import cast
 
 from lorelog.decide import cause_blocks, note_blocks
+from lorelog.decide.context import MODELS
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.events.base import Item, same
 from lorelog_eventlog.events.causes import Cause
 from lorelog_eventlog.events.lessons import Offered
 from lorelog_eventlog.events.memory import Entry
-from lorelog_eventlog.events.proposals import Proposal
+from lorelog_eventlog.events.proposals import OUTSIDE, Proposal
 from lorelog_eventlog.events.reviews import Shown
 from lorelog_eventlog.events.rules import Stopped
 from lorelog_eventlog.events.skills import Skill
 from lorelog_projections import causes, changes, history, projects, reviews, versions
+from lorelog_projections.history import Change, Filter
 from lorelog_projections.state import State
+
+
+def learned(state: State, session: str, since: int, limit: int = -1) -> tuple[Change, ...]:
+    """What a session's agent and reviews wrote after a position and is not undone, oldest first."""
+    found = history.find(state.db, Filter(session=session), state.pos, limit)
+    changes = (history.load(state.db, change, state.pos) for first, change in reversed(found) if first > since)
+    by_models = (c for c in changes if c.actor in MODELS or getattr(c.reason, "code", "") == OUTSIDE)
+    return tuple(change for change in by_models if change.steps and not change.undone_by)
 
 
 def showings(state: State, item_id: str, change: str = "") -> Iterator[Event]:

@@ -113,6 +113,13 @@ def waiting(state: State, context: Context) -> list[Queued]:
     return [queued for queued in fresh if not ignoring.covers(state.db, queued.session, queued.job.project)]
 
 
+def any_due(writer: Writer) -> bool:
+    """Whatever the budget."""
+    context = writer.context()
+    with writer.read() as state:
+        return any(is_due(queued, context) for queued in waiting(state, context))
+
+
 def expire(state: State, context: Context) -> list[NewEvent]:
     old = [queued for queued in reviews.queue(state.db) if _too_old(queued, context)]
     return [NewEvent("review.expired", Expired(job=queued.job.job, why="too-old")) for queued in old]

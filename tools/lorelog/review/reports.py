@@ -7,12 +7,11 @@ from datetime import datetime
 
 import attrs
 
-from lorelog.decide.context import MODELS
 from lorelog.decide.proposals import edits
 from lorelog.fail_open import recorded_failures
 from lorelog.review import calls, queue
 from lorelog.review.calls import Usage
-from lorelog.review.exposure import showings, showings_of_causes
+from lorelog.review.exposure import learned, showings, showings_of_causes
 from lorelog.review.origins import Origins
 from lorelog.subjects.audit import require_change, require_item
 from lorelog.writer import Writer
@@ -20,7 +19,7 @@ from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item, NewEvent
 from lorelog_eventlog.events.causes import Cause
-from lorelog_eventlog.events.proposals import OUTSIDE, Edit, Proposal
+from lorelog_eventlog.events.proposals import Edit, Proposal
 from lorelog_eventlog.events.reviews import Expired, Failed, Finished, Quote, Refused
 from lorelog_projections import history
 from lorelog_projections.history import Change, Filter, moment
@@ -192,11 +191,3 @@ def spread(writer: Writer, source: Change | str) -> list[Exposure]:
         for event in sorted(events, key=lambda event: event.pos):
             first.setdefault(event.session, event)
         return [Exposure(session, moment(e.at), learned(state, session, e.pos)) for session, e in first.items()]
-
-
-def learned(state: State, session: str, since: int, limit: int = -1) -> tuple[Change, ...]:
-    """What a session's agent and reviews wrote after a position and is not undone, oldest first."""
-    found = history.find(state.db, Filter(session=session), state.pos, limit)
-    changes = (history.load(state.db, change, state.pos) for first, change in reversed(found) if first > since)
-    by_models = (c for c in changes if c.actor in MODELS or getattr(c.reason, "code", "") == OUTSIDE)
-    return tuple(change for change in by_models if change.steps and not change.undone_by)

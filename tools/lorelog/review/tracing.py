@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from lorelog.decide.undo import Part
 from lorelog.review import reports
-from lorelog.review.exposure import showings
+from lorelog.review.exposure import learned, showings
 from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.proposals import Learned, Proposal
@@ -31,7 +31,7 @@ def parts_from(state: State, source: str) -> set[Part]:
         for event in showings(state, part.item, part.change):
             if event.session not in exposed or event.pos < exposed[event.session]:
                 exposed[event.session] = event.pos
-                for change in reports.learned(state, event.session, event.pos):
+                for change in learned(state, event.session, event.pos):
                     said = {quote.item for quote in change.quotes if quote.origin == "user"}
                     waiting += [part for part, items in _writes(change) if not items <= said]
     return found

@@ -59,6 +59,9 @@ def _run(words: list[str]) -> None:
             raise Error("bad-argument", _print_usage())
         if len(data) > MAX_PAYLOAD:
             raise Error("too-large", f"The payload is over {MAX_PAYLOAD:,} bytes.")
+        from lorelog.adapters.hook.lazy import defer_imports
+
+        defer_imports()
         from lorelog.adapters.hook.events import answer
 
         answer(clients[0], home, json.loads(data.decode("utf-8-sig", "replace")), give)

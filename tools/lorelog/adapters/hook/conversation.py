@@ -71,7 +71,7 @@ class Conversation:
 
     @cached_property
     def session(self) -> "Session":
-        from lorelog.store import Store
+        from lorelog.agent.session import Session
         from lorelog.writer import Writer
 
         writer = Writer(self.home, timeout=LOCK_TIMEOUT)
@@ -81,8 +81,7 @@ class Conversation:
             detached.start("upgrade", self.home, wait=UPGRADE_PATIENCE)
             if writer.is_behind():
                 writer.read_essentials_only()
-        store = Store(writer)
-        return store.session(self.id, self.cwd, source=self.CLIENT, kind="subagent" if self.subagent else "human")
+        return Session(writer, self.id, self.cwd, source=self.CLIENT, kind="subagent" if self.subagent else "human")
 
     def before_tool(self, tool: str, arguments: object) -> str | None:
         if self._concerns_the_log(lambda db, project: may_stop(db, tool, arguments, project, self.id)):

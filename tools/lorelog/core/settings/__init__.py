@@ -6,7 +6,7 @@ from pathlib import Path
 
 import attrs
 
-from lorelog.core.boundary import structure
+from lorelog.core.boundary import if_flawless, structure
 from lorelog.core.settings.bookkeeping import BookkeepingSettings
 from lorelog.core.settings.compaction import CompactionSettings
 from lorelog.core.settings.files import MemorySettings, SkillSettings
@@ -81,4 +81,4 @@ def parse(text: str, path: Path) -> Settings:
         data = tomllib.loads(text)
     except (ValueError, RecursionError) as failure:
         raise Error("bad-config", f"{path} is not valid TOML: {failure}.", _HINT) from None
-    return structure(data, Settings, code="bad-config", what=str(path), hint=_HINT)
+    return if_flawless(data, Settings) or structure(data, Settings, code="bad-config", what=str(path), hint=_HINT)

@@ -21,7 +21,12 @@ class MemorySettings:
     memory_char_limit: int = ranged(2200, 1, 1_000_000)
     user_char_limit: int = ranged(1375, 1, 1_000_000)
     # Further places to keep MEMORY.md and USER.md.
-    folders: tuple[str, ...] = attrs.field(default=(), validator=attrs.validators.deep_iterable(_is_a_folder))
+    folders: tuple[str, ...] = attrs.field(default=())
+
+    @folders.validator
+    def _are_folders(self, field: object, paths: tuple[str, ...]) -> None:
+        for path in paths:
+            _is_a_folder(self, field, path)
 
     def limit(self, target: str) -> int:
         return self.user_char_limit if target == "user" else self.memory_char_limit

@@ -36,13 +36,18 @@ class ReviewClient:
     """A harness's program, which reviews that harness's turns on the user's own login."""
 
     harness: HarnessName = attrs.field()
-    program: str = attrs.field(validator=attrs.validators.min_len(1))
+    program: str = attrs.field()
     options: tuple[str, ...] = ()  # further arguments, such as a cheaper model
 
     @harness.validator
     def _can_review(self, _: object, harness: str) -> None:
         if not has(harness, "reviewer"):
             raise ValueError(f"only {' and '.join(having('reviewer'))} can review in this way")
+
+    @program.validator
+    def _is_named(self, _: object, program: str) -> None:
+        if not program:
+            raise ValueError("program cannot be empty")
 
     @property
     def name(self) -> str:
