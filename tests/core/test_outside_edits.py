@@ -8,7 +8,7 @@ import time
 import pytest
 
 from acts import memory_path, texts
-from lorelog.files import skill_stamp
+from lorelog.files import folder_digests, skill_stamp
 from lorelog.files.disk import hermes_lock
 from refusals import refused
 
@@ -202,7 +202,7 @@ def test_a_skill_found_on_disk_is_credited_to_nobody_we_know(store):
     ],
 )
 def test_an_edit_is_seen_though_the_skills_were_stamped_as_unchanged(store, monkeypatch, edit, kind):
-    monkeypatch.setattr(skill_stamp, "_SETTLED", 0)
+    monkeypatch.setattr(folder_digests, "_SETTLED", 0)
     store.skills.learn("ship", "Ship it", "Tag.", files={"notes/a.md": "A note."})
     (store.home / "skills/empty").mkdir()
     store.refresh()

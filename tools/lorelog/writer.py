@@ -286,6 +286,7 @@ class Writer:
             survey = self.files.quick_survey(state, self.context(), scope)
             if not (survey.outside or survey.writes or self.files.bases.unpublished(state.db)):
                 return survey.problems
+        scope = survey.scope
         with self.exclusive():
             if self.files.bases.publish():  # left by a process that died; what they belong to may be out of scope
                 scope = attrs.evolve(EVERYTHING, restore=scope.restore)

@@ -79,6 +79,9 @@ class Bases:
     def owners(self, db: apsw.Connection) -> set[str]:
         return {owner for (owner,) in db.execute("SELECT DISTINCT owner FROM files")}
 
+    def owner_of(self, db: apsw.Connection, path: Path) -> str:
+        return db.execute("SELECT owner FROM files WHERE path = ?", (self._key(path),)).get or ""
+
     def under(self, db: apsw.Connection, folder: Path) -> list[Path]:
         prefix = f"{self._key(folder)}{os.sep}"
         rows = db.execute("SELECT path FROM files WHERE substr(path, 1, length(?1)) = ?1", (prefix,))

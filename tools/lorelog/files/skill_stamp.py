@@ -1,117 +1,118 @@
-"""Tells that no skill has changed, on disk or in the log, without reading any.
-
-Any process can tell by the files' sizes and times, as git does. One that keeps asking about many skills has the system
-watch their folders instead.
-"""
+"""Tells which skills may have changed, on disk or in the log, since all were last in order. It reads no other."""
 
 import os
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-import attrs
+import msgspec
 
 from lorelog.core.settings.files import SkillRoot
-from lorelog.decide.skills import NOT_PART_OF_A_SKILL
 from lorelog.files import git, skill_copies
+from lorelog.files.bases import Bases
+from lorelog.files.folder_digests import UNSETTLED, FolderDigests
 from lorelog.files.skill_folders import top_folder
 from lorelog.files.survey import digest
+from lorelog_eventlog.events.base import Item
+from lorelog_eventlog.events.proposals import Proposal
+from lorelog_eventlog.events.skills import SKILL_FILE, Skill
+from lorelog_projections import history
 from lorelog_projections.changes import latest
 from lorelog_projections.state import State
 
-if TYPE_CHECKING:
-    from lorelog.files.watch import Watch
-
 FILE = "skills.stamp"
-_SETTLED = 2 * 10**9  # nanoseconds; a file any newer could change again within one tick of its file system's clock
-_MOST_FILES = 100_000  # so that a link to a huge tree, or a loop of links, costs little
-_WORTH_WATCHING = 30  # files and folders
+_NOUNS = ("skill", "proposal")  # of the changes that bear only on the skills that they name
+_MOST_CHANGES = 100
 
 
-@attrs.frozen
-class Stamp:
-    setting: object  # all that bears on the skills apart from their files
-    files: str = ""  # a digest, or "" if it cannot be trusted to change when they do
-    watch: "Watch | None" = None
+class Stamp(msgspec.Struct, frozen=True):
+    setting: str  # a digest of all that bears on every skill
+    pos: int  # of the last change to a skill or a proposal
+    event: str  # the id at that position, which tells this log from a restored one
+    folders: dict[str, str]
 
 
 class Stamps:
-    def __init__(self, home: Path) -> None:
-        self._home = home
+    def __init__(self, home: Path, bases: Bases) -> None:
+        self._home, self._bases = home, bases
+        self._folders = FolderDigests()
         self._in_order: Stamp | None = None
-        self._size = 0  # of the last walk
 
     def take(self, state: State, roots: tuple[SkillRoot, ...]) -> Stamp | None:
-        """The stamp of things as they are, or None if they are as when they were last in order."""
-        if not (last_skill := latest(state.db, "skill")):
-            return Stamp(None)
-        last = max(last_skill, *(latest(state.db, kind) for kind in ("proposal", "text.erased", "checkout", "project")))
+        """The stamp of things as they are, if they can have one."""
+        db = state.db
+        if not (last_skill := latest(db, "skill")):
+            return None
         checkouts = skill_copies.all_checkouts(state) if any(root.project_path for root in roots) else []
         places = ((root, checkout) for root in (skill_copies.OWN_ROOT, *roots) for checkout in ("", *checkouts))
         found = {str(top) for root, checkout in places if (top := top_folder(root, self._home, checkout))}
-        tops = {top: _inode(top) for top in sorted(found)}
-        last_id = state.db.execute("SELECT id FROM events WHERE pos = ?", (last,)).get
-        setting = roots, last_id, tops, [*map(git.birth, checkouts)]
-        if (old := self._in_order) and old.watch and old.setting == setting and old.watch.is_quiet():
+        tops = {top: inode for top in sorted(found) if (inode := _inode(top)) is not None}
+        if (folders := self._folders.look(tops)) is None:
             return None
-        stamp = self._look(setting, [top for top, inode in tops.items() if inode is not None])
-        if stamp.files and stamp.files == saved(self._home):
-            self._in_order = stamp
+        far_reaching = _id_at(state, max(latest(db, kind) for kind in ("text.erased", "checkout", "project")))
+        setting = ascii((roots, far_reaching, tops, [*map(git.birth, checkouts)]))
+        pos = max(last_skill, latest(db, "proposal"))
+        return Stamp(digest(setting.encode()), pos, _id_at(state, pos), folders)
+
+    def changed(self, state: State, stamp: Stamp) -> set[str] | None:
+        """The names of the skills to look at, given the stamp that was just taken. None is all, and any new ones."""
+        old = self._in_order = self._in_order or saved(self._home)
+        if stamp == old:
+            return set()
+        if not old or (old.setting, old.event) != (stamp.setting, _id_at(state, old.pos)):
             return None
-        return stamp
+        if not old.folders.keys() <= stamp.folders.keys():
+            return None
+        edited = self._folders.paths({key for key, now in stamp.folders.items() if now != old.folders.get(key)})
+        skills = [*(self._skill_in(state, folder) for folder in edited), *_written_since(state, old.pos)]
+        return {skill.key for skill in skills if skill} if all(skills) else None
 
     def keep(self, stamp: Stamp) -> None:
         """Note that the skills agreed with the log when they had this stamp. Losing that only costs time."""
+        if stamp == self._in_order:
+            return
         self._in_order = stamp
-        if stamp.files:
-            with suppress(OSError), open(self._home / FILE, "w", opener=lambda n, f: os.open(n, f, 0o600)) as file:
-                file.write(stamp.files)
+        with suppress(OSError):
+            if all(each.startswith(UNSETTLED) for each in stamp.folders.values()):
+                (self._home / FILE).unlink()
+                return
+            with open(self._home / FILE, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                file.write(msgspec.json.encode(stamp))
 
-    def _look(self, setting: object, tops: list[str]) -> Stamp:
-        self._in_order = watch = None
-        if self._size > _WORTH_WATCHING:
-            from lorelog.files.watch import Watch  # the hook looks only once, and has no time for ctypes
-
-            watch = Watch()
-        seen: list[object] = [setting]
-        newest, settled = 0, time.time_ns() - _SETTLED
-        try:
-            for path, status in (pair for top in tops for pair in _walk(top, os.stat(top), watch)):
-                if len(seen) > _MOST_FILES:
-                    return Stamp(setting)
-                newest = max(newest, status.st_mtime_ns, status.st_ctime_ns)
-                seen.append((path, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-        except OSError:
-            return Stamp(setting)
-        self._size = len(seen)
-        return Stamp(setting, digest(ascii(seen).encode()) if newest <= settled else "", watch)
+    def _skill_in(self, state: State, folder: str) -> Item | None:
+        """The live skill with a copy that holds this folder."""
+        for each in (Path(folder), *Path(folder).parents):
+            if owner := self._bases.owner_of(state.db, each / SKILL_FILE):
+                return state.get(owner) if (each / SKILL_FILE).is_file() else None
+        return None
 
 
-def saved(home: Path) -> str | None:
+def saved(home: Path) -> Stamp | None:
     with suppress(OSError, ValueError):
-        return (home / FILE).read_text("ascii")
+        return msgspec.json.decode((home / FILE).read_bytes(), type=Stamp)
     return None
+
+
+def _written_since(state: State, pos: int) -> Iterator[Item | None]:
+    """The skills that were changed or proposed past a position. None stands for one that is gone, or for too many."""
+    for noun in _NOUNS:
+        newest = history.find(state.db, history.Filter(kind=noun), state.pos, _MOST_CHANGES)
+        found = [change for first, change in newest if first > pos]
+        if len(found) == _MOST_CHANGES:
+            yield None
+            return
+        for step in (step for change in found for step in history.load(state.db, change, state.pos).steps):
+            if isinstance(step.item, Skill):
+                yield step.after
+            elif isinstance(step.item, Proposal):
+                yield from (edit.item for edit in step.item.edits if isinstance(edit.item, Skill))
+
+
+def _id_at(state: State, pos: int) -> str:
+    return state.db.execute("SELECT hex(id) FROM events WHERE pos = ?", (pos,)).get or ""
 
 
 def _inode(path: str) -> int | None:
     with suppress(OSError):
         return os.stat(path).st_ino
     return None
-
-
-def _walk(folder: str, status: os.stat_result, watch: "Watch | None") -> Iterator[tuple[str, os.stat_result]]:
-    """A folder is watched before it is read, so that no change falls between the two."""
-    if watch:
-        watch.add(folder, status.st_dev)
-    with os.scandir(folder) as listing:
-        entries = [e for e in listing if e.name == ".bundled_manifest" or not NOT_PART_OF_A_SKILL.fullmatch(e.name)]
-    for entry in entries:
-        status = entry.stat()
-        if entry.is_dir():
-            yield from _walk(entry.path, status, watch)
-        elif watch and (entry.is_symlink() or status.st_nlink > 1):  # it can be edited from another folder
-            watch.add(entry.path, status.st_dev)
-            status = os.stat(entry.path)
-        yield entry.path, status

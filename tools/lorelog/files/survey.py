@@ -69,6 +69,7 @@ class Write:
 
 @attrs.define
 class Survey:
+    scope: Scope  # what was looked at
     outside: list[Outside] = attrs.Factory(list)
     writes: list[Write] = attrs.Factory(list)
     problems: dict[str, Error] = attrs.Factory(dict)  # by subject

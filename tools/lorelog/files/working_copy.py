@@ -30,7 +30,7 @@ class WorkingCopy:
     def __init__(self, log: Log) -> None:
         self.home = log.path.parent
         self.bases = Bases(log)
-        self._stamps = skill_stamp.Stamps(self.home)
+        self._stamps = skill_stamp.Stamps(self.home, self.bases)
 
     def settings(self, db: apsw.Connection, settings: Settings) -> Settings:
         """The settings without the folders of another store, which a copy of that store still names."""
@@ -47,18 +47,19 @@ class WorkingCopy:
         return self._survey(State(db), context, scope)
 
     def quick_survey(self, state: State, context: Context, scope: Scope) -> Survey:
-        """Like `survey`, but without reading every skill if none has been touched since they were last in order."""
-        if scope.skills is not None or scope.restore or not scope.adopt:
-            return self._survey(state, context, skill_files.for_new_checkout(state, context, scope))
-        if not (stamp := self._stamps.take(state, self.settings(state.db, context.settings).skills.roots)):
-            return self._survey(state, context, attrs.evolve(scope, skills=()))
-        survey = self._survey(state, context, scope)
-        if not (survey.outside or survey.writes or survey.problems):
+        """Like `survey`, but of all the skills it reads only those that were touched since they were last in order."""
+        stamp = None
+        if scope.skills is None and scope.adopt and not scope.restore:
+            stamp = self._stamps.take(state, self.settings(state.db, context.settings).skills.roots)
+        if stamp and (names := self._stamps.changed(state, stamp)) is not None:
+            scope = attrs.evolve(scope, skills=names, adopt=False)
+        survey = self._survey(state, context, skill_files.for_new_checkout(state, context, scope))
+        if stamp and not (survey.outside or survey.writes or survey.problems):
             self._stamps.keep(stamp)
         return survey
 
     def _survey(self, state: State, context: Context, scope: Scope) -> Survey:
-        survey, db = Survey(), state.db
+        survey, db = Survey(scope), state.db
         attached = attachment.examine(db, self.home, context.settings)
         if attached.foreign:
             context = attrs.evolve(context, settings=attached.settings)
