@@ -211,3 +211,12 @@ def _expand(db: apsw.Connection, table: str, column: str, prefix: str) -> str | 
     if len(found) > 1:
         raise Error("ambiguous", f"{prefix} could be {', '.join(found)}.", "Give more of the id.", candidates=found)
     return found[0] if found else None
+
+
+def ending(db: apsw.Connection, item: str, pos: int) -> str:
+    """The kind of the event by which an item had ended at a position, or "" if it had not."""
+    query = """
+        SELECT kind FROM events WHERE pos <= ?2
+        AND pos = (SELECT until FROM item_versions WHERE item = ?1 AND pos <= ?2 ORDER BY pos DESC LIMIT 1)
+    """
+    return str(db.execute(query, (item, pos)).get or "")

@@ -100,7 +100,7 @@ def snippet(text: str, spans: list[Span]) -> str:
     """One line around the thickest cluster of matches, each between « and »."""
     first = 0
     if len(text) > WIDTH and spans:
-        anchor = _anchor(text, spans)
+        anchor = best_start(text, spans)
         first = max(0, min(anchor - WIDTH // 4, len(text) - WIDTH))
         if first and (gap := _SPACE.search(text, first, anchor)):
             first = gap.end()
@@ -119,7 +119,7 @@ def snippet(text: str, spans: list[Span]) -> str:
     return " ".join("".join(parts).split())
 
 
-def _anchor(text: str, spans: list[Span]) -> int:
+def best_start(text: str, spans: list[Span]) -> int:
     """The start of the match that is closely followed by the most different ones."""
     found = [text[start:end] for start, end in spans]
     anchor, most, all_kinds = 0, 0, len(set(found))

@@ -1,5 +1,7 @@
 """Turning a recipe into a skill."""
 
+from typing import cast
+
 from lorelog.decide import skills
 from lorelog.decide.context import Context
 from lorelog.decide.proposals import propose
@@ -8,8 +10,9 @@ from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.lessons import Mention, Recipe
+from lorelog_eventlog.events.skills import Skill
 from lorelog_eventlog.reasons import because
-from lorelog_projections import advice
+from lorelog_projections import advice, versions
 from lorelog_projections.state import State
 from lorelog_projections.tokens import is_unspaced, words
 
@@ -22,13 +25,32 @@ def names(recipe: Recipe) -> list[str]:
     return [slug, unique] if slug and whole else [unique]
 
 
-def graduate(state: State, context: Context, recipe: Recipe, name: str = "") -> list[NewEvent]:
-    """Create a skill from it, unless that was done. No other skill is ever touched."""
-    if recipe.held:
-        raise Error("unsafe", f"The scanner holds this recipe ({recipe.flag}).", "Edit or clear it first.")
+def skill_from(state: State, recipe: Recipe) -> Skill | None:
+    """The skill that was made from it, however either has been edited since."""
+    for version in cast(list[Recipe], versions.select(state.db, "v.item = ?", recipe.id)) or [recipe]:
+        for name in names(version):
+            if skill := skills.rival(state, name, version.project):
+                text = skill_text.compose(name, *_wording(version))
+                if any(each.id == skill.id and each.text == text for each in [skill, *state.ever(Skill, skill.key)]):
+                    return skill
+    return None
+
+
+def _wording(recipe: Recipe) -> tuple[str, str]:
+    """The description and the body of its skill."""
     description = brief(f"{recipe.title}. Use when: {recipe.problem}" if recipe.problem else recipe.title, 500)
     sections = {"Problem": recipe.problem, "Solution": recipe.solution, "Scope": recipe.scope}
-    body = "\n\n".join([f"# {recipe.title}", *(f"## {title}\n\n{text}" for title, text in sections.items() if text)])
+    parts = [f"# {recipe.title}", *(f"## {title}\n\n{text}" for title, text in sections.items() if text)]
+    return description, "\n\n".join(parts)
+
+
+def graduate(state: State, context: Context, recipe: Recipe, name: str = "") -> list[NewEvent]:
+    """Create a skill from it, unless that was done and no other name is given. No other skill is ever touched."""
+    if recipe.held:
+        raise Error("unsafe", f"The scanner holds this recipe ({recipe.flag}).", "Edit or clear it first.")
+    if not name and skill_from(state, recipe):
+        return []
+    description, body = _wording(recipe)
     for candidate in [name] if name else names(recipe):
         taken = skills.rival(state, candidate, recipe.project)
         if not taken:

@@ -93,7 +93,7 @@ def approve(state: State, context: Context, proposal: Proposal) -> list[NewEvent
             after = after.with_fields(rank=now.rank if isinstance(now, Entry) else rank + index)
         outcomes[edit.item.id] = after
     events, conflicts = land(state, outcomes)
-    if changed := [edit.item for edit in stale(state, proposal)] + [conflict.item for conflict in conflicts]:
+    if changed := [edit.item for edit in stale(state, proposal)]:
         raise Error(
             "stale",
             f"Proposal {proposal.id[:8]} is stale, so nothing was applied: "
@@ -101,6 +101,10 @@ def approve(state: State, context: Context, proposal: Proposal) -> list[NewEvent
             f"See `lorelog show {proposal.id[:8]}`, make the change yourself if it still holds, "
             f"and `lorelog reject {proposal.id[:8]}`.",
         )
+    if conflicts and (rival := state.get(conflicts[0].blocker)):
+        message = f"Nothing was applied, because the {rival.NOUN} {rival.id[:8]} is already {brief(rival.label)!r}."
+        hint = f"Rename or remove that {rival.NOUN} and approve again, or `lorelog reject {proposal.id[:8]}`."
+        raise Error("stale", message, hint, rival=rival)
     if refusal := overflow(state, context, events):
         raise refusal
     return [NewEvent("proposal.approved", proposal), *events]

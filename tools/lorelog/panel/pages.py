@@ -1,7 +1,8 @@
 """Filling the templates. Every value is escaped, and characters that could hide or reorder text are spelled out."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
+from itertools import chain, pairwise
 from pathlib import PurePath
 
 import jinja2
@@ -14,6 +15,8 @@ from lorelog.panel.wording import Wording, visible
 from lorelog.text.checks import brief
 from lorelog_projections.history import moment
 from lorelog_projections.memory_file import NAMES
+from lorelog_projections.search.query import parse
+from lorelog_projections.search.snippets import Marker, best_start
 
 
 def render(template: str, t: Wording, context: Mapping[str, object]) -> str:
@@ -31,9 +34,17 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(link=link, diff=diffs.rows, revision=revision, FILES=NAMES)
+    environment.globals.update(link=link, diff=diffs.rows, revision=revision, marked=_marked, FILES=NAMES)
     environment.filters.update(brief=brief, moment=moment, folder=lambda path: PurePath(path).name or path)
     return environment
+
+
+def _marked(text: str, query: str) -> Iterator[tuple[str, bool, bool]]:
+    """The text in pieces, each with whether the query matches it, and whether the best match begins there."""
+    spans, _ = Marker(parse(query)).spans(text) if query.strip() else ([], False)
+    best = best_start(text, spans) if spans else 0
+    for start, end in pairwise(sorted({0, len(text), *chain(*spans)})):
+        yield text[start:end], any(first <= start < last for first, last in spans), start == best
 
 
 def _visible(value: object) -> object:

@@ -12,6 +12,7 @@ from lorelog.files.config import read_config
 from lorelog.files.survey import Scope
 from lorelog.panel import unread
 from lorelog.panel.wording import Wording
+from lorelog.review.origins import Origins
 from lorelog.store import Store, writer_of
 from lorelog.sync.sources import source_of
 from lorelog_eventlog.error import Error
@@ -20,6 +21,7 @@ from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.log import head
 from lorelog_projections import history
+from lorelog_projections.history import Change
 from lorelog_projections.search import sessions
 from lorelog_projections.search.sessions import Transcript
 
@@ -47,6 +49,8 @@ class Byline:
     session: str
     machine: str  # its origin, if that is another store
     is_new: bool
+    change: str
+    approval: str = ""  # the change by which a person approved it
 
 
 def link(path: str, /, **query: object) -> str:
@@ -75,12 +79,13 @@ class Visit:
     pulse: str
     settings_problems: Sequence[Error]
     _conversations: dict[str, Transcript | None]
+    _changes: dict[str, Change]
 
     def __init__(self, store: Store, query: str, t: Wording) -> None:
         self.store, self.query, self.t, self.language = store, parse_qs(query), t, t.language
         self.pulse = pulse(store)  # before anything is read, so that a write meanwhile is noticed
         self.settings_problems = writer_of(store).settings_problems
-        self._conversations = {}
+        self._conversations, self._changes = {}, {}
 
     def text(self, name: str) -> str:
         return self.query.get(name, [""])[-1]
@@ -92,6 +97,12 @@ class Visit:
     def but(self, **query: object) -> str:
         """The address of this page with some parameters changed."""
         return "?" + link("", **{**self.query, **query}).partition("?")[2]
+
+    def trail(self, rows: Sequence[T], name: str, older: str) -> Page[T]:
+        """A page of the log. The address lists where each page on the way began, which gives the way back."""
+        starts = self.query.get(name, [])
+        newer = self.but(skip=None, **{name: starts[:-1]}) if starts else ""
+        return Page(rows, newer, self.but(skip=None, **{name: [*starts, older]}) if older else "")
 
     def page(self, rows: Sequence[T], size: int, name: str = "page") -> Page[T]:
         count = max(1, -(-len(rows) // size))
@@ -119,8 +130,21 @@ class Visit:
     def byline(self, item: Item) -> Byline:
         is_new = self.is_new(item.actor, item.change)
         if item.actor == "sync" and (source := source_of(writer_of(self.store), item)):
-            return Byline(source.actor, source.time, source.session, source.origin, is_new)
-        return Byline(item.actor, history.moment(item.at), item.session, "", is_new)
+            return Byline(source.actor, source.time, source.session, source.origin, is_new, item.change)
+        with writer_of(self.store).read() as state:
+            origin = Origins(state, self._changes).of(item)
+        return Byline(origin.actor, origin.time, origin.session, "", is_new, origin.change, origin.approval)
+
+    def endings(self, change: Change) -> list[str]:
+        """For each proposal that a change queued, the kind of the event that settled it, or "" while it waits."""
+        with writer_of(self.store).read() as state:
+            return [history.ending(state.db, proposal.id, state.pos) for proposal in change.proposals]
+
+    def can_undo(self, change: Change) -> bool:
+        """A proposal that was turned down has left nothing to take back."""
+        turned_down = sum(kind not in ("", "proposal.approved") for kind in self.endings(change))
+        lasting = sum(step.kind != "proposal.withdrawn" or not change.proposals for step in change.steps)
+        return lasting > turned_down and not change.undone_by
 
     def conversation(self, session: str) -> Transcript | None:
         """None if it was never recorded here, or has been forgotten."""

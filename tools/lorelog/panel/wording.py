@@ -11,11 +11,14 @@ import attrs
 
 from lorelog_eventlog import reasons
 from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.proposals import Proposal
+from lorelog_projections.history import Step
 
 LANGUAGES = ("en", "zh-Hans")
 
 # The store's own words for these would send the reader to the command line.
 _SELF_SUFFICIENT = ("stale", "conflict", "plan-changed", "changed", "config-changed", "gone")
+_HEADLINES = {"proposal": "replaced", "rival": "taken"}  # by what a refusal carries, where its code says too little
 _UNSEEN = re.compile(
     r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\ud800-\udfff\ufeff\U000e0000-\U000e007f]"
 )
@@ -92,8 +95,17 @@ class Wording:
         except KeyError:
             return reason
 
+    def verb(self, step: Step) -> str:
+        """Of a proposal, also what it would do."""
+        name = step.kind.partition(".")[2]
+        verb = self.get(f"verb.{name}", name)
+        if not isinstance(step.item, Proposal):
+            return verb
+        actions = dict.fromkeys(self(f"action.{edit.action}") for edit in step.item.edits)
+        return self("action.proposed", verb=verb, actions="/".join(actions))
+
     def headline(self, error: Error) -> str:
-        code = "replaced" if "proposal" in error.data else error.code
+        code = next((key for name, key in _HEADLINES.items() if name in error.data), error.code)
         return self.get(f"error.{code}", self("error.other"))
 
     def particulars(self, error: Error) -> str:

@@ -30,9 +30,9 @@ class Origin:
 class Origins:
     """One change may have written very many items, so each is read once, and only if it has more to tell."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, read: dict[str, Change] | None = None) -> None:
         self._state = state
-        self._changes: dict[str, Change] = {}
+        self._changes = {} if read is None else read
 
     def of(self, item: Item) -> Origin:
         item = self._first_written(item)

@@ -77,4 +77,10 @@ def blamed(state: State, text: str) -> Iterator[Item]:
 def difference(old: State, new: State) -> list[Step]:
     before, after = ({item.id: item for item in live_items(state)} for state in (old, new))
     pairs = [(before.get(item), after.get(item)) for item in before | after]
-    return [Step(transition(*pair).kind, *pair) for pair in pairs if not same(*pair)]
+    return [Step(_kind(new, *pair), *pair) for pair in pairs if not same(*pair)]
+
+
+def _kind(state: State, before: Item | None, after: Item | None) -> str:
+    """How an item ended matters: a proposal may have been approved, rejected or withdrawn."""
+    ending = history.ending(state.db, before.id, state.pos) if before and not after else ""
+    return ending or transition(before, after).kind

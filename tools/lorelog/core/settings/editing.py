@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
-from tomlkit.items import AoT, Array, InlineTable
+from tomlkit.items import AoT, Array, InlineTable, Table
 
 from lorelog.core import settings
 
@@ -36,6 +36,17 @@ def _put(table: Any, key: str, value: Any) -> None:
     elif old != value or isinstance(old, bool) != isinstance(value, bool):
         inline = isinstance(table, InlineTable) and isinstance(value, list | tuple)
         table[key] = _update_list(tomlkit.array(), list(value)) if inline else value
+        if old is None and isinstance(table, Table):
+            _move_above_comments(table, key)
+
+
+def _move_above_comments(table: Table, key: str) -> None:
+    """tomlkit adds a key below a table's last comments, which are usually about the next table."""
+    body = table.value.body
+    place = next(index for index, (name, _) in enumerate(body) if name == key)
+    if not isinstance(body[place][1], AoT):
+        above = max((index + 1 for index, (name, _) in enumerate(body[:place]) if name is not None), default=0)
+        body.insert(above, body.pop(place))
 
 
 def _update_list(old: Any, new: list[Any]) -> Any:

@@ -166,8 +166,7 @@ def _place(item: Item, t: Wording) -> str:
 def _line(step: Step, t: Wording) -> tuple[str, str]:
     """What happened, and to which words."""
     item = step.item.edits[0].item if isinstance(step.item, Proposal) and step.item.edits else step.item
-    verb = step.kind.partition(".")[2]
-    return f"{t.get(f'verb.{verb}', verb)} · {_place(item, t)}", brief(item.label, 160)
+    return f"{t.verb(step)} · {_place(item, t)}", brief(item.label, 160)
 
 
 def _actor(actor: str, t: Wording) -> str:
@@ -188,7 +187,7 @@ def _change(visit: Visit, change: Change, byline: str, t: Wording) -> Context:
         "byline": " · ".join(filter(None, [byline, brief(t.reason(change.reason), 240)])),
         "tags": [t(key) for key, applies in flags.items() if applies],
         "undone": bool(change.undone_by),
-        "undoable": bool(change.steps and not change.undone_by),
+        "undoable": visit.can_undo(change),
     }
 
 

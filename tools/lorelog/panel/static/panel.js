@@ -201,8 +201,21 @@ document.addEventListener("keydown", (event) => {
 
 addEventListener("beforeunload", (event) => all("form[method=post]").some(isDirty) && event.preventDefault());
 
-// Back may bring the very page that was left, with the next page's filter still typed in.
-addEventListener("pageshow", (event) => event.persisted && all("form:not([method=post])").forEach(close));
+// Coming and going
+
+addEventListener("pageshow", (event) => {
+  // Back may bring the very page that was left, with the next page's filter still typed in.
+  if (event.persisted) all("form:not([method=post])").forEach(close);
+  if (!byId("back")) sessionStorage.setItem("back", location.href);
+});
+
+// Cancelling an undo returns to the page that led to it.
+document.addEventListener("click", ({ target }) => {
+  if (target.matches("#back") && sessionStorage.back) target.href = sessionStorage.back;
+});
+
+// A search for words goes through a long log in stretches.
+if (byId("onward")) location.replace(byId("onward").href);
 
 // Preferences
 

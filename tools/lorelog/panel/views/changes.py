@@ -20,14 +20,21 @@ EXPOSURES = 30
 class Grounds:
     evidence: Evidence
     messages: list[StoredMessage]  # none if the session was forgotten
+    read: int  # how many there were to choose from
+    quotes: dict[int, str]  # by the seq of their message
 
 
 def grounds(store: Store, change: Change) -> Grounds | None:
-    """What a review had read when it made a change: first what the user said, then the rest from the end."""
+    """What a review had read when it made a change: first what it quoted, then the user's words, then the last."""
     if not (evidence := store.reviews.evidence(change)):
         return None
-    read = sorted(store.reviews.messages(evidence), key=lambda message: (message.role == "user", message.seq))
-    return Grounds(evidence, sorted(read[-QUOTED:], key=lambda message: message.seq))
+    review = store.change(change.proposed_by()) if change.proposed_by() else change
+    quotes = {quote.seq: quote.text for quote in review.quotes}
+    read = sorted(
+        store.reviews.messages(evidence), key=lambda each: (each.seq in quotes, each.role == "user", each.seq)
+    )
+    shown = sorted(read[-max(QUOTED, len(quotes)) :], key=lambda message: message.seq)
+    return Grounds(evidence, shown, len(read), quotes)
 
 
 def change(visit: Visit) -> Context:
@@ -53,5 +60,4 @@ def versions(visit: Visit, item: str) -> Page[tuple[Change, list[Step]]]:
     start = visit.text("from") or visit.text("at")
     found = (visit.store.at(start) if start else visit.snapshot).history(item, VERSIONS + 1)
     rows = [(each, [step for step in each.steps if step.item.id == item]) for each in found[:VERSIONS]]
-    newest = visit.but(**{"from": None}) if visit.text("from") else ""
-    return Page(rows, newest, visit.but(**{"from": found[VERSIONS].id}) if found[VERSIONS:] else "")
+    return visit.trail(rows, "from", found[VERSIONS].id if found[VERSIONS:] else "")

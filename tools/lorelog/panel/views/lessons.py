@@ -4,6 +4,7 @@ from typing import Literal
 
 import attrs
 
+from lorelog.decide.graduation import skill_from
 from lorelog.panel.items import Done, saved, unchanged
 from lorelog.panel.visit import Context, Visit
 from lorelog.projects import require_project
@@ -28,9 +29,13 @@ def advice(visit: Visit) -> Context:
     shelf, text = _shelf(visit.store, kind.NOUN), visit.text("q").strip().casefold()
     every: list[Advice] = list(shelf.list())
     found = sorted((item for item in every if text in " ".join(item.words()).casefold()), key=lambda item: -item.at)
+    page = visit.page(found, ITEMS)
+    with writer_of(visit.store).read() as state:
+        skills = {item.id: skill_from(state, item) for item in page.rows if isinstance(item, Recipe)}
     return {
         "kind": kind,
-        "page": visit.page(found, ITEMS),
+        "page": page,
+        "skills": skills,
         "total": len(every),
         "hits": shelf.hits(),
         "drafts": len(shelf.drafts()),
@@ -39,31 +44,33 @@ def advice(visit: Visit) -> Context:
 
 @attrs.frozen
 class AdviceForm:
+    """A field that is left out stays as it is."""
+
     noun: Literal["lesson", "recipe"]
-    title: str
-    remedy: str
-    trouble: str = ""
-    scope: str = ""
-    keywords: str = ""
-    trigger: str = ""
-    project: str = ""
+    title: str | None = None
+    remedy: str | None = None
+    trouble: str | None = None
+    scope: str | None = None
+    keywords: str | None = None
+    trigger: str | None = None
+    project: str | None = None
     id: str = ""  # none adds one
     seen: str = ""
 
 
 def save_advice(store: Store, form: AdviceForm) -> Done:
     shelf, kind = _shelf(store, form.noun), _KINDS[form.noun]
-    fields = {name: getattr(form, name) for name in ("title", "scope", "keywords", "project")}
-    fields |= zip(kind.PARTS, (form.trouble, form.remedy), strict=True)
+    given = {name: getattr(form, name) for name in ("title", "scope", "keywords", "project")}
+    given |= zip(kind.PARTS, (form.trouble, form.remedy), strict=True)
     if kind is Lesson:
-        fields["trigger"] = form.trigger
+        given["trigger"] = form.trigger
+    fields = {name: value for name, value in given.items() if value is not None}
     if not form.id:
-        return saved(
-            shelf.add(**fields | {"project": require_project(writer_of(store), form.project.strip())}), "added"
-        )
+        project = require_project(writer_of(store), fields.get("project", "").strip())
+        return saved(shelf.add(**{"title": ""} | fields | {"project": project}), "added")
     with unchanged(store, kind, form.id, form.seen) as item:
-        if form.project != item.project:  # which may be on another machine
-            fields["project"] = require_project(writer_of(store), form.project.strip())
+        if fields.get("project", item.project) != item.project:  # which may be on another machine
+            fields["project"] = require_project(writer_of(store), fields["project"].strip())
         return saved(shelf.edit(form.id, **fields))
 
 

@@ -1,18 +1,25 @@
 """Skills, with their history and the doctor's findings."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 
 import attrs
 
 from lorelog.agent.doctor import HOSTS, Finding, lint
+from lorelog.agent.doctor.discovery import discover
 from lorelog.agent.doctor.hosts import host_named
+from lorelog.files.skill_copies import OWN_ROOT
+from lorelog.files.skill_folders import top_folder
 from lorelog.files.survey import Scope
 from lorelog.panel.items import Done, saved, skills_of, unchanged
 from lorelog.panel.views.changes import versions
 from lorelog.panel.visit import Context, Visit
 from lorelog.store import Store, writer_of
 from lorelog.text import skill_text
+from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.skills import SKILL_FILE, Skill
 
 SKILLS = 30
@@ -34,7 +41,24 @@ def skills(visit: Visit) -> Context:
     every, text = visit.snapshot.skills.list(), visit.text("q").strip().casefold()
     page = visit.page([skill for skill in every if text in skill.key or text in skill.text.casefold()], SKILLS)
     summaries = {skill.id: _summary(visit.store, skill) for skill in page.rows}
-    return {"page": page, "total": len(every), "summaries": summaries, "problems": list(problems.values())[:SKILLS]}
+    return {
+        "page": page,
+        "total": len(every),
+        "summaries": summaries,
+        "problems": problems,
+        "most": SKILLS,
+        "misplaced": list(islice(_misplaced(visit.store), SKILLS)),
+        "folder": str(visit.store.home / "skills"),
+    }
+
+
+def _misplaced(store: Store) -> Iterator[str]:
+    """Files that are meant as skills, in the folders that are looked through for new ones, but are not found there."""
+    for root in (OWN_ROOT, *(root for root in store.settings.skills.roots if root.adopt)):
+        if (top := top_folder(root, store.home, "")) and top.is_dir():
+            with suppress(Error):  # too many folders
+                files = (file for file in discover(top) if file.path.name != SKILL_FILE and not file.within_skill)
+                yield from (str(file.path) for file in files)
 
 
 def skill(visit: Visit) -> Context:
@@ -44,6 +68,7 @@ def skill(visit: Visit) -> Context:
     return {
         "skill": found,
         "summary": _summary(visit.store, found),
+        "problem": None if at else writer_of(visit.store).refresh(Scope(skills=[found.name])).get(found.key),
         "files": visit.page(files, FILES, "files"),
         "versions": versions(visit, found.id),
         "then": visit.store.change(found.change) if at else None,

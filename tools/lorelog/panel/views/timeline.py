@@ -1,32 +1,39 @@
 """The changes in order, and the files as they were at any point."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from itertools import groupby, islice
 from typing import get_args
 
+from lorelog.core.times import When, to_millis
 from lorelog.panel.chart import MOST_COUNTED, RANGES, chart
 from lorelog.panel.visit import Context, Page, Visit
+from lorelog.panel.wording import Wording
 from lorelog.store import writer_of
+from lorelog.subjects import audit
+from lorelog.subjects.audit import check_kind, require_change
 from lorelog_eventlog.envelope import Actor
+from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_eventlog.events.proposals import LEARNED
-from lorelog_projections import activity, memory_file, rules_file
-from lorelog_projections.history import Change
+from lorelog_projections import activity, history, memory_file, rules_file
+from lorelog_projections.history import Change, Filter
 
 KINDS = (*(kind.NOUN for kind in LEARNED), "rule", "proposal", "change")
 CHANGES = 40
-REACH = 500  # the changes looked through for one page, so that a filter that matches little costs little
+REACH = 500  # the changes looked through for words at first, so that a page that matches little is drawn quickly
+FURTHER_REACH = 5000
 LISTED = 60
 
 
 def timeline(visit: Visit) -> Context:
-    wanted = {name: value for name in ("session", "kind", "actor") if (value := visit.text(name))}
-    page = _changes(visit, wanted, visit.text("q").strip())
+    page, onward = _changes(visit)
     span = visit.text("range") if visit.text("range") in RANGES else "all"
     return {
         "page": page,
-        "days": _grouped(page.rows),
-        "is_filtered": bool(wanted or visit.text("q") or visit.text("until")),
+        "onward": onward,
+        "days": _grouped(page.rows, visit.t),
+        "is_filtered": any(map(visit.text, ("session", "kind", "actor", "q", "since", "until"))),
         "chart": chart(visit.store, RANGES[span]),
         "span": span,
         "ranges": RANGES,
@@ -36,42 +43,56 @@ def timeline(visit: Visit) -> Context:
     }
 
 
-def _changes(visit: Visit, wanted: dict[str, str], text: str) -> Page[Change]:
-    """The narrowest filter goes to the log's indexes; the others are tried on what it gives."""
-    store = visit.snapshot
-    if until := visit.text("until"):
-        store = store.at(f"{until}T23:59:59.999")
-    narrowest: Context = dict(islice(wanted.items(), 1))
-    newest = visit.but(before=None) if visit.text("before") else ""
+def _changes(visit: Visit) -> tuple[Page[Change], str]:
+    """A page, and if a search for words has found none so far, the address at which it goes on."""
+    wanted = Filter(
+        actor=visit.text("actor") or None,
+        session=visit.text("session") or None,
+        kind=check_kind(visit.text("kind") or None),
+        since=_millis(visit, visit.text("since"), "T00:00"),
+        until=_millis(visit, visit.text("until"), "T23:59:59.999"),
+    )
+    text, before = visit.text("q").strip(), visit.text("skip") or visit.text("before")
+    with writer_of(visit.store).read() as state:
+        start = history.start_of(state.db, require_change(state, before).id) - 1 if before else None
+    reach = FURTHER_REACH if before else REACH
     found: list[Change] = []
     last = ""
-    for looked_at, change in enumerate(store.log(before=visit.text("before") or None, **narrowest)):
-        if len(found) == CHANGES or looked_at == REACH:
-            return Page(found, newest, visit.but(before=last))
-        if _matches(change, wanted) and (not text or change.mentions(text)):
+    for looked_at, change in enumerate(audit.changes(writer_of(visit.store), wanted, None, start)):
+        if looked_at == reach:
+            return visit.trail(found, "before", last), "" if found else visit.but(skip=last)
+        if not text or change.mentions(text):
+            if len(found) == CHANGES:
+                return visit.trail(found, "before", last), ""
             found.append(change)
         last = change.id
-    return Page(found, newest)
+    return visit.trail(found, "before", ""), ""
 
 
-def _matches(change: Change, wanted: dict[str, str]) -> bool:
-    nouns = {step.item.NOUN for step in change.steps} | {note.kind.partition(".")[0] for note in change.notes}
-    return wanted.get("actor", change.actor) == change.actor and ("kind" not in wanted or wanted["kind"] in nouns)
+def _millis(visit: Visit, typed: str, rest: str) -> int | None:
+    """A day or a minute as the reader typed it, completed to a moment in their zone."""
+    try:
+        return to_millis(datetime.fromisoformat(typed + rest).replace(tzinfo=visit.t.zone), 0) if typed else None
+    except ValueError:
+        raise Error("bad-time", "That is not a time.", "Choose one in the field.") from None
 
 
-def _grouped(changes: Iterable[Change]) -> list[list[list[list[Change]]]]:
+def _grouped(changes: Iterable[Change], t: Wording) -> list[list[list[list[Change]]]]:
     """By day, then by session, then by review, since a review that a harness ran call by call is several changes."""
     return [
         [
             [list(review) for _, review in groupby(session, lambda c: (c.actor == "review" and c.cause) or c.id)]
             for _, session in groupby(day, lambda change: change.session)
         ]
-        for _, day in groupby(changes, lambda change: change.time.astimezone().date())
+        for _, day in groupby(changes, lambda change: t.local(change.time).date())
     ]
 
 
 def past(visit: Visit) -> Context:
-    at = visit.text("at") or "now"
+    """A minute may hold several changes, so the field leads elsewhere only once it is changed."""
+    at: When = visit.text("at") or "now"
+    if (typed := visit.text("time")) != visit.text("shown"):
+        at = history.moment(max(0, min(_millis(visit, typed, ":59.999") or 0, writer_of(visit.store).clock())))
     then = visit.store.at(at)
     recent = list(islice(then.log(), 2))
     with writer_of(then).read() as state:
@@ -81,6 +102,8 @@ def past(visit: Visit) -> Context:
         later = activity.following(state.db, state.pos)
     return {
         "change": recent[0] if recent else None,
+        "at": at if isinstance(at, str) else at.isoformat(),
+        "time": typed or (f"{visit.t.local(recent[0].time):%Y-%m-%dT%H:%M}" if recent else ""),
         "earlier": recent[1].id if recent[1:] else None,
         "later": later,
         "files": files,

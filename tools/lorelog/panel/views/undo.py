@@ -50,7 +50,8 @@ def undo(visit: Visit) -> Context:
 
 
 def take_back(store: Store, form: UndoForm) -> Done:
-    if not store.plan_undo(*form.changes, **form.options).steps:  # asked first, since taking the lock creates a store
+    plan = store.plan_undo(*form.changes, **form.options)  # asked first, since taking the lock creates a store
+    if not plan.steps and not plan.conflicts:
         return Done("nothing")
     with writer_of(store).exclusive():
         if _revision(store.plan_undo(*form.changes, **form.options)) != form.seen:

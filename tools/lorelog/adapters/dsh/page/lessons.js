@@ -93,14 +93,16 @@ const closing = (words, cancel, busy) =>
   )
 
 function Editor({ fields, opened, words, action, close }) {
-  const { form, setForm, refusal, onSubmit } = useForm(opened, 'save-advice', action, close)
+  // Only what is typed is sent, so saving again after a conflict keeps the other fields' newer text.
+  const { noun, id, seen } = opened
+  const { form, setForm, refusal, onSubmit } = useForm({ noun, id, seen }, 'save-advice', action, close)
   const field = ({ name, label, hint, long, required }, index) =>
     h(
       'label.labelled',
       { key: name },
       label,
       h(long ? 'textarea.input' : 'input.input', {
-        value: form[name] ?? '',
+        value: form[name] ?? opened[name] ?? '',
         onChange: event => setForm({ ...form, [name]: event.target.value }),
         placeholder: hint,
         autoFocus: index === 0,
