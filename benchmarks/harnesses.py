@@ -27,8 +27,7 @@ def rows(size: Size) -> Iterable[Row]:
     small, large = new_and_large(size)
     with _stepper(small) as new, _stepper(large) as old:
         short, long = medians(new, old, rounds=500 if size == "full" else 100)
-    note = "prompt, transcript, lessons and guard, over pipes"
-    yield Row("DSH relay, one step", ms(long), f"new store, {ms(short)}", long / short, at_most=2, note=note)
+    yield Row("a step through DSH's relay, large store", ms(long), f"new store, {ms(short)}", long / short, at_most=2)
     for turn in (_dsh_turn, _hermes_turn):
         with tempfile.TemporaryDirectory() as folder:
             yield turn(Path(folder), 15 if size == "full" else 3)
@@ -82,7 +81,7 @@ def _dsh_turn(scratch: Path, rounds: int) -> Row:
 
         ours, theirs = medians(turn(attached), turn(bare), rounds=rounds)
         assert store.transcripts.search("zeppelins") and not recorded_failures(store.home)
-    note = "the model answers at once, and no review runs"
+    note = "an instant model, no review"
     return Row(f"a DSH turn of {_STEPS} shell calls", ms(ours), f"DSH alone, {ms(theirs)}", ours / theirs, note=note)
 
 

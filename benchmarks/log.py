@@ -5,6 +5,7 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 from eventsourcing.application import Application
@@ -16,16 +17,19 @@ from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.memory import Entry
 from lorelog_eventlog.log import Log
 from stores import fill_changes, sentence
-from timing import Row, Size, medians, ms, rate
+from timing import Row, Size, medians, ms, rate, worst
 
 ENTRIES = 20  # about 1,400 characters
 
 
 def rows(size: Size) -> Iterable[Row]:
-    with tempfile.TemporaryDirectory() as scratch:
-        yield from _write(Path(scratch), 500 if size == "full" else 100)
-        yield from _bulk(Path(scratch), 100_000 if size == "full" else 10_000)
-        yield from _growth(Path(scratch), 100_000 if size == "full" else 10_000)
+    count = 100_000 if size == "full" else 10_000
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        yield from _write(scratch, 500 if size == "full" else 100)
+        long, short = (fill_changes(scratch / f"history{changes}", changes) for changes in (count, 1000))
+        yield from _bulk(scratch, long, count)
+        yield worst(f"open and run one of {{}} commands, at {count:,} changes", _growth(long, short))
 
 
 def _replacing(replace: Callable[[str, str], object]) -> Callable[[], object]:
@@ -58,12 +62,10 @@ def _write(scratch: Path, rounds: int) -> Iterable[Row]:
     ours = _replacing(store.memory.replace)
     write, theirs = medians(ours, _replacing(lambda old, new: hermes.replace("memory", old, new)), rounds=rounds)
     assert hermes.memory_entries == [entry.text for entry in store.memory.entries()]
-    note = "Hermes keeps no history and syncs once; lorelog syncs the log, the file and its folder"
-    yield Row("memory write, time over Hermes's", ms(write), ms(theirs), write / theirs, at_most=2.5, note=note)
+    note = "three syncs to its one"
+    yield Row("durable memory write, time", ms(write), f"Hermes, {ms(theirs)}", write / theirs, at_most=2, note=note)
     write, theirs = medians(ours, _replacing(commit), rounds=rounds // 5)
-    yield Row(
-        "memory write, speed over git commit", ms(write), ms(theirs), theirs / write, at_least=5, note="both sync"
-    )
+    yield Row("durable memory write, speed", ms(write), f"git commit, {ms(theirs)}", theirs / write, at_least=5)
 
 
 class Memory(Aggregate):
@@ -75,7 +77,7 @@ class Memory(Aggregate):
         self.entries[entry] = text
 
 
-def _bulk(scratch: Path, count: int) -> Iterable[Row]:
+def _bulk(scratch: Path, history: Path, count: int) -> Iterable[Row]:
     """Every tenth event makes an entry and the others reword one. Both sides make their events, then store them."""
     ids = [new_id() for _ in range(count // 10)]
     writes = [(ids[number % len(ids)], sentence(number)) for number in range(count)]
@@ -95,32 +97,17 @@ def _bulk(scratch: Path, count: int) -> Iterable[Row]:
             memories[-1].write(*write)
         applications[-1].save(memories[-1])
 
-    ours, theirs = medians(append, save, rounds=3)
-    note = "making and storing the events; lorelog also salts, hashes and chains them"
-    yield Row(
-        "bulk append, speed over eventsourcing",
-        rate(count, ours),
-        rate(count, theirs),
-        theirs / ours,
-        at_least=2,
-        note=note,
-    )
+    def row(work: str, ours: float, theirs: float, at_least: int, note: str) -> Row:
+        against = f"eventsourcing, {rate(count, theirs)}"
+        return Row(work, rate(count, ours), against, theirs / ours, at_least=at_least, note=note)
 
-    with lorelog.open(fill_changes(scratch / "rebuilt", count)) as store:
-        ours, theirs = medians(store.rebuild, lambda: applications[0].repository.get(memories[0].id), rounds=3)
-    note = "lorelog also checks every hash, and fills its tables on disk"
-    yield Row(
-        "`rebuild`, speed over eventsourcing's replay",
-        rate(count, ours),
-        rate(count, theirs),
-        theirs / ours,
-        at_least=1,
-        note=note,
-    )
+    yield row("append events", *medians(append, save, rounds=3), 2, "the log alone, without its tables")
+    with lorelog.open(history) as store:
+        replay = partial(applications[0].repository.get, memories[0].id)
+        yield row("`rebuild`", *medians(store.rebuild, replay, rounds=3), 1, "the peer checks and stores nothing")
 
 
-def _growth(scratch: Path, count: int) -> Iterable[Row]:
-    homes = [fill_changes(scratch / f"history{changes}", changes) for changes in (count, 1000)]
+def _growth(*homes: Path) -> Iterable[Row]:
     numbers = itertools.count()
 
     def opened(home: Path, work: Callable[[lorelog.Store], object]) -> Callable[[], None]:
@@ -135,10 +122,8 @@ def _growth(scratch: Path, count: int) -> Iterable[Row]:
         "undo": lambda store: store.undo(next(store.log())),
         "blame": lambda store: store.blame(),
         "read the past": lambda store: store.at("2020-01-01T00:05Z").memory.entries(),
-        "list old changes": lambda store: next(store.log(until="2020-01-01T00:05Z")),
+        "`log --until`": lambda store: list(itertools.islice(store.log(until="2020-01-01T00:05Z"), 20)),
     }
     for name, work in works.items():
         large, small = medians(*(opened(home, work) for home in homes), rounds=30)
-        note = "a filter on time walks back through the changes" if name == "list old changes" else ""
-        label = f"open and {name}, {count:,} changes"
-        yield Row(label, ms(large), f"1,000, {ms(small)}", large / small, at_most=2, note=note)
+        yield Row(name, ms(large), f"at 1,000, {ms(small)}", large / small, at_most=2)

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import lorelog
 import postgres
-from lorelog.sync.exchange import sync
 from timing import Row, Size, medians, ms, rate, seconds
 
 WRITES = 3  # by each of the many stores
@@ -36,7 +35,7 @@ def rows(size: Size) -> Iterable[Row]:
         )
         short, lengthy = medians(partial(small.sync, urls[0]), partial(large.sync, urls[1]), rounds=31)
         work = f"sync with nothing new, at {long:,} events"
-        yield Row(work, ms(lengthy), f"{ms(short)} at 1,000", lengthy / short, at_most=1.2, note="connecting included")
+        yield Row(work, ms(lengthy), f"{ms(short)} at 1,000", lengthy / short, at_most=1.2)
 
 
 def _crowd(stores: list[lorelog.Store], url: str) -> Row:
@@ -45,7 +44,7 @@ def _crowd(stores: list[lorelog.Store], url: str) -> Row:
     def write_and_sync(number: int) -> None:
         for write in range(WRITES):
             stores[number].memory.add(f"Note {number}.{write}")
-        sync(stores[number], url)
+        stores[number].sync(url)
 
     def run() -> None:
         with ThreadPoolExecutor(len(stores)) as pool:
@@ -57,12 +56,11 @@ def _crowd(stores: list[lorelog.Store], url: str) -> Row:
     agreeing = sum(file == files[0] and file.count("Note") == WRITES * len(stores) for file in files)
     return Row(
         f"{len(stores)} stores write {WRITES} entries each and sync twice, all at once",
-        f"{ms(duration)} in all, {ms(duration / len(stores) / 2)} a sync",
+        f"{ms(duration)} in all",
         "",
         agreeing,
         " stores agree",
         at_least=len(stores),
-        note="the same MEMORY.md, with every entry",
     )
 
 
