@@ -6,47 +6,53 @@ import subprocess
 import sys
 import sysconfig
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 import lorelog
 from stores import new_and_large, sentence
-from timing import Row, Size, medians, ms
+from timing import Line, Row, Size, medians, ms, series
 
 FLOOR = "import apsw, msgspec"
 HOOK = Path(sysconfig.get_path("scripts"), "lorelog-hook")
 _COMMAND = "python3 report.py"
+_ROOT_OPTIONS = 'project_path = ".claude/skills"\nadopt = true\n'
 _numbers = itertools.count()
 
-Work = Callable[[], object]
 
-
-def rows(size: Size) -> Iterable[Row]:
-    (small, large), rounds = new_and_large(size), 15 if size == "full" else 3
+def rows(size: Size) -> Iterable[Row | Line]:
+    homes, rounds = new_and_large(size), 15 if size == "full" else 3
+    sessions = [_Session(_as_installed(home)) for home in homes]
 
     def floor() -> None:
         subprocess.run([sys.executable, "-c", FLOOR], check=True)
 
-    sessions = [_Session(_as_installed(home)) for home in (small, large)]
-    for name, work, per_call in (
-        ("before a tool call", _Session.before, True),
-        ("before a tool call in Codex", _Session.before_in_codex, True),
-        ("after a call that worked", _Session.after, True),
-        ("after a call that failed", _Session.failure, False),
-        ("stopping a call", _Session.stopped, False),
-        ("at the start of a session", _Session.start, False),
-        ("with a prompt", _Session.prompt, False),
-        ("at the end of a turn", _Session.stop, False),
-    ):
-        bare, new, old = medians(floor, *(work.__get__(session) for session in sessions), rounds=rounds)
-        against, note = f"`{FLOOR}`, {ms(bare)}", f"new store, {ms(new)}"
-        yield Row(f"hook {name}", ms(old), against, old / bare, at_most=1.5 if per_call else None, note=note)
+    def timed(work: Callable[["_Session"], None], at_most: float) -> list[Row]:
+        """On the new store, and on the large one."""
+        bare, *times = medians(floor, *(partial(work, session) for session in sessions), rounds=rounds)
+        return [Row(work.__name__, ms(time), f"`{FLOOR}`", time / bare, at_most=at_most) for time in times]
+
+    try:
+        around = [timed(work, 1.5)[1] for work in (_Session.before, _Session.before_in_codex, _Session.after)]
+        yield series("hook before a call, the same in Codex, after one that worked", around)
+        opening = _Session.prompt, _Session.failure, _Session.stopped, _Session.start, _Session.stop
+        new, large = zip(*(timed(work, 1.8) for work in opening), strict=True)
+        yield series("hook with a prompt, after a failure, stopping a call, at start, at stop", new)
+        yield series("the same on the large store", large)
+    finally:
+        for home in homes:  # other benchmarks use them
+            (home / "config.toml").unlink()
 
 
 def _as_installed(home: Path) -> Path:
-    """With a config.toml to read, and rules and lessons to look through. Its sessions work in a repository."""
+    """With the config.toml of `lorelog install`, and notes, rules and lessons. Its sessions work in a repository."""
     subprocess.run(["git", "init", "-q", home.parent / "shop"], check=True)
-    (home / "config.toml").write_text("[review]\nmin_steps = 2\n")
+    root = json.dumps(str(home.with_name(f"{home.name}-skills")))
+    (home / "config.toml").write_text(f'[[skills.roots]]\npath = {root}\nhost = "claude-code"\n{_ROOT_OPTIONS}')
     with lorelog.open(home) as store:
+        store.refresh()
+        for number in range(200):
+            store.notes.add(f"{sentence(number)} Ask desk {number}.", project=home.parent / "shop")
         for number in range(20):
             store.rules.add("Bash", {"command": f"make job-{number}"}, mode="deny", reason="It is gone.")
             store.lessons.add(
@@ -67,6 +73,7 @@ class _Session:
     def __init__(self, home: Path) -> None:
         self._home, self._id = home, f"session-{home.name}-{next(_numbers)}"
         self._transcript, self._rollout = (home.with_name(f"{self._id}.{kind}.jsonl") for kind in ("claude", "codex"))
+        self._desks = itertools.count(100)
         self._send("SessionStart", source="startup")
 
     def before(self) -> None:
@@ -90,10 +97,12 @@ class _Session:
         assert b"deny" in self._send("PreToolUse", **_call("make job-1"))
 
     def start(self) -> None:
-        assert b"MEMORY" in self._send("SessionStart", source="startup", session_id=f"{self._id}-{next(_numbers)}")
+        said = self._send("SessionStart", source="startup", session_id=f"{self._id}-{next(_numbers)}")
+        assert b"MEMORY" in said and b"lorelog-causes" in said
 
     def prompt(self) -> None:
-        self._send("UserPromptSubmit", prompt=sentence(next(_numbers)))
+        """It brings notes that the session has not been given."""
+        assert b"lorelog-notes" in self._send("UserPromptSubmit", prompt=f"Who sits at desk {next(self._desks)}?")
 
     def stop(self) -> None:
         """The transcript has gained a turn of ten steps."""

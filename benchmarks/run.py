@@ -29,7 +29,7 @@ TABLES = {
     "Repeated errors": ["replay", "shell_sessions", "repeats"],
     "Recall": ["recall", "note_recall"],
     "Beside other programs": ["log", "search", "notes"],
-    "The cost of a turn": ["library", "hook", "harnesses", "guard", "meaning"],
+    "The cost of a turn": ["tokens", "library", "hook", "harnesses", "guard", "meaning"],
     "A large store": ["mcp_server", "panel", "commands", "care"],  # `care` erases from it
     "Growth, erasure and many users": ["growth", "erasure", "sync", "event_loop"],
 }

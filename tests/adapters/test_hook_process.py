@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -263,3 +264,30 @@ def test_an_ordinary_call_loads_no_heavy_library(kind, event, filled, tmp_path):
     imports = subprocess.run(command, input=payload, capture_output=True, text=True).stderr
     loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
     assert "apsw" in loaded and not loaded & {"attrs", "cattrs", "rich", "filelock", "msgspec"}
+
+
+# What none of these hooks has any use for. `-v` names each module whose code is read, however it is imported.
+UNUSED = r"cattrs|rich|filelock|ruamel|logging|socket|subprocess|lorelog/(store|text/(matcher|readings|frontmatter))"
+BESIDES = {
+    "SessionStart": ({"source": "startup", "session_id": "s2"}, "subjects/transcripts"),
+    "UserPromptSubmit": ({"prompt": "Where is the handbook?"}, "subjects/transcripts|files/skills|decide/skills"),
+    "PreToolUse": (CALL | {"tool_input": {"command": "rm -r site"}}, "subjects/transcripts|files/skills|agent/prompt"),
+    "PostToolUseFailure": (DOCUMENTED["PostToolUseFailure"], "subjects/transcripts|files/skills|agent/prompt"),
+    "Stop": ({}, "files/skills|agent/prompt|review/reviews"),
+}
+
+
+@pytest.mark.parametrize("event", BESIDES)
+def test_a_hook_that_opens_the_store_runs_only_the_modules_that_it_uses(event, filled, configure, tmp_path):
+    configure("[review]\nmin_steps = 3\n")
+    filled.notes.add("The handbook is in docs/.")
+    client, (fields, besides) = ClaudeCode(filled.home, tmp_path), BESIDES[event]
+    client.start()
+    client.prompt("Build it")
+    command = [sys.executable, "-v", HOOK, client.NAME, "--store", filled.home]
+    said = subprocess.run(command, input=json.dumps(client.payload(event, **fields)), capture_output=True, text=True)
+    files = re.findall(
+        r"(?m)^# code object from '?(.*?)'?$", said.stderr.replace("\\", "/").replace("__pycache__/", "")
+    )
+    assert any("lorelog/writer" in file for file in files) and not codes(filled)
+    assert not [file for file in files if re.search(rf"/({UNUSED}|{besides})(/\w+)?\.[^/]*$", file)]

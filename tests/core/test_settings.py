@@ -2,12 +2,14 @@
 
 import json
 
+import attrs
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import lorelog
 from lorelog.core import settings
+from lorelog.core.boundary import if_flawless, structure
 from lorelog.core.settings.recovery import CAUTIOUS
 from lorelog.files.config import read_config, save_config
 from refusals import refused
@@ -181,3 +183,16 @@ def test_a_backup_is_made_and_keeps_the_sound_settings(store, tmp_path):
 def test_a_key_in_a_bad_line_is_not_quoted(tmp_path):
     _, problems = load(tmp_path, "[review]\napi_key = 'sk-one'\napi_key_env = 'sk-two'\napi_key_env = sk-three")
     assert len(problems) == 3 and not any("sk-" in problem.message for problem in problems)
+
+
+def test_the_quick_reading_takes_only_what_the_full_one_takes_and_agrees_with_it():
+    plain = [0, 1, 7, 600, -1, 0.5, float("nan"), True, "", "on", "ON ", "strict", "codex", "~nobody-here/a", "../a"]
+    records = [{"path": "a", key: value} for key in ("path", "host", "project_path", "typo") for value in plain]
+    records += [{"harness": harness, "program": value} for harness in ("codex", "dsh") for value in plain]
+    values = [*plain, {}, *([value] for value in (*plain, *records))]
+    tables = attrs.asdict(settings.Settings()) | {"typo": {}}
+    files = [{name: {key: value}} for name, table in tables.items() for key in (*table, "typo") for value in values]
+    taken = [(data, quick) for data in files if (quick := if_flawless(data, settings.Settings))]
+    assert len(taken) > 100
+    for data, quick in taken:
+        assert repr(quick) == repr(structure(data, settings.Settings, code="bad-config", what=str(data)))

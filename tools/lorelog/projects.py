@@ -11,8 +11,8 @@ from typing import overload
 import apsw
 
 from lorelog.core.repository import Checkout, claimed, find_checkout, origin_of, recorded_key
+from lorelog.decide import projects as decide_projects
 from lorelog.decide.context import Context
-from lorelog.decide.projects import Placement
 from lorelog.text.checks import brief, checked, well_formed
 from lorelog.writer import Writer
 from lorelog_eventlog.error import Error
@@ -123,10 +123,10 @@ def _place(writer: Writer, checkout: Checkout | None, *, record: bool, used: boo
             return key
     in_transcripts, key = transcript_keys(writer), ""
 
-    def decide(state: State, context: Context) -> Placement:
+    def decide(state: State, context: Context) -> decide_projects.Placement:
         nonlocal key
         keys = projects.local_keys(state.db) | in_transcripts
-        placement = Placement(state, context, keys)
+        placement = decide_projects.Placement(state, context, keys)
         for folder in sorted(filter(os.path.isabs, keys - claimed(projects.history(state.db)))):
             if (old := find_checkout(folder)) and old.folder == folder:
                 placement.place(old, _origins(old))

@@ -11,10 +11,9 @@ from msgspec import structs
 
 from lorelog.agent.instructions import already_loaded
 from lorelog.core.times import day
-from lorelog.decide import cause_blocks, note_blocks
+from lorelog.decide import cause_blocks, memory, note_blocks
 from lorelog.decide.capacity import Usage
 from lorelog.decide.context import Context
-from lorelog.decide.memory import waits_only_for_room
 from lorelog.fail_open import fail_open
 from lorelog.files.survey import Scope
 from lorelog.text.checks import brief
@@ -220,7 +219,7 @@ def _view(writer: Writer, form: PromptForm, max_chars: int | None = None, lists_
         if view := _frozen(state, writer.session_id):
             yield view
             return
-        lacks_room = any(map(waits_only_for_room, state.all(Proposal)))
+        lacks_room = any(map(memory.waits_only_for_room, state.all(Proposal)))
 
     texts: dict[Shown, str] = {}  # made for logging, and then given
 

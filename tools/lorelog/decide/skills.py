@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Literal
 
-from lorelog.decide.admission import admit
+from lorelog.decide import admission, proposals
 from lorelog.decide.context import MODELS, Context
-from lorelog.decide.proposals import apply_or_propose
 from lorelog.text import skill_text
 from lorelog.text.checks import brief, checked
 from lorelog_eventlog.error import Error
@@ -134,13 +133,13 @@ def _write(
         require_unused(state.after([transition(before, None)]), name, after.project)
     if not before or before.text != after.text:
         _check_text(context, after, before.text if before else "")
-    events = [transition(before, admit(context, after, before))]
-    return apply_or_propose(state, context, events, _why_wait(state, context, before, after))
+    events = [transition(before, admission.admit(context, after, before))]
+    return proposals.apply_or_propose(state, context, events, _why_wait(state, context, before, after))
 
 
 def remove(state: State, context: Context, name: str) -> list[NewEvent]:
     skill = require(state, name, context.project)
-    return apply_or_propose(state, context, [transition(skill, None)], _why_wait(state, context, skill, None))
+    return proposals.apply_or_propose(state, context, [transition(skill, None)], _why_wait(state, context, skill, None))
 
 
 def check_shape(skill: Skill) -> None:

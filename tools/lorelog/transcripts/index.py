@@ -1,6 +1,5 @@
 """The store's search index, which is made again whenever it proves damaged."""
 
-import logging
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -35,6 +34,8 @@ def with_index(writer: Writer, work: Callable[[Index], T]) -> T:
     except Error as failure:
         if failure.code != "damaged" or str(index.path) not in failure.message:
             raise
+    import logging  # the hook records, and must start quickly
+
     logging.getLogger("lorelog").warning("%s was damaged, and is being rebuilt.", index.path)
     with locked(writer.home / "index.lock", writer.timeout):
         index.discard()

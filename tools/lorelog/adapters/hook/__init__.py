@@ -8,18 +8,18 @@ import os
 import sys
 import threading
 from contextlib import suppress
+from typing import NoReturn
 
 MAX_PAYLOAD = 32_000_000  # bytes
 PATIENCE = 8  # seconds; then the client carries on without an answer
 
 
-def main() -> int:
+def main() -> NoReturn:
     gc.disable()  # the process is over before a collection could pay
     with suppress(BaseException):
         words = [part for word in sys.argv[1:] for part in (word.split("=", 1) if word[:2] == "--" else [word])]
         _run(words)
-    gc.freeze()
-    return 0
+    os._exit(0)  # the store is closed and the answer written, so taking the interpreter apart would only cost time
 
 
 def _run(words: list[str]) -> None:

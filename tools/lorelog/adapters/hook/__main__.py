@@ -1,3 +1,3 @@
 from lorelog.adapters.hook import main
 
-raise SystemExit(main())
+main()
