@@ -44,8 +44,8 @@ def rows() -> Iterable[Row]:
         "tool schemas in each request", f"{schemas:,} tokens", against, schemas, " tokens", None, MOST_FOR_SCHEMAS
     )
     ours, theirs = schemas + texts, their_schemas + their_texts
-    work = "those with guidance, full memory, notes and known errors"
-    yield Row(work, f"{ours:,} tokens", f"Hermes's own, {theirs:,}", ours / theirs, note="Hermes has no notes")
+    work = "all in a request: those, guidance, full memory, notes, known errors"
+    yield Row(work, f"{ours:,} tokens", f"Hermes's own, {theirs:,}", ours / theirs, note="Hermes lacks the last two")
 
 
 def _fill(home: Path, project: Path) -> None:
