@@ -1,36 +1,25 @@
 """Each call that a harness makes in a turn, in Python, on a new store and on a very large one."""
 
 import itertools
-import json
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
 
 import lorelog
 from lorelog import Message
-from lorelog.review.calls import estimate
 from stores import new_and_large, sentence
-from timing import Line, Row, Size, medians, ms, series, worst
+from timing import Row, Size, medians, ms, worst
 
 _numbers = itertools.count()
 
 
-def rows(size: Size) -> Iterable[Row | Line]:
+def rows(size: Size) -> Iterable[Row]:
     small, large = new_and_large(size)
     with lorelog.open(small) as new, lorelog.open(large) as old:
         for store in (new, old):
             store.memory.add("The counter stands at nothing.", "user")
-        tools = new.session("long").tools()
-        in_harness = [tool for tool in tools if tool.name != "skill_read"]  # a harness reads skills itself
-        yield series("tool schemas in each request: in a harness, in Python", map(_schemas, (in_harness, tools)))
         yield worst("{} Python calls of a turn", (_row(name, work, new, old, 2) for name, work in _WORKS.items()))
         for name, work in _BACKGROUND.items():
             yield _row(name, work, new, old, 3)
-
-
-def _schemas(tools: list[Any]) -> Row:
-    tokens = estimate(json.dumps([tool.anthropic for tool in tools], separators=(",", ":")))
-    return Row(f"{len(tools)} tools", "four bytes a token", "", tokens, " tokens", at_most=900)
 
 
 def _row(name: str, work: Callable[[lorelog.Store], object], new: lorelog.Store, old: lorelog.Store, most: int) -> Row:

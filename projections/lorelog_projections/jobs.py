@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from lorelog_projections import shell
@@ -144,6 +144,7 @@ def words_of(command: Command) -> set[str]:
     return {*command.words, *(extra for extra in command.extras if re.match(r"[A-Za-z_]", extra))}
 
 
+@lru_cache(maxsize=1024)
 def operands(command: Command) -> list[str]:
     """`npm run test` is `npm test`."""
     found = [word.removeprefix("./").rstrip("/") for word in command.words[1:] if not word.startswith("-")]
@@ -164,11 +165,11 @@ def has_inline_code(command: Command) -> bool:
 def does(command: Command, job: Command, signature: str, any_operands: bool = False) -> bool:
     """Whether it is another spelling of a job that failed. After a subcommand, only what the error names matters."""
     wanted, given = operands(job), operands(command)
+    if given[:1] != wanted[:1] and (not any_operands or verb(job)):
+        return False
     if (runner_of(command) or command.words[0]) != (runner_of(job) or job.words[0]) or shell.asks_for_help(command):
         return False
-    if (has_verb := bool(verb(job))) and given[:1] != wanted[:1]:
-        return False
-    if has_verb or any_operands:
+    if any_operands or verb(job):
         named = {word for word in job.words[1:] if len(word) > 1 and word.rpartition("/")[2] in signature}
         return named <= set(command.words)
     return given == wanted

@@ -1,6 +1,6 @@
 """The items that are live at one point of the log."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import TypeVar, cast
 
@@ -44,6 +44,15 @@ class State:
         if item_id in self._drafted:
             return self._drafted[item_id]
         return versions.at(self.db, item_id, self.pos)
+
+    def many(self, item_ids: Sequence[str]) -> list[Item]:
+        """Like `get` for each, in one query and without those that are not live."""
+        latest = "SELECT (SELECT max(pos) FROM item_versions WHERE item = value AND pos <= ?) FROM json_each(?)"
+        stored = versions.select(
+            self.db, f"v.pos IN ({latest}) AND {self._live}", self.pos, msgspec.json.encode(item_ids).decode()
+        )
+        found = {**{item.id: item for item in stored}, **self._drafted}
+        return [item for item_id in item_ids if (item := found.get(item_id))]
 
     def all(self, kind: type[T]) -> list[T]:
         """The live items of one type, least recently written first."""

@@ -4,7 +4,7 @@ import copy
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self, Unpack
@@ -121,7 +121,7 @@ class Store:
     def memory(self) -> Memory:
         return public(Memory)(self._writer)
 
-    @property
+    @cached_property
     def notes(self) -> "Notes":
         from lorelog.subjects.notes import Notes
 
@@ -163,7 +163,7 @@ class Store:
     def projects(self) -> Projects:
         return public(Projects)(self._writer)
 
-    @property
+    @cached_property
     def transcripts(self) -> "Transcripts":
         from lorelog.subjects.transcripts import Transcripts
 

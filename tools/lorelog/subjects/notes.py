@@ -103,9 +103,8 @@ class Notes:
                 index = stack.enter_context(closing(recall.of(state.all(Note))))
                 now = state.db.execute("SELECT at FROM events WHERE pos = ?", (state.pos,)).get or now
             among = ranker.Among(Note.NOUN, None if key is None else projects.visible(state.db, key), now)
-            return [
-                cast(Note, state.get(match.item)) for match in ranking.rank(self._writer, index, query, among, limit)
-            ]
+            matches = ranking.rank(self._writer, index, query, among, limit)
+            return cast(list[Note], state.many([match.item for match in matches]))
 
     def last_shown(self) -> dict[str, datetime]:
         """By id, when a session was last given each note that any has been."""

@@ -29,7 +29,11 @@ MAX_PATH = 4096
 class Transcripts:
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
-        self.log, self.index = writer.transcripts, index_of(writer)
+        self.log = writer.transcripts
+
+    @property
+    def index(self) -> Index:
+        return index_of(self._writer)
 
     def record(
         self,
@@ -81,9 +85,9 @@ class Transcripts:
         wanted = _wanted(keys_of(self._writer, project), id=session, source=source, kind=kind)
         excluded = [exclude] if isinstance(exclude, str) else exclude or ()
 
-        def find(_: Index) -> list[Hit]:
-            self.index.catch_up()
-            with self.index.reading() as index, self.log.reading() as log:
+        def find(words: Index) -> list[Hit]:
+            words.catch_up()
+            with words.reading() as index, self.log.reading() as log:
                 within = sessions.numbers(log, **wanted) if wanted else None
                 outside = [n for each in excluded if each for n in sessions.numbers(log, **_wanted(id=each))]
                 return hits.search(index, log, parsed, Scope(within, outside, roles, start, end), page, one_per_session)
