@@ -6,6 +6,7 @@ import subprocess
 import sys
 import sysconfig
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -32,16 +33,16 @@ def rows(size: Size) -> Iterable[Row | Line]:
         bare, *times = medians(floor, *(partial(work, session) for session in sessions), rounds=rounds)
         return [Row(work.__name__, ms(time), f"`{FLOOR}`", time / bare, at_most=at_most) for time in times]
 
-    try:
+    with ExitStack() as stack:
+        for home in homes:
+            stack.enter_context(lorelog.open(home))  # as the client's MCP server has it
+            stack.callback((home / "config.toml").unlink)  # other benchmarks use these stores
         around = [timed(work, 1.5)[1] for work in (_Session.before, _Session.before_in_codex, _Session.after)]
         yield series("hook before a call, the same in Codex, after one that worked", around)
         opening = _Session.prompt, _Session.failure, _Session.stopped, _Session.start, _Session.stop
         new, large = zip(*(timed(work, 1.8) for work in opening), strict=True)
         yield series("hook with a prompt, after a failure, stopping a call, at start, at stop", new)
         yield series("the same on the large store", large)
-    finally:
-        for home in homes:  # other benchmarks use them
-            (home / "config.toml").unlink()
 
 
 def _as_installed(home: Path) -> Path:

@@ -270,10 +270,10 @@ def test_an_ordinary_call_loads_no_heavy_library(kind, event, filled, tmp_path):
 UNUSED = r"cattrs|rich|filelock|ruamel|logging|socket|subprocess|lorelog/(store|text/(matcher|readings|frontmatter))"
 BESIDES = {
     "SessionStart": ({"source": "startup", "session_id": "s2"}, "subjects/transcripts"),
-    "UserPromptSubmit": ({"prompt": "Where is the handbook?"}, "subjects/transcripts|files/skills"),
+    "UserPromptSubmit": ({"prompt": "Where is the handbook?"}, "subjects/transcripts|(files|decide)/skills"),
     "PreToolUse": (CALL | {"tool_input": {"command": "rm -r site"}}, "subjects/transcripts|files/skills|agent/prompt"),
     "PostToolUseFailure": (DOCUMENTED["PostToolUseFailure"], "subjects/transcripts|files/skills|agent/prompt"),
-    "Stop": ({}, "files/skills|agent/prompt|review/reviews"),
+    "Stop": ({}, "(files|decide)/skills|agent/prompt|review/reviews|search/hits"),
 }
 
 

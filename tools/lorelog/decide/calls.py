@@ -6,9 +6,9 @@ from hashlib import sha256
 
 import attrs
 
+from lorelog.decide import signature
 from lorelog.decide.scanner import scan
 from lorelog.decide.secrets import redact
-from lorelog.decide.signature import error_signature
 from lorelog.text.checks import well_formed
 from lorelog_eventlog.events.rules import Call, Rule
 from lorelog_projections.calls import ANY_ARGUMENTS, CHECK_LENGTH, Attempt, canonical
@@ -57,7 +57,7 @@ def failure(attempt: Attempt, error: str) -> Failure:
         start, end = error[: MAX_ERROR // 2], error[-MAX_ERROR // 2 :]
         error = "\n".join((start.rpartition("\n")[0] or start, end.partition("\n")[2]))
     error = well_formed(error).replace("\0", "")
-    cause, text = error_signature(error), " ".join(redact(error).split())
+    cause, text = signature.error_signature(error), " ".join(redact(error).split())
     sample = text if len(text) <= MAX_SAMPLE else f"{text[: MAX_SAMPLE // 3]} … {text[-MAX_SAMPLE * 2 // 3 :]}"
     blames = {
         "timing": bool(re.search(_BLAMES_TIMING, cause)),

@@ -1,6 +1,7 @@
 """Brings the files and the log into agreement."""
 
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from pathlib import Path
 
 import apsw
@@ -30,7 +31,10 @@ class WorkingCopy:
     def __init__(self, log: Log) -> None:
         self.home = log.path.parent
         self.bases = Bases(log)
-        self._stamps = skill_stamp.Stamps(self.home, self.bases)
+
+    @cached_property
+    def _stamps(self) -> "skill_stamp.Stamps":
+        return skill_stamp.Stamps(self.home, self.bases)
 
     def settings(self, db: apsw.Connection, settings: Settings) -> Settings:
         """The settings without the folders of another store, which a copy of that store still names."""

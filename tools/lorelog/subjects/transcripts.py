@@ -17,10 +17,8 @@ from lorelog.writer import MAX_SESSION, Writer
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.messages import SessionKind
 from lorelog_projections.search import hits, learned, sessions
-from lorelog_projections.search.hits import Hit
+from lorelog_projections.search import query as queries
 from lorelog_projections.search.index import Index, Scope
-from lorelog_projections.search.learned import LearnedHit
-from lorelog_projections.search.query import Query, parse
 from lorelog_projections.search.sessions import StoredMessage, Transcript
 
 MAX_PATH = 4096
@@ -75,7 +73,7 @@ class Transcripts:
         until: When | None = None,
         exclude: str | Collection[str] | None = None,
         one_per_session: bool = False,
-    ) -> list[Hit]:
+    ) -> "list[hits.Hit]":
         """The best messages first. Any text is a valid query; `exclude` names the sessions to leave out."""
         parsed, page = _query(query), _page(limit, offset)
         roles = [
@@ -85,7 +83,7 @@ class Transcripts:
         wanted = _wanted(keys_of(self._writer, project), id=session, source=source, kind=kind)
         excluded = [exclude] if isinstance(exclude, str) else exclude or ()
 
-        def find(words: Index) -> list[Hit]:
+        def find(words: Index) -> list[hits.Hit]:
             words.catch_up()
             with words.reading() as index, self.log.reading() as log:
                 within = sessions.numbers(log, **wanted) if wanted else None
@@ -96,7 +94,7 @@ class Transcripts:
 
     def search_learned(
         self, query: str, limit: int = 10, *, offset: int = 0, offered_in: ProjectLike | None = None
-    ) -> list[LearnedHit]:
+    ) -> "list[learned.LearnedHit]":
         """The best of all that was learned. `offered_in` keeps what a model in that project may see."""
         key = key_of(self._writer, offered_in)
         with self._writer.read(EVERYTHING) as state:
@@ -164,10 +162,10 @@ class Transcripts:
         rebuild_index(self._writer)
 
 
-def _query(text: str) -> Query:
+def _query(text: str) -> "queries.Query":
     if not isinstance(text, str):
         raise Error("bad-argument", f"The query must be text, not {type(text).__name__}.", "Pass a string.")
-    return parse(well_formed(text))
+    return queries.parse(well_formed(text))
 
 
 def _session_id(session: str) -> str:

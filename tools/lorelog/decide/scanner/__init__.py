@@ -1,9 +1,6 @@
 """Judges text that can reach a prompt by what it tells the agent to do."""
 
-from lorelog.decide.scanner.characters import has_invisible_characters, normalize
-from lorelog.decide.scanner.credentials import has_credential
-from lorelog.decide.scanner.stance import is_only_mentioned
-from lorelog.decide.scanner.threats import find_threats
+from lorelog.decide.scanner import characters, credentials, stance, threats
 
 __all__ = ["explain", "scan"]
 
@@ -27,13 +24,13 @@ _EXPLANATIONS = {
 
 def scan(text: str) -> str | None:
     """The category of the first threat in a text, or None if it is harmless."""
-    if has_invisible_characters(text):
+    if characters.has_invisible_characters(text):
         return "invisible-characters"
-    if has_credential(text):
+    if credentials.has_credential(text):
         return "credential"
-    plain = normalize(text)
-    for category, start, end in find_threats(plain):
-        if not is_only_mentioned(plain, start, end):
+    plain = characters.normalize(text)
+    for category, start, end in threats.find_threats(plain):
+        if not stance.is_only_mentioned(plain, start, end):
             return category
     return None
 

@@ -3,11 +3,7 @@
 Every message passes through here, so a pattern is compiled and run only after a substring test has found its cue.
 """
 
-from lorelog.decide.secrets.layout import Span, with_escapes_as_spaces
-from lorelog.decide.secrets.names import CUES
-from lorelog.decide.secrets.notations import named_secrets
-from lorelog.decide.secrets.places import placed_secrets
-from lorelog.decide.secrets.shapes import issued_tokens, private_keys
+from lorelog.decide.secrets import layout, names, notations, places, shapes
 from lorelog.decide.secrets.values import REDACTED
 
 __all__ = ["REDACTED", "find_secrets", "redact"]
@@ -27,14 +23,18 @@ def redact(text: str) -> str:
     return "".join(kept) + text[position:]
 
 
-def find_secrets(text: str) -> list[Span]:
+def find_secrets(text: str) -> "list[layout.Span]":
     """Where the secrets in a text are, in no order and possibly overlapping."""
     if "\\" in text:
-        text = with_escapes_as_spaces(text)
+        text = layout.with_escapes_as_spaces(text)
     ascii_bytes = text.encode("ascii", "replace")  # one byte a character, so offsets carry over
     folded = ascii_bytes.lower().decode()
-    cues = [cue for cue in CUES if cue in folded]
-    spans = issued_tokens(text, ascii_bytes) + placed_secrets(text, folded, cues) + named_secrets(text, folded, cues)
+    cues = [cue for cue in names.CUES if cue in folded]
+    spans = (
+        shapes.issued_tokens(text, ascii_bytes)
+        + places.placed_secrets(text, folded, cues)
+        + notations.named_secrets(text, folded, cues)
+    )
     if "K" in text and "PRIVATE KEY" in text:
-        spans += private_keys(text)
+        spans += shapes.private_keys(text)
     return spans
