@@ -22,3 +22,9 @@ def following(db: apsw.Connection, pos: int) -> str | None:
     """The first change that begins past a position."""
     query = "SELECT id FROM change_spans WHERE NOT routine AND first > ? ORDER BY first LIMIT 1"
     return cast(str | None, db.execute(query, (pos,)).get)
+
+
+def by_actor(db: apsw.Connection, actor: str, pos: int, most: int) -> list[tuple[int, str]]:
+    """Where each of an actor's first changes past a position begins, and its id."""
+    query = "SELECT first, id FROM change_spans WHERE NOT routine AND actor = ? AND first > ? ORDER BY first LIMIT ?"
+    return list(db.execute(query, (actor, pos, most)))

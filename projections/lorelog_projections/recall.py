@@ -33,6 +33,7 @@ TABLES = {
             terms TEXT NOT NULL, keywords TEXT NOT NULL
         );
         CREATE INDEX recall_pinned ON recall_items (project) WHERE pinned;
+        CREATE INDEX recall_expiring ON recall_items (project) WHERE expires IS NOT NULL;
     """,
     "recall_postings": """
         CREATE TABLE recall_postings (

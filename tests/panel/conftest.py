@@ -2,7 +2,7 @@ import httpx
 import pytest
 
 import busy_week
-from panels import serving
+from panels import chromium, serving
 
 
 @pytest.fixture
@@ -22,3 +22,24 @@ def client(panel):
     """Sends what the panel's own page would."""
     with httpx.Client(base_url=panel.link, headers={"Origin": f"http://127.0.0.1:{panel.port}"}, trust_env=False) as it:
         yield it
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser, week, panel):
+    from playwright.sync_api import expect
+
+    faults = []
+    with browser.new_context(base_url=panel.link) as context:
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda request: request.url.startswith(panel.link) or faults.append(request.url))
+        page.set_default_timeout(15_000)
+        expect.set_options(timeout=15_000)
+        yield page
+    assert faults == []

@@ -3,41 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 
-from panels import LISTS, chromium, details
+from panels import LISTS, button, card, details, told
 from turns import texts
 
 pytestmark = pytest.mark.peer
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(browser, week, panel):
-    faults = []
-    with browser.new_context(base_url=panel.link) as context:
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda request: request.url.startswith(panel.link) or faults.append(request.url))
-        page.set_default_timeout(15_000)
-        expect.set_options(timeout=15_000)
-        yield page
-    assert faults == []
-
-
-def button(within, name):
-    return within.get_by_role("button", name=name, exact=True)
-
-
-def card(page, text):
-    return page.locator("article, .summary", has_text=text).first
-
-
-def told(page, text):
-    expect(page.locator("#toast")).to_contain_text(text)
 
 
 def test_approve_and_reject(page, week):

@@ -33,6 +33,14 @@ def chromium():
 
 
 LISTS = ["", "memory", "timeline", "past", "skills", "lessons", "lessons?noun=recipe", "rules", "search", "settings"]
+LISTS += ["notes", "causes", "rule", "report"]
+
+
+def settled(client, path):
+    """The page, once nothing is being counted for it."""
+    while "aria-busy" in (text := client.get(path).text):
+        pass
+    return text
 
 
 def details(store):
@@ -43,3 +51,17 @@ def details(store):
     yield from (f"skill?name={skill.name}" for skill in store.skills.list())
     for session in (quote(each.id) for each in store.transcripts.sessions()):
         yield from (f"session?id={session}", f"timeline?session={session}", f"undo?session={session}")
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
+
+
+def card(page, text):
+    return page.locator("article, .summary", has_text=text).first
+
+
+def told(page, text):
+    from playwright.sync_api import expect
+
+    expect(page.locator("#toast")).to_contain_text(text)

@@ -14,7 +14,22 @@ from starlette.routing import Route
 from lorelog.panel import items, wording
 from lorelog.panel.items import Action, decoded, difference, perform, refused
 from lorelog.panel.pages import render
-from lorelog.panel.views import changes, inbox, lessons, memory, search, settings, skills, timeline, undo
+from lorelog.panel.views import (
+    causes,
+    changes,
+    inbox,
+    lessons,
+    memory,
+    notes,
+    report,
+    rules,
+    search,
+    session,
+    settings,
+    skills,
+    timeline,
+    undo,
+)
 from lorelog.panel.visit import Context, Visit, link, pulse
 from lorelog.panel.wording import Wording
 from lorelog.store import Store
@@ -25,7 +40,9 @@ View = Callable[[Visit], Context]
 # By path, each with the section of the menu that it lies in. No path has a second part, so all links are relative.
 VIEWS: dict[str, tuple[View, str]] = {
     "": (inbox.inbox, "inbox"),
+    "report": (report.report, "inbox"),
     "memory": (memory.memory, "memory"),
+    "notes": (notes.notes, "notes"),
     "timeline": (timeline.timeline, "timeline"),
     "past": (timeline.past, "timeline"),
     "change": (changes.change, "timeline"),
@@ -34,9 +51,11 @@ VIEWS: dict[str, tuple[View, str]] = {
     "skills": (skills.skills, "skills"),
     "skill": (skills.skill, "skills"),
     "lessons": (lessons.advice, "lessons"),
-    "rules": (lessons.rules, "lessons"),
+    "rules": (rules.rules, "lessons"),
+    "rule": (rules.rule, "lessons"),
+    "causes": (causes.causes, "lessons"),
     "search": (search.search, "search"),
-    "session": (search.session, "search"),
+    "session": (session.session, "search"),
     "settings": (settings.settings, "settings"),
 }
 ACTIONS: dict[str, Action] = {
@@ -45,10 +64,12 @@ ACTIONS: dict[str, Action] = {
     "act": items.act,
     "take-back": undo.take_back,
     "save-entry": memory.save_entry,
+    "save-note": notes.save_note,
     "save-skill": skills.save_skill,
     "save-advice": lessons.save_advice,
-    "add-rule": lessons.add_rule,
-    "set-mode": lessons.set_mode,
+    "add-rule": rules.add_rule,
+    "set-mode": rules.set_mode,
+    "dismiss": causes.dismiss,
     "save-settings": settings.save_settings,
     "save-config": settings.save_file,
 }
@@ -71,7 +92,7 @@ def application(store: Store) -> Starlette:
 
 
 def _show(store: Store, view: View, section: str, request: Request) -> Response:
-    visit = Visit(store, request.url.query, _wording(request))
+    visit = Visit(store, request.url.query, _wording(request), request.cookies.get("lorelog-project", ""))
     frame = {"visit": visit, "section": section, "theme": request.cookies.get("lorelog-theme", "")}
     try:
         return HTMLResponse(render(view.__name__, visit.t, frame | view(visit)))

@@ -7,11 +7,13 @@ from itertools import groupby, pairwise
 
 import attrs
 
+from lorelog.core.times import day
 from lorelog.decide.lessons import text_fields
 from lorelog.subjects.diffs import diff_lines
 from lorelog_eventlog.events.base import Item
 from lorelog_eventlog.events.lessons import Advice
 from lorelog_eventlog.events.memory import Entry
+from lorelog_eventlog.events.notes import Note
 from lorelog_eventlog.events.rules import Rule
 
 _WORD = re.compile(r"[A-Za-z0-9_]+|.")
@@ -43,17 +45,17 @@ def _marked(lines: Iterator[tuple[str, str]]) -> list[Row]:
 
 
 def _lines(before: Item | None, after: Item | None, context: int | None) -> Iterator[tuple[str, str]]:
-    if not isinstance(after or before, Advice | Rule):
+    if not isinstance(after or before, Advice | Note | Rule):
         yield from diff_lines(before, after, context)
         return
     old, new = _fields(before), _fields(after)
     for name in old | new:
         texts = old.get(name, ""), new.get(name, "")
         if texts[0] != texts[1]:
-            yield "field", name
+            yield from [("field", name)] if name else []
             yield from _text_lines(*texts, None)
         elif texts[0] and context is None:
-            yield "field", name
+            yield from [("field", name)] if name else []
             yield " ", texts[0]
 
 
@@ -61,7 +63,14 @@ def _text_lines(old: str, new: str, context: int | None) -> Iterator[tuple[str, 
     return diff_lines(Entry(target="memory", text=old), Entry(target="memory", text=new), context)
 
 
+def last_day(note: Note) -> str:
+    """By the store's own clock, which is how a day that is given for it is read."""
+    return "" if note.expires is None else day(note.expires - 1)
+
+
 def _fields(item: Item | None) -> dict[str, str]:
+    if isinstance(item, Note):
+        return {"": item.text, "last-day": last_day(item), "pinned": "✓" if item.pinned else ""}
     if isinstance(item, Rule):
         return {"call": item.label, **{n: getattr(item, n) or "" for n in ("mode", "reason", "cause", "project")}}
     return {name: getattr(item, name) for name in text_fields(item)} if isinstance(item, Advice) else {}

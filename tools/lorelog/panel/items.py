@@ -12,6 +12,7 @@ from lorelog.core.boundary import structure
 from lorelog.files.survey import Scope
 from lorelog.panel import diffs
 from lorelog.panel.diffs import Row
+from lorelog.panel.switcher import Switcher
 from lorelog.panel.wording import Wording
 from lorelog.store import Store, writer_of
 from lorelog.subjects.skills import Skills
@@ -90,7 +91,9 @@ def unchanged(store: Store, kind: type[T], item_id: str, seen: str) -> Iterator[
     with writer_of(store).exclusive():
         item = live(Scope(TARGETS, skills=[item.name] if isinstance(item, Skill) else ()))
         if revision(item) != seen:
-            rows = diffs.rows(_version(store, item.id, seen), item)
+            with writer_of(store).read() as state:
+                named = Switcher(state.db).named
+            rows = diffs.rows(named(_version(store, item.id, seen)), named(item))
             raise Error("changed", "It has changed since the page was drawn.", rows=rows, seen=revision(item))
         yield item
 
@@ -105,7 +108,7 @@ def _version(store: Store, item_id: str, seen: str) -> Item | None:
 class Act:
     id: str
     seen: str
-    verb: Literal["remove", "clear", "enable", "disable", "confirm", "graduate"]
+    verb: Literal["remove", "clear", "enable", "disable", "confirm", "graduate", "pin", "unpin"]
 
 
 def skills_of(store: Store, key: str) -> Skills:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from functools import cache
 from itertools import chain, pairwise
-from pathlib import PurePath
 
 import jinja2
 from markupsafe import Markup
@@ -35,7 +34,7 @@ def _environment() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.globals.update(link=link, diff=diffs.rows, revision=revision, marked=_marked, FILES=NAMES)
-    environment.filters.update(brief=brief, moment=moment, folder=lambda path: PurePath(path).name or path)
+    environment.filters.update(brief=brief, moment=moment)
     return environment
 
 

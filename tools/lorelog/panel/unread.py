@@ -7,7 +7,7 @@ from lorelog.core.textfile import read_bytes
 from lorelog.files.disk import replace_file
 from lorelog.store import Store, writer_of
 from lorelog_eventlog.envelope import Actor
-from lorelog_projections import history
+from lorelog_projections import activity, history
 from lorelog_projections.history import Filter
 from lorelog_projections.state import State
 
@@ -27,6 +27,12 @@ def changes(state: State, after: int, most: int) -> list[str]:
     """The unread changes, newest first."""
     found = [row for actor in ACTORS for row in history.find(state.db, Filter(actor), state.pos, most)]
     return [change for first, change in sorted(found, reverse=True)[:most] if first > after]
+
+
+def earliest(state: State, after: int, most: int) -> list[str]:
+    """The unread changes, oldest first."""
+    found = [row for actor in ACTORS for row in activity.by_actor(state.db, actor, after, most)]
+    return [change for _, change in sorted(found)[:most]]
 
 
 def mark(store: Store, change_id: str) -> None:

@@ -11,6 +11,7 @@ import attrs
 from lorelog.files.config import read_config
 from lorelog.files.survey import Scope
 from lorelog.panel import unread
+from lorelog.panel.switcher import Switcher
 from lorelog.panel.wording import Wording
 from lorelog.review.origins import Origins
 from lorelog.store import Store, writer_of
@@ -78,14 +79,15 @@ class Visit:
     language: str
     pulse: str
     settings_problems: Sequence[Error]
+    _project_token: str
     _conversations: dict[str, Transcript | None]
     _changes: dict[str, Change]
 
-    def __init__(self, store: Store, query: str, t: Wording) -> None:
+    def __init__(self, store: Store, query: str, t: Wording, project_token: str = "") -> None:
         self.store, self.query, self.t, self.language = store, parse_qs(query), t, t.language
         self.pulse = pulse(store)  # before anything is read, so that a write meanwhile is noticed
         self.settings_problems = writer_of(store).settings_problems
-        self._conversations, self._changes = {}, {}
+        self._project_token, self._conversations, self._changes = project_token, {}, {}
 
     def text(self, name: str) -> str:
         return self.query.get(name, [""])[-1]
@@ -117,6 +119,14 @@ class Visit:
         with writer_of(self.store).read() as state:
             writer_of(view).past = state.pos
         return view
+
+    @cached_property
+    def projects(self) -> Switcher:
+        try:
+            with writer_of(self.store).read() as state:
+                return Switcher(state.db, self._project_token)
+        except Error:  # the page itself reports it
+            return Switcher(None)
 
     @cached_property
     def read_up_to(self) -> int:

@@ -2,7 +2,6 @@
 
 import json
 from itertools import filterfalse, islice
-from pathlib import PurePath
 from typing import Any
 
 import attrs
@@ -72,9 +71,9 @@ def inbox(visit: Visit, t: Wording) -> Context:
     earlier = (store.change(change) for change in _unread(visit) if change not in listed)
     listed |= {change.id: change for change in filterfalse(_only_proposes, earlier)}
     return {
-        "proposals": [_proposal(pending, t) for pending in page.rows],
+        "proposals": [_proposal(pending, visit) for pending in page.rows],
         "pager": _pager(page, t),
-        "files": [_file(store, target, t) for target in TARGETS],
+        "files": [_file(visit, target) for target in TARGETS],
         "changes": [_change(visit, change, _byline(change, t), t) for change in listed.values()],
     }
 
@@ -96,7 +95,7 @@ def undo(visit: Visit, t: Wording) -> Context:
     is_possible = plan.steps and not plan.overflow
     return {
         "lead": t("undo.plan" if plan.steps else "error.conflict" if plan.conflicts else "empty.undo"),
-        "edits": [_edit(_line(step, t)[0], step.before, step.after, t) for step in steps],
+        "edits": [_edit(_line(step, t)[0], step.before, step.after, visit) for step in steps],
         "warnings": warnings,
         "confirm": t("undo.rest" if plan.conflicts else "undo.confirm") if is_possible else "",
         "form": attrs.asdict(shown["form"]) | {"skip": "yes" if plan.conflicts else ""},
@@ -122,8 +121,8 @@ def advice(visit: Visit, t: Wording) -> Context:
         "lead": t(f"{noun}.lead"),
         "add": t(f"{noun}.add"),
         "empty": t("empty.match" if shown["total"] else f"empty.{noun}"),
-        "drafts": [_proposal(pending, t) for pending in drafts[: inbox_page.PROPOSALS]],
-        "items": [_advice(item, shown["hits"].get(item.id, 0), t) for item in shown["page"].rows],
+        "drafts": [_proposal(pending, visit) for pending in drafts[: inbox_page.PROPOSALS]],
+        "items": [_advice(item, shown["hits"].get(item.id, 0), visit) for item in shown["page"].rows],
         "pager": _pager(shown["page"], t),
         "fields": fields,
     }
@@ -191,9 +190,9 @@ def _change(visit: Visit, change: Change, byline: str, t: Wording) -> Context:
     }
 
 
-def _tags(item: Item, t: Wording) -> list[str]:
-    project = getattr(item, "project", "")
-    where = [t("item.project", name=PurePath(project).name or project)] if project else []
+def _tags(item: Item, visit: Visit) -> list[str]:
+    t, project = visit.t, getattr(item, "project", "")
+    where = [t("item.project", name=visit.projects.name(project))] if project else []
     return [*where, t("item.held-tag")] if item.held else where
 
 
@@ -201,17 +200,20 @@ def _held(item: Item | None, t: Wording) -> list[str]:
     return [t("item.held", flag=item.flag)] if item and item.held else []
 
 
-def _edit(title: str, before: Item | None, after: Item | None, t: Wording) -> Context:
+def _edit(title: str, before: Item | None, after: Item | None, visit: Visit) -> Context:
     """The whole text, old and new."""
+    t, named = visit.t, visit.projects.named
     rows = [
         {"sign": row.sign, "pieces": [(t(f"field.{row.pieces[0][0]}"), False)] if row.sign == "field" else row.pieces}
-        for row in diffs.rows(before, after, None)
+        for row in diffs.rows(named(before), named(after), None)
     ]
     item = after or before
-    return {"title": title, "tags": _tags(item, t) if item else [], "rows": rows}
+    return {"title": title, "tags": _tags(item, visit) if item else [], "rows": rows}
 
 
-def _proposal(pending: Pending, t: Wording) -> Context:
+def _proposal(pending: Pending, visit: Visit) -> Context:
+    t = visit.t
+
     def title(action: str, item: Item) -> str:
         return t(f"propose.{action}-{item.NOUN}", file=_place(item, t), name=brief(item.label))
 
@@ -219,7 +221,7 @@ def _proposal(pending: Pending, t: Wording) -> Context:
     why = pending.why and t("inbox.why", why=t.reason(pending.why))
     return {
         "id": f"{pending.id}@{pending.version}",  # so a decision holds only for the version that is shown
-        "edits": [_edit(title(edit.action, edit.item), edit.before, edit.after, t) for edit in pending.edits],
+        "edits": [_edit(title(edit.action, edit.item), edit.before, edit.after, visit) for edit in pending.edits],
         "quote": pending.quote and _quote(pending.quote, t),
         "warnings": [*held, t("card.stale")] if pending.stale else held,
         "reasons": list(filter(None, [t.reason(pending.change.reason), why])),
@@ -232,10 +234,11 @@ def _quote(quote: Quote, t: Wording) -> Context:
     return {"text": quote.text, "source": " · ".join(filter(None, [t(f"card.from-{quote.origin}"), quote.source]))}
 
 
-def _file(store: Store, target: Target, t: Wording) -> Context:
+def _file(visit: Visit, target: Target) -> Context:
+    store, t = visit.store, visit.t
     usage = store.memory.usage(target)
     entries = [
-        {"text": entry.text, "tags": _tags(entry, t) + ([_actor(entry.actor, t)] if entry.actor in MODELS else [])}
+        {"text": entry.text, "tags": _tags(entry, visit) + ([_actor(entry.actor, t)] if entry.actor in MODELS else [])}
         for entry in store.memory.entries(target)
     ]
     amount = t("memory.usage", used=usage.used, limit=usage.limit)
@@ -248,8 +251,8 @@ def _form_fields(item: Advice) -> dict[str, str]:
     return {parts.get(field, field): field for field in text_fields(item)}
 
 
-def _advice(item: Advice, hits: int, t: Wording) -> Context:
-    fields = _form_fields(item)
+def _advice(item: Advice, hits: int, visit: Visit) -> Context:
+    t, fields = visit.t, _form_fields(item)
     texts = {field: getattr(item, field) for field in fields.values() if field not in ("title", "project")}
     flags = {"item.off": not item.enabled, "advice.unconfirmed": item.by_agent, "advice.hits": hits}
     verbs = {
@@ -262,7 +265,7 @@ def _advice(item: Advice, hits: int, t: Wording) -> Context:
     form = {"noun": item.NOUN, "id": item.id, "seen": revision(item)}
     return {
         "title": item.title,
-        "tags": [*(t(key, n=hits) for key, applies in flags.items() if applies), *_tags(item, t)],
+        "tags": [*(t(key, n=hits) for key, applies in flags.items() if applies), *_tags(item, visit)],
         "fields": [(t(f"field.{field}"), text) for field, text in texts.items() if text],
         "warnings": _held(item, t),
         "verbs": [verb for verb, applies in verbs.items() if applies],

@@ -1,4 +1,4 @@
-"""Lessons, recipes and rules."""
+"""Lessons and recipes."""
 
 from typing import Literal
 
@@ -10,12 +10,9 @@ from lorelog.panel.visit import Context, Visit
 from lorelog.projects import require_project
 from lorelog.store import Store, writer_of
 from lorelog.subjects.lessons import Lessons, Recipes
-from lorelog.subjects.rules import parse_call
 from lorelog_eventlog.events.lessons import Advice, Lesson, Recipe
-from lorelog_eventlog.events.rules import Rule
 
 ITEMS = 30
-ERRORS = 10
 
 _KINDS: dict[str, type[Advice]] = {Lesson.NOUN: Lesson, Recipe.NOUN: Recipe}
 
@@ -27,7 +24,7 @@ def _shelf(store: Store, noun: str) -> Lessons | Recipes:
 def advice(visit: Visit) -> Context:
     kind = _KINDS.get(visit.text("noun"), Lesson)
     shelf, text = _shelf(visit.store, kind.NOUN), visit.text("q").strip().casefold()
-    every: list[Advice] = list(shelf.list())
+    every: list[Advice] = visit.projects.narrowed(shelf.list())
     found = sorted((item for item in every if text in " ".join(item.words()).casefold()), key=lambda item: -item.at)
     page = visit.page(found, ITEMS)
     with writer_of(visit.store).read() as state:
@@ -72,37 +69,3 @@ def save_advice(store: Store, form: AdviceForm) -> Done:
         if fields.get("project", item.project) != item.project:  # which may be on another machine
             fields["project"] = require_project(writer_of(store), fields["project"].strip())
         return saved(shelf.edit(form.id, **fields))
-
-
-def rules(visit: Visit) -> Context:
-    store = visit.store
-    standings = sorted(store.rules.standings(), key=lambda standing: (-standing.stops, standing.rule.label))
-    return {"page": visit.page(standings, ITEMS), "errors": store.rules.errors(ERRORS), "config": store.settings.rules}
-
-
-@attrs.frozen
-class RuleForm:
-    tool: str
-    arguments: str = ""  # JSON; none means any
-    mode: Literal["", "warn", "deny"] = ""
-    reason: str = ""
-    project: str = ""
-
-
-def add_rule(store: Store, form: RuleForm) -> Done:
-    tool, arguments = parse_call(form.tool, form.arguments.strip() or None)
-    project = require_project(writer_of(store), form.project.strip())
-    change = store.rules.add(tool, arguments, mode=form.mode or None, reason=form.reason, project=project)
-    return saved(change, "saved" if change and change.steps[0].before else "added")
-
-
-@attrs.frozen
-class ModeForm:
-    id: str
-    seen: str
-    mode: Literal["", "warn", "deny"]
-
-
-def set_mode(store: Store, form: ModeForm) -> Done:
-    with unchanged(store, Rule, form.id, form.seen):
-        return saved(store.rules.set_mode(form.id, form.mode or None))

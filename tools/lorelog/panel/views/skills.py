@@ -38,7 +38,7 @@ class Summary:
 
 def skills(visit: Visit) -> Context:
     problems = writer_of(visit.store).refresh(Scope(skills=None))
-    every, text = visit.snapshot.skills.list(), visit.text("q").strip().casefold()
+    every, text = visit.projects.narrowed(visit.snapshot.skills.list()), visit.text("q").strip().casefold()
     page = visit.page([skill for skill in every if text in skill.key or text in skill.text.casefold()], SKILLS)
     summaries = {skill.id: _summary(visit.store, skill) for skill in page.rows}
     return {

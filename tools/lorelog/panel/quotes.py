@@ -1,0 +1,42 @@
+"""A quote within the message that it was taken from."""
+
+import re
+from contextlib import suppress
+
+import attrs
+
+from lorelog.review.origins import Origins
+from lorelog.store import Store, writer_of
+from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.base import Item
+from lorelog_eventlog.events.reviews import Quote
+from lorelog_projections.search.sessions import StoredMessage
+
+_AROUND = 160  # characters on each side
+
+
+@attrs.frozen
+class Quoted:
+    quote: Quote
+    message: StoredMessage | None  # None once the conversation is no longer kept
+    before: str = ""
+    words: str = ""
+    after: str = ""
+
+
+def of_item(store: Store, item: Item) -> Quoted | None:
+    with writer_of(store).read() as state:
+        origin = Origins(state).of(item)
+    return _in_message(store, origin.quote, origin.session) if origin.quote else None
+
+
+def _in_message(store: Store, quote: Quote, session: str) -> Quoted:
+    message = None
+    with suppress(Error):
+        message = next(iter(store.transcripts.read(session, quote.seq, quote.seq + 1)), None)
+    pattern = r"\s+".join(map(re.escape, quote.text.split()))
+    if not (message and pattern and (found := re.search(pattern, message.text, re.IGNORECASE))):
+        return Quoted(quote, message, words=quote.text)
+    before, after = message.text[: found.start()], message.text[found.end() :]
+    before = f"…{before[-_AROUND:]}" if before[_AROUND:] else before
+    return Quoted(quote, message, before, found[0], f"{after[:_AROUND]}…" if after[_AROUND:] else after)
