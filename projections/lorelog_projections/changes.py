@@ -90,6 +90,15 @@ def is_undo(db: apsw.Connection, change: str) -> bool:
     return has(db, change, "change.undone")
 
 
+def undos_from(db: apsw.Connection, change: str) -> set[str]:
+    """Those that are undos, among a change and all that came after it."""
+    query = """
+        SELECT id FROM change_kinds CROSS JOIN change_spans USING (first)
+        WHERE kind = 'change.undone' AND first >= (SELECT first FROM change_spans WHERE id = ?)
+    """
+    return {undo for (undo,) in db.execute(query, (change,))}
+
+
 def undone_by(db: apsw.Connection, change: str, pos: int) -> str:
     """The undo that was in force against a change at a position, or "". Undoing an undo lifts it."""
     query = """

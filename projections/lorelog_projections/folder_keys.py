@@ -26,8 +26,8 @@ TABLES = {
 }
 
 
-def evolve(db: apsw.Connection, event: Event) -> None:
-    if event.stream == SHARED:
+def evolve(db: apsw.Connection, events: list[Event]) -> None:
+    for event in (event for event in events if event.stream == SHARED):
         seen = cast(CheckoutSeen, event.body())
         made = int(next(iter(re.findall(r"\d{1,19}", seen.born)), 0)) // 1_000_000
         full = f"{seen.project} (from {time.strftime('%Y-%m-%d %H:%M:%S', time.gmtime(made // 1000))}.{made % 1000:03})"

@@ -1,8 +1,9 @@
 """The heads of each item: those of its versions, from any origin, that no later write has replaced.
 
-This is the one projection that also sees received events. Stores that hold the same events have the same heads.
+It also sees received events. Stores that hold the same events have the same heads.
 """
 
+from itertools import groupby
 from typing import NamedTuple, cast
 
 import apsw
@@ -23,6 +24,7 @@ VERSION_KINDS = frozenset(
     kind for kind, body in KINDS.items() if issubclass(body, Learned) and not kind.endswith((".moved", ".cleared"))
 )
 WAITING = ""
+_WRITE = "REPLACE INTO heads VALUES (?, ?, ?, ?, ?, 0)"
 _SHOWN_AS = "SELECT item FROM heads WHERE shown = ? AND shown != item"
 _STILL_WAITING = f"""
 UPDATE heads SET shown = '{WAITING}' WHERE item = ? AND (SELECT change FROM events WHERE pos = heads.pos) = ?
@@ -54,9 +56,28 @@ class Head(NamedTuple):
     settled: bool  # a person wrote it by choosing between versions
 
 
-def evolve(db: apsw.Connection, event: Event) -> None:
+def evolve(db: apsw.Connection, events: list[Event]) -> None:
+    for is_plain, run in groupby(events, _is_plain_write):
+        if is_plain:
+            last = {(e.subject, e.origin): e for e in run}
+            db.executemany(_WRITE, map(_as_head, last.values()))
+        else:
+            for event in run:
+                _take(db, event)
+
+
+def _is_plain_write(event: Event) -> bool:
+    """Whether all that it does is to become its origin's head of an item."""
+    return event.stream == SHARED and event.kind in VERSION_KINDS and not _by_person(event)
+
+
+def _as_head(event: Event) -> tuple[str, str, int, int, str]:
+    return event.subject, event.origin, event.n, event.pos, WAITING if event.received else event.subject
+
+
+def _take(db: apsw.Connection, event: Event) -> None:
     if event.kind in VERSION_KINDS and event.stream == SHARED:
-        _write(db, event)
+        _write_by_person(db, event)
     elif event.kind in VERSION_KINDS and event.actor == "sync":
         # A copy made here, which is in doubt until a merge says what it stands for.
         db.execute("UPDATE heads SET shown = ? WHERE item = ?", (WAITING, event.subject))
@@ -126,15 +147,13 @@ def _version(db: apsw.Connection, pos: int) -> tuple[Event, Learned | None]:
     return event, as_known_here(db, item, event.origin) if event.received else item
 
 
-def _write(db: apsw.Connection, event: Event) -> None:
+def _write_by_person(db: apsw.Connection, event: Event) -> None:
     item = event.subject
-    earlier = dict(db.execute("SELECT origin, pos FROM heads WHERE item = ?", (item,))) if _by_person(event) else {}
-    row = item, event.origin, event.n, event.pos, WAITING if event.received else item
-    db.execute("REPLACE INTO heads VALUES (?, ?, ?, ?, ?, 0)", row)
-    if _by_person(event):
-        if event.origin in earlier:
-            _refuse(db, event, item, earlier[event.origin])
-        _allow(db, event, item, knowingly=bool(earlier))
+    earlier = dict(db.execute("SELECT origin, pos FROM heads WHERE item = ?", (item,)))
+    db.execute(_WRITE, _as_head(event))
+    if event.origin in earlier:
+        _refuse(db, event, item, earlier[event.origin])
+    _allow(db, event, item, knowingly=bool(earlier))
 
 
 def _follow(db: apsw.Connection, event: Event, followed: Followed) -> None:

@@ -4,10 +4,10 @@ import apsw
 
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.events import ADJUSTMENTS, ITEM_KINDS
-from lorelog_eventlog.events.base import fold_text
+from lorelog_eventlog.events.base import Body, Item, fold_text
 from lorelog_eventlog.events.lessons import Advice
 from lorelog_eventlog.events.proposals import Edit, Learned, Proposal
-from lorelog_projections.changes import is_undo
+from lorelog_projections.changes import undos_from
 from lorelog_projections.contents import filled
 from lorelog_projections.versions import ended_by, hashed
 
@@ -15,21 +15,29 @@ FOLDS = tuple(ITEM_KINDS - ADJUSTMENTS)
 TABLES = {"refusals": "CREATE TABLE refusals (outcome INTEGER PRIMARY KEY, change TEXT NOT NULL);"}
 
 
-def evolve(db: apsw.Connection, event: Event) -> None:
-    if event.actor not in ("user", "external"):
+def evolve(db: apsw.Connection, events: list[Event]) -> None:
+    if not (events := [event for event in events if event.actor in ("user", "external")]):
         return
-    after, undoes = filled(db, event.body(), event.pos), is_undo(db, event.change)
-    if after is None or undoes:
-        before, refused = ended_by(db, event), []
-        if isinstance(before, Proposal):
-            refused = [*map(_as_draft, before.edits)] if undoes or event.kind == "proposal.rejected" else []
-        elif isinstance(before, Learned):
-            refused = [Edit(after=before).dedupe_key]
-        elif isinstance(after, Learned):
-            refused = [Edit(before=after.with_fields(id=event.subject)).dedupe_key]
-        db.executemany("REPLACE INTO refusals VALUES (?, ?)", [(hashed(outcome), event.change) for outcome in refused])
-    if isinstance(after, Learned):
-        db.executemany("DELETE FROM refusals WHERE outcome = ?", zip(_outcomes(Edit(after=after))))
+    undos = undos_from(db, events[0].change)
+    verdicts: dict[int, str] = {}  # by outcome: the change that refused it, or "" if it was last allowed
+    for event in events:
+        after, undoes = filled(db, event.body(), event.pos), event.change in undos
+        if after is None or undoes:
+            for outcome in _refused(event, ended_by(db, event), after, undoes):
+                verdicts[hashed(outcome)] = event.change
+        if isinstance(after, Learned):
+            verdicts |= dict.fromkeys(_outcomes(Edit(after=after)), "")
+    db.executemany("DELETE FROM refusals WHERE outcome = ?", [(key,) for key, by in verdicts.items() if not by])
+    db.executemany("REPLACE INTO refusals VALUES (?, ?)", [(key, by) for key, by in verdicts.items() if by])
+
+
+def _refused(event: Event, before: Item | None, after: Body | None, undoes: bool) -> list[str]:
+    """The outcomes that a removal or an undo turns down."""
+    if isinstance(before, Proposal):
+        return [*map(_as_draft, before.edits)] if undoes or event.kind == "proposal.rejected" else []
+    if isinstance(before, Learned):
+        return [Edit(after=before).dedupe_key]
+    return [Edit(before=after.with_fields(id=event.subject)).dedupe_key] if isinstance(after, Learned) else []
 
 
 def refused_by(db: apsw.Connection, edit: Edit) -> str:

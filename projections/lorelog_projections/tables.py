@@ -39,24 +39,10 @@ from lorelog_projections import (
 )
 
 VERSION = 3  # raise it in a release that changes any `evolve`
-# Each folds the kinds that begin with one of its `FOLDS`. These take a page of events at once, and go first, so the
-# others must read them as of a position.
-_BY_PAGE = (contents, versions, recall)
-# These take one event at a time. Later ones may read earlier ones.
-_BY_EVENT = (
-    projects,
-    folder_keys,
-    refusals,
-    rules,
-    advice,
-    causes,
-    triggers,
-    note_uses,
-    reviews,
-    ignoring,
-    sharing,
-    merges,
-)
+# Each folds the kinds that begin with one of its `FOLDS`, and may read the tables of those before it. These take a
+# page of events at once, so their tables can be ahead of the event in hand: read them as of its position.
+_BY_PAGE = (contents, versions, refusals, recall, folder_keys, merges)
+_BY_EVENT = (projects, rules, advice, causes, triggers, note_uses, reviews, ignoring, sharing)
 _SEE_OWN = (*_BY_PAGE, *_BY_EVENT)
 _SEE_RECEIVED = (contents, folder_keys, merges)
 PROJECTIONS = (changes, *_SEE_OWN)
