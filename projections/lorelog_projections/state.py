@@ -62,10 +62,19 @@ class State:
             )
         return self._with_drafts(kind, self._stored[kind.NOUN])
 
-    def each(self, kind: type[T], page: int = 500) -> Iterator[T]:
-        """Like `all` for a state without drafts, read only as far as it is asked for."""
-        query = f"SELECT pos FROM item_versions v WHERE noun = ? AND {self._live} ORDER BY pos"
-        positions = self.db.execute(query, (kind.NOUN,))
+    def each(self, kind: type[T], mentioning: str = "", page: int = 500) -> Iterator[T]:
+        """Like `all` for a state without drafts, read only as far as it is asked for.
+
+        Given a case-folded text, it skips most items whose id and stored words lack it. Test the rest.
+        """
+        live = f"WHERE noun = ? AND {self._live} ORDER BY pos"
+        positions: Iterator[tuple[int]]
+        if mentioning:
+            query = f"SELECT pos, item || coalesce(text, '') FROM item_versions v LEFT JOIN texts USING (pos) {live}"
+            rows, wanted = self.db.execute(query, (kind.NOUN,)), _as_stored(mentioning)
+            positions = ((pos,) for pos, text in rows if wanted in text.casefold() or "\\u" in text)
+        else:
+            positions = self.db.execute(f"SELECT pos FROM item_versions v {live}", (kind.NOUN,))
         while batch := ",".join(str(pos) for (pos,) in islice(positions, page)):
             yield from cast(list[T], versions.select(self.db, f"v.pos IN ({batch}) ORDER BY v.pos"))
 
@@ -90,8 +99,7 @@ class State:
 
     def containing(self, kind: type[T], text: str) -> list[T]:
         """The live items of one type whose label holds a text. SQLite looks first, since there may be very many."""
-        as_stored = msgspec.json.encode(text).decode()[1:-1]
-        found = self.among(kind, "v.noun = ? AND instr(t.text, ?)", kind.NOUN, as_stored)
+        found = self.among(kind, "v.noun = ? AND instr(t.text, ?)", kind.NOUN, _as_stored(text))
         return [item for item in found if text in item.label]
 
     def entries(self, target: str) -> list[Entry]:
@@ -114,3 +122,7 @@ class State:
             return cast(list[T], list(stored))
         kept = [item for item in stored if item.id not in self._drafted]
         return cast(list[T], kept + [item for item in self._drafted.values() if isinstance(item, kind)])
+
+
+def _as_stored(text: str) -> str:
+    return msgspec.json.encode(text).decode()[1:-1]

@@ -9,6 +9,7 @@ from typing import cast
 
 import apsw
 import msgspec
+from msgspec.structs import replace
 
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.events import ADJUSTMENTS, ENDINGS, ITEM_KINDS, join
@@ -77,16 +78,14 @@ def live_at(pos: int | None) -> str:
 
 
 def select(db: apsw.Connection, where: str, *values: str | int) -> list[Item]:
-    return [
-        _item(db, *stored).with_fields(id=item, change=change, actor=actor, session=session, at=at)
-        for *stored, item, change, actor, session, at in db.execute(f"{_SELECT} WHERE {where}", values)
-    ]
-
-
-def _item(db: apsw.Connection, pos: int, kind: str, v: int, facts: str, text: str) -> Item:
-    if not isinstance(item := join(kind, v, facts, text), Item):
-        raise apsw.CorruptError(f"an item's version leads to an event of kind {kind}")
-    return filled(db, item, pos)
+    found = []
+    for pos, kind, v, facts, text, item_id, change, actor, session, at in db.execute(
+        f"{_SELECT} WHERE {where}", values
+    ):
+        if not isinstance(item := join(kind, v, facts, text), Item):
+            raise apsw.CorruptError(f"an item's version leads to an event of kind {kind}")
+        found.append(replace(filled(db, item, pos), id=item_id, change=change, actor=actor, session=session, at=at))
+    return found
 
 
 def at(db: apsw.Connection, item: str, pos: int) -> Item | None:

@@ -83,3 +83,14 @@ def test_a_filter_on_time_finds_every_change_though_the_clock_went_back(tmp_path
             start, end = (day and datetime.fromtimestamp(1_800_000_000 + day * 86_400, UTC) for day in (since, until))
             wanted = [change.id for change in made if (start or change.time) <= change.time <= (end or change.time)]
             assert [change.id for change in store.log(since=start, until=end)] == wanted
+
+
+@pytest.mark.parametrize("wanted", ["STRASSE", 'say "hi"', "C:\\temp", "two\nlines", "部署"])
+def test_blame_reads_only_the_notes_that_may_hold_its_text(store, monkeypatch, wanted):
+    for text in ("The Straße is shut.", 'Say "hi" first.', "Logs go to c:\\Temp.", "It has two\nlines.", "周五部署"):
+        last = store.notes.add(text).steps[0].item
+    read, select = set(), versions.select
+    monkeypatch.setattr(versions, "select", lambda *given: read.update(found := select(*given)) or found)
+    [(note, _)] = store.blame(wanted)
+    assert read == {note} and wanted.casefold() in note.text.casefold()
+    assert [item for item, _ in store.blame(last.id[:6])] == [last]

@@ -7,6 +7,7 @@ crash the temporary file is the witness: if it is still there the rename never h
 import os
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
+from functools import lru_cache
 from pathlib import Path
 
 import apsw
@@ -124,7 +125,7 @@ class Bases:
         """The staged writes whose witness is still there."""
         query = "SELECT path, owner, root, digest, next_digest FROM files INDEXED BY files_pending"
         rows = db.execute(f"{query} WHERE next_digest IS NOT NULL")
-        staged = [_Pending(path := Path(self._home, key), real(path), *rest) for key, *rest in rows]
+        staged = [_Pending(path := _path(self._home, key), real(path), *rest) for key, *rest in rows]
         # A temporary file with other content is left over from a later write that never committed.
         return [p for p in staged if digest(read_bytes(temp_for(p.target), _ANY_SIZE)) == (p.new or digest(_DELETION))]
 
@@ -182,5 +183,10 @@ class Bases:
         return str(path).removeprefix(self._home)
 
 
+# Making a Path takes longer than most things that are done with it, and each write meets the same few.
+_path = lru_cache(maxsize=64)(Path)
+
+
+@lru_cache(maxsize=64)
 def temp_for(target: Path) -> Path:
     return target.with_name(f".{target.name}{TEMPORARY}")

@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 from lorelog.core.settings.files import SkillRoot
@@ -16,14 +16,16 @@ from lorelog_eventlog.events.skills import SKILL_FILE, File, Skill
 _MAX_DEPTH = 6  # of Hermes's categories
 
 
-def find_folders(top: Path, nested: bool, depth: int = 1) -> Iterator[Path]:
-    """The skill folders in a root. Only Hermes looks more than one level deep."""
+def find_folders(top: Path, nested: bool, keys: Container[str] | None = None, depth: int = 1) -> Iterator[Path]:
+    """The skill folders in a root, or those with some case-folded names. Only Hermes looks more than one level deep."""
     for entry in _entries(top) if top.is_dir() else ():
-        if entry.is_dir():
-            if os.path.isfile(os.path.join(entry.path, SKILL_FILE)):
+        is_wanted = keys is None or entry.name.casefold() in keys
+        if (is_wanted or nested) and entry.is_dir():
+            if not os.path.isfile(f"{entry.path}/{SKILL_FILE}"):
+                if nested and depth < _MAX_DEPTH:
+                    yield from find_folders(Path(entry.path), nested, keys, depth + 1)
+            elif is_wanted:
                 yield Path(entry.path)
-            elif nested and depth < _MAX_DEPTH:
-                yield from find_folders(Path(entry.path), nested, depth + 1)
 
 
 def read_files(folder: Path, encoding: str = "utf-8") -> dict[str, File]:

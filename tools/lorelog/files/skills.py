@@ -145,9 +145,9 @@ class SkillSurveyor:
         if (names := self.scope.skills) is not None:
             known, wanted = set(), {n.casefold() for n in names if not rival(self.state, n, self.context.project)}
         leaving = {write.file.path for write in self.survey.writes}
-        for copy in self._folders(named=wanted is not None) if wanted != set() else ():
+        for copy in self._folders(wanted) if wanted != set() else ():
             folder, key = copy.folder, copy.folder.name.casefold()
-            if key in known or (wanted is not None and key not in wanted) or folder / SKILL_FILE in leaving:
+            if key in known or folder / SKILL_FILE in leaving:
                 continue
             project = self.context.project if copy.checkout else ""
             if folder in self._taken or rival(self.state, key, project):
@@ -167,13 +167,14 @@ class SkillSurveyor:
                 Outside(files, because("found", path=folder), partial(skill_edits.adopt, found=skill))
             )
 
-    def _folders(self, named: bool) -> Iterator[Copy]:
+    def _folders(self, wanted: set[str] | None) -> Iterator[Copy]:
+        named = wanted is not None
         for root in (OWN_ROOT, *self.roots):
             checkouts = dict.fromkeys([self._here, ""]) if named and root.path else [""]
             for checkout in checkouts if named or root.adopt else ():
                 if top := skill_folders.top_folder(root, self.home, checkout):
                     try:
-                        folders = list(skill_folders.find_folders(top, root.has_categories))
+                        folders = list(skill_folders.find_folders(top, root.has_categories, wanted))
                     except Error as problem:
                         self.survey.problems[str(top)] = problem
                         continue

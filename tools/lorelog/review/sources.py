@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import attrs
@@ -95,7 +95,7 @@ def only_reads(step: StoredMessage) -> bool:
 
 def called(step: StoredMessage) -> list[str]:
     """The programs that a step ran, or else its tool."""
-    programs = _programs(_script(step)) if step.arguments and is_shell(step.tool.lower()) else []
+    programs = _programs(_script(step)) if step.arguments and is_shell(step.tool.lower()) else ()
     return [name for name in programs if name != "cd"] or [step.tool]
 
 
@@ -134,8 +134,9 @@ def _script(step: StoredMessage) -> str:
     return re.sub(r"\A(?:\$|command:|cmd:) ", "", first)
 
 
-def _programs(script: str) -> list[str]:
-    return [shell_syntax.program(command).lower() for command in shell_syntax.commands(script)]
+@lru_cache(maxsize=256)  # each review looks back over much the same steps, and asks several times about each
+def _programs(script: str) -> tuple[str, ...]:
+    return tuple(shell_syntax.program(command).lower() for command in shell_syntax.commands(script))
 
 
 def _name_words(tool: str) -> set[str]:

@@ -13,6 +13,7 @@ from lorelog_eventlog.events import ITEM_KINDS, KINDS, transition
 from lorelog_eventlog.events.base import Item, same
 from lorelog_eventlog.events.memory import TARGETS, Entry
 from lorelog_eventlog.events.proposals import Proposal
+from lorelog_eventlog.events.skills import Skill
 from lorelog_projections import history
 from lorelog_projections.history import Change, Filter, Step
 from lorelog_projections.state import State
@@ -68,8 +69,9 @@ def blamed(state: State, text: str) -> Iterator[Item]:
         yield from state.entries(target)
         return
     entries = (entry for target in TARGETS for entry in state.entries(target))
-    others = (item for kind in ITEM_TYPES if kind not in (Entry, Proposal) for item in state.each(kind))
-    for item in chain(entries, others):
+    # A skill's support files are stored apart from it.
+    others = (state.each(kind, "" if kind is Skill else text) for kind in ITEM_TYPES if kind not in (Entry, Proposal))
+    for item in chain(entries, chain.from_iterable(others)):
         if item.id.startswith(text) or any(text in word.casefold() for word in item.words()):
             yield item
 
