@@ -18,6 +18,7 @@ from hooked_clients import HOOK, ClaudeCode, Codex, context, denial, harmless, o
 from lorelog.adapters.hook import MAX_PAYLOAD
 from lorelog.adapters.hook.events import answer
 from lorelog.fail_open import recorded_failures
+from lorelog_projections import tables
 from model_server import MODEL, ModelServer, text_of
 from turns import add, reply, texts, work
 
@@ -291,3 +292,16 @@ def test_a_hook_that_opens_the_store_runs_only_the_modules_that_it_uses(event, f
     )
     assert any("lorelog/writer" in file for file in files) and not codes(filled)
     assert not [file for file in files if re.search(rf"/({UNUSED}|{besides})(/\w+)?\.[^/]*$", file)]
+
+
+def test_deferred_imports_run_no_module_twice_and_agree_on_the_tables():
+    """Two runs would make two classes of one name. Another stamp would have each hook make the tables again."""
+    script = (
+        "from lorelog.adapters.hook.lazy import defer_imports; defer_imports()\n"
+        "from lorelog.decide.secrets.values import REDACTED\n"
+        "from lorelog_eventlog.events.rules import Rule\n"
+        "from lorelog_projections.tables import STAMP; print(STAMP)"
+    )
+    done = subprocess.run([sys.executable, "-v", "-c", script], capture_output=True, text=True)
+    read = re.findall(r"(?m)^# code object from .*lorelog.*", done.stderr)
+    assert int(done.stdout) == tables.STAMP and len(read) == len(set(read)) > 20

@@ -9,10 +9,14 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import LazyLoader
 
+# The events are found as subclasses, and `meaning` learns from a failed import that its extra is missing.
+_AT_ONCE = ("lorelog_eventlog.events.", "lorelog.meaning.")
+
 
 class _Finder:
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if path and name.startswith("lorelog") else None
+        is_ours = path and name.startswith("lorelog") and not name.startswith(_AT_ONCE)
+        spec = PathFinder.find_spec(name, path) if is_ours else None
         # Not a package: importing one of its modules would run it, and it might import that module a second time.
         if spec and spec.loader and spec.submodule_search_locations is None:
             spec.loader = LazyLoader(spec.loader)
