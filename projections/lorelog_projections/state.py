@@ -48,9 +48,8 @@ class State:
     def many(self, item_ids: Sequence[str]) -> list[Item]:
         """Like `get` for each, in one query and without those that are not live."""
         latest = "SELECT (SELECT max(pos) FROM item_versions WHERE item = value AND pos <= ?) FROM json_each(?)"
-        stored = versions.select(
-            self.db, f"v.pos IN ({latest}) AND {self._live}", self.pos, msgspec.json.encode(item_ids).decode()
-        )
+        where = f"v.pos IN ({latest}) AND +{self._live}"  # without the +, SQLite would go through every live item
+        stored = versions.select(self.db, where, self.pos, msgspec.json.encode(item_ids).decode())
         found = {**{item.id: item for item in stored}, **self._drafted}
         return [item for item_id in item_ids if (item := found.get(item_id))]
 
