@@ -115,8 +115,8 @@ def _best(
             SELECT group_concat(terms) FROM recall_items
             WHERE pos BETWEEN best.pos - 2 AND best.pos + 2 AND project = best.project
         ) FROM (
-            SELECT pos, ({shared}) * 2.2 / (1.84 + 0.036 * length) AS score FROM recall_items
-            WHERE pos IN (SELECT value FROM json_each(?)) AND (? OR offered AND coalesce(expires > ?, 1))
+            SELECT pos, ({shared}) * 2.2 / (1.84 + 0.036 * length) AS score
+            FROM json_each(?) CROSS JOIN recall_items ON pos = value WHERE ? OR offered AND coalesce(expires > ?, 1)
             ORDER BY score DESC, pos DESC LIMIT ?
         ) CROSS JOIN recall_items best USING (pos)
     """
