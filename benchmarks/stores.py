@@ -4,6 +4,7 @@ import atexit
 import random
 import shutil
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from pathlib import Path
 
@@ -78,15 +79,24 @@ def fill_notes(store: lorelog.Store, count: int) -> None:
             writer_of(store).events.append(stamp, [NewEvent("note.added", note)])
 
 
-def fill_everything(home: Path, changes: int, errors: int, skills: int, messages: int) -> Path:
-    with lorelog.open(fill_changes(home, changes)) as store:
-        fill_skills(store, skills)
-        fill_notes(store, changes // 5)
-        fill_errors(store, errors)
-        for session, turns in corpus.sessions(messages):
+def _fill_messages(home: Path, count: int) -> None:
+    with lorelog.open(home) as store:
+        for session, turns in corpus.sessions(count):
             store.transcripts.record(session, [lorelog.Message(*turn) for turn in turns])
         store.transcripts.search("warm")
-        store.refresh()
+
+
+def fill_everything(home: Path, changes: int, errors: int, skills: int, messages: int) -> Path:
+    """The two logs are filled at the same time."""
+    fill_changes(home, changes)
+    with ProcessPoolExecutor(1) as pool:
+        recording = pool.submit(_fill_messages, home, messages)
+        with lorelog.open(home) as store:
+            fill_skills(store, skills)
+            fill_notes(store, changes // 5)
+            fill_errors(store, errors)
+            store.refresh()
+        recording.result()
     return home
 
 

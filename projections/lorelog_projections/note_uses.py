@@ -30,12 +30,8 @@ TABLES = {
     """,
 }
 
-_GIVE = """
-INSERT INTO note_uses SELECT :item, NOT :leading AND NOT EXISTS (
-    SELECT 1 FROM notes_given WHERE session = :session AND item = :item
-), :at WHERE 1 ON CONFLICT DO UPDATE SET sessions = sessions + excluded.sessions, last = :at;
-REPLACE INTO notes_given VALUES (:session, :item, 1, :leading);
-"""
+_USE = "INSERT INTO note_uses VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET sessions = sessions + ?2, last = ?3"
+_WAS_GIVEN = "SELECT 1 FROM notes_given WHERE session = ? AND item = ?"
 _OFFERED = "project IN (SELECT value FROM json_each(:projects)) AND offered AND coalesce(expires > :now, 1)"
 
 
@@ -56,8 +52,10 @@ def evolve(db: apsw.Connection, event: Event) -> None:
 
 
 def _give(db: apsw.Connection, event: Event, notes: Collection[str], leading: bool) -> None:
-    for item in notes:
-        db.execute(_GIVE, {"item": item, "session": event.session, "at": event.at, "leading": leading})
+    """A session counts once for a note, and only if it recalled it."""
+    given = [(event.session, item) for item in dict.fromkeys(notes)]
+    db.executemany(_USE, [(pair[1], not (leading or db.execute(_WAS_GIVEN, pair).get), event.at) for pair in given])
+    db.executemany("REPLACE INTO notes_given VALUES (?, ?, 1, ?)", [(*pair, leading) for pair in given])
 
 
 def summary(db: apsw.Connection) -> list[NewEvent]:
