@@ -194,6 +194,7 @@ def test_the_rule_form_shows_what_a_command_would_have_stopped(page, week, tmp_p
     expect(page.locator("#trial h2")).to_have_text("It would have stopped 2 calls")
     expect(page.locator("#trial .hit")).to_contain_text(["git push --force origin orders"] * 2)
     page.locator("#filter").get_by_label("Project").select_option(label="journal")
+    expect(button(page, "Add the rule")).to_have_count(0)
     button(page, "Try it on past calls").click()
     expect(page.locator("#trial h2")).to_contain_text("none of the recorded calls")
     assert not week.rules.list()

@@ -35,8 +35,9 @@ def _in_message(store: Store, quote: Quote, session: str) -> Quoted:
     with suppress(Error):
         message = next(iter(store.transcripts.read(session, quote.seq, quote.seq + 1)), None)
     pattern = r"\s+".join(map(re.escape, quote.text.split()))
-    if not (message and pattern and (found := re.search(pattern, message.text, re.IGNORECASE))):
+    texts = (message.output, message.text) if message and pattern else ()  # the second has a call's arguments too
+    if not (found := next(filter(None, (re.search(pattern, text, re.IGNORECASE) for text in texts)), None)):
         return Quoted(quote, message, words=quote.text)
-    before, after = message.text[: found.start()], message.text[found.end() :]
+    before, after = found.string[: found.start()], found.string[found.end() :]
     before = f"…{before[-_AROUND:]}" if before[_AROUND:] else before
     return Quoted(quote, message, before, found[0], f"{after[:_AROUND]}…" if after[_AROUND:] else after)

@@ -13,6 +13,7 @@ from lorelog.store import Store, writer_of
 from lorelog.subjects.rules import parse_call
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.rules import Rule
+from lorelog_projections.calls import Attempt
 from lorelog_projections.search.sessions import StoredMessage
 
 RULES = 30
@@ -48,7 +49,7 @@ class RuleForm:
 
 @attrs.frozen
 class Trial:
-    latest: Sequence[StoredMessage]  # newest first
+    latest: Sequence[tuple[str, StoredMessage]]  # newest first, each with what was called
     calls: int
     worked: int
     sessions: int
@@ -71,8 +72,13 @@ def rule(visit: Visit) -> Context:
 
 def _tried(store: Store, form: RuleForm) -> Trial:
     calls = store.rules.would_stop(*form.call, project=require_project(writer_of(store), form.project))
-    latest = sorted(calls, key=lambda call: (call.time, call.seq), reverse=True)[:CALLS]
+    newest = sorted(calls, key=lambda call: (call.time, call.seq), reverse=True)[:CALLS]
+    latest = [(_line(Attempt(call.tool, call.arguments)), call) for call in newest]
     return Trial(latest, len(calls), sum(call.failed is False for call in calls), len({call.session for call in calls}))
+
+
+def _line(attempt: Attempt) -> str:
+    return attempt.script or f"{attempt.tool} {attempt.arguments}"
 
 
 def add_rule(store: Store, form: RuleForm) -> Done:
