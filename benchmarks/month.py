@@ -1,4 +1,4 @@
-"""A store whose whole history lies within the report's month, in twenty projects."""
+"""A store whose whole history lies within the report's month, in four projects."""
 
 import random
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ from lorelog_projections.rules import DAY
 from stores import fill_skills, sentence
 
 CHANGES = 10  # of one session
-PROJECTS = [f"example.com/team/service-{number}" for number in range(20)]
+PROJECTS = [f"example.com/team/service-{number}" for number in range(4)]
 
 
 def fill_month(home: Path, changes: int) -> Path:

@@ -72,7 +72,7 @@ def _paths(store: lorelog.Store) -> dict[str, str]:
         "skill": "skill?name=task-1",
         "notes pinned": "notes?only=pinned",
         "notes expiring": "notes?only=expiring",
-        "notes found": "notes?q=billing+job",
+        "notes found": "notes?q=service+number",
         "rule tried": "rule?command=git+push",
         "search results": "search?q=billing+job",
         "conversation": f"session?id={store.transcripts.sessions(5)[-1].id}",

@@ -32,6 +32,7 @@ TABLES = {
             offered INTEGER NOT NULL, pinned INTEGER NOT NULL, expires INTEGER, length INTEGER NOT NULL,
             terms TEXT NOT NULL, keywords TEXT NOT NULL
         );
+        CREATE INDEX recall_by_project ON recall_items (project);
         CREATE INDEX recall_pinned ON recall_items (project) WHERE pinned;
         CREATE INDEX recall_expiring ON recall_items (project) WHERE expires IS NOT NULL;
     """,

@@ -108,6 +108,15 @@ def test_the_pages_of_notes_hold_each_once(store, client):
         assert sorted(seen) == list(range(65)), first
 
 
+def test_the_past_does_not_say_that_nothing_has_changed_when_a_note_has(store, client):
+    first = store.memory.add("Likes tea.")
+    assert "This is how things are now" in client.get(f"past?at={first.id}").text
+    store.notes.add("The foghorn runs on diesel.")
+    text = client.get(f"past?at={first.id}").text
+    (onward,) = re.findall(r'href="([^"]+)">Notes have changed since', text)
+    assert "This is how things are now" not in text and "foghorn" in client.get(html.unescape(onward)).text
+
+
 def test_what_was_given_lies_between_the_messages_of_its_turn(store, client):
     """Each turn is recorded whole when it ends, as most harnesses do."""
     store.memory.add("Likes tea.")

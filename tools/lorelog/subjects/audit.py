@@ -1,6 +1,6 @@
 """Asking the log what happened: changes, the history of an item, and the difference between two moments."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from lorelog.core.times import When, to_millis
@@ -76,8 +76,8 @@ def blamed(state: State, text: str) -> Iterator[Item]:
             yield item
 
 
-def difference(old: State, new: State) -> list[Step]:
-    before, after = ({item.id: item for item in live_items(state)} for state in (old, new))
+def difference(old: State, new: State, kinds: Sequence[type[Item]] = ITEM_TYPES) -> list[Step]:
+    before, after = ({item.id: item for kind in kinds for item in state.all(kind)} for state in (old, new))
     pairs = [(before.get(item), after.get(item)) for item in before | after]
     return [Step(_kind(new, *pair), *pair) for pair in pairs if not same(*pair)]
 

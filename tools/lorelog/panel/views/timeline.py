@@ -15,15 +15,19 @@ from lorelog.subjects.audit import check_kind, require_change
 from lorelog_eventlog.envelope import Actor
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.memory import TARGETS
+from lorelog_eventlog.events.notes import Note
 from lorelog_eventlog.events.proposals import LEARNED
-from lorelog_projections import activity, history, memory_file, rules_file
+from lorelog_projections import activity, changes, history, memory_file, rules_file
 from lorelog_projections.history import Change, Filter
+from lorelog_projections.state import State
 
 KINDS = (*(kind.NOUN for kind in LEARNED), "rule", "proposal", "change")
 CHANGES = 40
 REACH = 500  # the changes looked through for words at first, so that a page that matches little is drawn quickly
 FURTHER_REACH = 5000
 LISTED = 60
+
+_COMPARED = [kind for kind in audit.ITEM_TYPES if kind is not Note]  # notes are in no file, and may be very many
 
 
 def timeline(visit: Visit) -> Context:
@@ -77,14 +81,14 @@ def _millis(visit: Visit, typed: str, rest: str) -> int | None:
         raise Error("bad-time", "That is not a time.", "Choose one in the field.") from None
 
 
-def _grouped(changes: Iterable[Change], t: Wording) -> list[list[list[list[Change]]]]:
+def _grouped(found: Iterable[Change], t: Wording) -> list[list[list[list[Change]]]]:
     """By day, then by session, then by review, since a review that a harness ran call by call is several changes."""
     return [
         [
             [list(review) for _, review in groupby(session, lambda c: (c.actor == "review" and c.cause) or c.id)]
             for _, session in groupby(day, lambda change: change.session)
         ]
-        for _, day in groupby(changes, lambda change: t.local(change.time).date())
+        for _, day in groupby(found, lambda change: t.local(change.time).date())
     ]
 
 
@@ -100,6 +104,8 @@ def past(visit: Visit) -> Context:
         if rules := rules_file.render(state):
             files["RULES.md"] = rules
         later = activity.following(state.db, state.pos)
+        since = audit.difference(state, State(state.db), _COMPARED)
+        notes_changed = changes.latest(state.db, Note.NOUN) > state.pos
     return {
         "change": recent[0] if recent else None,
         "at": at if isinstance(at, str) else at.isoformat(),
@@ -108,5 +114,6 @@ def past(visit: Visit) -> Context:
         "later": later,
         "files": files,
         "skills": visit.page(then.skills.list(), LISTED, "skills"),
-        "since": visit.page(visit.snapshot.diff(at), LISTED // 3),
+        "since": visit.page(since, LISTED // 3),
+        "notes_changed": notes_changed,
     }
