@@ -64,7 +64,7 @@ def test_learning_and_proposing_make_no_other_skill_be_read(store, host, folders
     assert folders_read == {"new", "s5", "s6"}
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_forked_child_does_not_take_the_news_of_an_edit_from_its_parent(tmp_path):
     (news := watch.Watch()).add(str(tmp_path))
     (tmp_path / "file").touch()

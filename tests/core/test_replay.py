@@ -9,6 +9,7 @@ import lorelog
 from acts import memory_path
 from lorelog.store import writer_of
 from lorelog_eventlog.events import KINDS
+from lorelog_eventlog.events.expiries import EXPIRIES
 from lorelog_projections import changes, tables, versions
 from refusals import refused
 from traces import tamper
@@ -57,6 +58,12 @@ def test_damage_that_a_rebuild_meets_at_the_end_leaves_the_tables_and_files_alon
     with refused("damaged"):
         busy.rebuild()
     assert rows(busy) == written and not memory_path(busy).exists()
+
+
+def test_damage_that_a_rebuild_trips_over_is_named(busy):
+    tamper(writer_of(busy).events.path, "UPDATE events SET stream = ?, facts = '{' WHERE pos = 2", EXPIRIES)
+    with pytest.raises(lorelog.Error, match="damaged: event 2 "):
+        busy.rebuild()
 
 
 @pytest.mark.parametrize("node", ["0", "1"], ids=["an ended version is live", "a live one has ended"])

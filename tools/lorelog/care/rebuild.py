@@ -62,8 +62,12 @@ def _check(log: Log) -> None:
 def project(writer: Writer) -> list[Error]:
     """Make the tables and files of learning.db. A damaged log is refused, since the files may be the better copy."""
     with writer.exclusive():
-        with writer.events.writing() as db:
-            tables.catch_up(db, afresh=True, events=audited(db, writer.events.path))
+        try:
+            with writer.events.writing() as db:
+                tables.catch_up(db, afresh=True, events=audited(db, writer.events.path))
+        except Exception:  # the replay can trip over damage before the check has reached it
+            _check(writer.events)
+            raise
         return restore_files(writer)
 
 
