@@ -8,7 +8,7 @@ from pathlib import Path
 import apsw
 
 from lorelog_eventlog import fork, portable, progress
-from lorelog_eventlog.error import Error
+from lorelog_eventlog.error import Error, phrase
 
 APPLICATION_ID = 0x4C4F5245  # "LORE"
 _SIGNS_OF_DAMAGE = ("no such column", "cannot join using column", "unsupported file format", "image is malformed")
@@ -180,7 +180,7 @@ def busy_error(path: Path, timeout: float) -> Error:
 
 
 def disk_error(path: Path, failure: OSError) -> Error:
-    message = f"Cannot use {path}: {failure.strerror or failure}."
+    message = phrase("Cannot use {path}: {fault}.", path=path, fault=str(failure.strerror or failure))
     if isinstance(failure, PermissionError):
         return Error("read-only", message, "Check its owner and permissions, or choose another store with --store.")
     return Error("disk", message, "Check the path and the free space on its disk, then try again.")

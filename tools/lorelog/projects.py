@@ -15,7 +15,7 @@ from lorelog.decide import projects as decide_projects
 from lorelog.decide.context import Context
 from lorelog.text.checks import brief, checked, well_formed
 from lorelog.writer import Writer
-from lorelog_eventlog.error import Error
+from lorelog_eventlog.error import Error, phrase
 from lorelog_projections import projects
 from lorelog_projections.state import State
 
@@ -52,7 +52,7 @@ def key_of(writer: Writer, project: ProjectLike | None, *, write: bool = False, 
     if checkout:
         return _place(writer, checkout, record=write)
     if strict and not named:
-        message = f"{brief(given)} is neither a folder in a git project nor a project's name."
+        message = phrase("{name} is neither a folder in a git project nor a project's name.", name=brief(given))
         raise Error("not-found", message, "`lorelog project list` shows the names.")
     return named or given
 

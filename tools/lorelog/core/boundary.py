@@ -1,11 +1,11 @@
 """Turns data from outside (config, tool arguments, model replies, request bodies) into typed values, strictly."""
 
-from functools import cache
+from functools import cache, reduce
 from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
-from lorelog_eventlog.error import Error
+from lorelog_eventlog.error import Error, phrase
 
 if TYPE_CHECKING:
     import cattrs
@@ -20,9 +20,21 @@ def structure(data: object, kind: type[T], *, code: str, what: str, hint: str = 
     try:
         return _converter(extra).structure(data, kind)
     except Exception as failure:
-        problems = cattrs.transform_error(failure, format_exception=_describe)
-        found = "; ".join(problem.replace(" @ $.", " at ").removesuffix(" @ $") for problem in problems[:10])
-        raise Error(code, f"{what}: {found[:2000]}.", hint, problems=problems) from None
+        causes: list[str] = []  # cattrs gives them back only as plain text, each before its path
+
+        def describe(each: BaseException, kind: type | None) -> str:
+            causes.append(_describe(each, kind))
+            return causes[-1]
+
+        problems = cattrs.transform_error(failure, format_exception=describe)
+        found = reduce(lambda a, b: phrase("{cause}; {more}", cause=a, more=b), map(_placed, causes, problems[:10]))
+        message = phrase("{what}: {cause}.", what=what, cause=found if len(found) <= 2000 else found[:2000])
+        raise Error(code, message, hint, problems=problems) from None
+
+
+def _placed(cause: str, problem: str) -> str:
+    path = problem.removeprefix(f"{cause} @ $").removeprefix(".")
+    return phrase("{cause} at {path}", cause=cause, path=path) if path else cause
 
 
 def if_flawless(data: object, kind: type[T]) -> T | None:
@@ -55,7 +67,9 @@ def without_nulls(value: object) -> object:
 def _describe(failure: BaseException, kind: type | None) -> str:
     import cattrs.v
 
-    return str(failure.args[0]) if type(failure) is ValueError else cattrs.v.format_exception(failure, kind)
+    if type(failure) is ValueError:
+        return cause if isinstance(cause := failure.args[0], str) else str(cause)
+    return cattrs.v.format_exception(failure, kind)
 
 
 @cache
@@ -91,7 +105,7 @@ def _converter(extra: bool) -> "cattrs.Converter":
 
     def choice(value: object, kind: object) -> object:
         if (plain := value.strip().lower() if isinstance(value, str) else value) not in typing.get_args(kind):
-            raise ValueError(f"expected one of {', '.join(map(str, typing.get_args(kind)))}")
+            raise ValueError(phrase("expected one of {choices}", choices=", ".join(map(str, typing.get_args(kind)))))
         return plain
 
     converter.register_structure_hook(str, only("text", str))

@@ -5,7 +5,7 @@ import stat
 from pathlib import Path
 
 from lorelog_eventlog.database import disk_error
-from lorelog_eventlog.error import Error
+from lorelog_eventlog.error import Error, phrase
 
 
 def read_bytes(path: Path, limit: int) -> bytes | None:
@@ -13,9 +13,10 @@ def read_bytes(path: Path, limit: int) -> bytes | None:
     try:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
-            raise Error("unreadable", f"{path} is not a regular file.", "Move it out of the way.")
+            raise Error("unreadable", phrase("{path} is not a regular file.", path=path), "Move it out of the way.")
         if status.st_size > limit:
-            raise Error("too-large", f"{path} is over the limit of {limit:,} bytes.", "Shorten it or move it away.")
+            message = phrase("{path} is over the limit of {limit:,} bytes.", path=path, limit=limit)
+            raise Error("too-large", message, "Shorten it or move it away.")
         with open(path, "rb", buffering=0) as file:
             return file.readall()
     except (FileNotFoundError, NotADirectoryError):
@@ -36,11 +37,13 @@ def decode(data: bytes, path: Path, encoding: str = "utf-8") -> str:
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as failure:
-        raise Error("bad-encoding", f"{path} is not {encoding} text: see byte {failure.start}.", hint) from None
+        message = phrase("{path} is not {code} text: see byte {at}.", path=path, code=encoding, at=failure.start)
+        raise Error("bad-encoding", message, hint) from None
     except LookupError:
         raise Error("bad-encoding", f"There is no encoding named {encoding!r}.", "Try cp1252, gbk or utf-16.") from None
     if "\0" in text:
-        raise Error("bad-encoding", f"{path} is not {encoding} text: byte {data.index(0)} is NUL.", hint)
+        message = phrase("{path} is not {code} text: byte {at} is NUL.", path=path, code=encoding, at=data.index(0))
+        raise Error("bad-encoding", message, hint)
     return text.removeprefix("\ufeff")
 
 

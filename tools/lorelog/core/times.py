@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 
-from lorelog_eventlog.error import Error
+from lorelog_eventlog.error import Error, phrase
 
 When = datetime | str
 
@@ -56,7 +56,7 @@ def to_millis(when: When, now: int) -> int:
         return to_millis(datetime.fromisoformat(text.upper()), now)
     except (ValueError, OverflowError):
         hint = "Write it like 2027-01-31, 2027-01-31T14:00, yesterday or '3 days ago'."
-        raise Error("bad-time", f"{when[:80]!r} is not a time.", hint) from None
+        raise Error("bad-time", phrase("{when!r} is not a time.", when=when[:80]), hint) from None
 
 
 def to_seconds(moment: datetime) -> float:

@@ -9,7 +9,7 @@ from lorelog.decide.erased import refuse_erased
 from lorelog.decide.scanner import explain, scan
 from lorelog.decide.scanner.credentials import has_credential
 from lorelog.decide.secrets import redact
-from lorelog_eventlog.error import Error
+from lorelog_eventlog.error import Error, phrase
 from lorelog_eventlog.events.base import Item, NewEvent
 from lorelog_eventlog.events.skills import SKILL_FILE, Skill
 
@@ -26,7 +26,7 @@ def admit(context: Context, item: T, before: Item | None = None) -> T:
     if flag and before and before.flag == flag and not scan(_new_lines(before, item)):
         return item.with_fields(flag=flag, cleared=before.cleared)
     if flag and written_here:
-        raise Error("unsafe", f"Refused by the scanner ({flag}).", explain(flag), category=flag)
+        raise Error("unsafe", phrase("Refused by the scanner ({flag}).", flag=flag), explain(flag), category=flag)
     return item.with_fields(flag=flag, cleared=False)
 
 

@@ -7,7 +7,7 @@ from lorelog.decide.context import Context
 from lorelog.decide.proposals import propose
 from lorelog.text import skill_text
 from lorelog.text.checks import brief
-from lorelog_eventlog.error import Error
+from lorelog_eventlog.error import Error, phrase
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.lessons import Mention, Recipe
 from lorelog_eventlog.events.skills import Skill
@@ -47,7 +47,8 @@ def _wording(recipe: Recipe) -> tuple[str, str]:
 def graduate(state: State, context: Context, recipe: Recipe, name: str = "") -> list[NewEvent]:
     """Create a skill from it, unless that was done and no other name is given. No other skill is ever touched."""
     if recipe.held:
-        raise Error("unsafe", f"The scanner holds this recipe ({recipe.flag}).", "Edit or clear it first.")
+        message = phrase("The scanner holds this recipe ({flag}).", flag=recipe.flag)
+        raise Error("unsafe", message, "Edit or clear it first.")
     if not name and skill_from(state, recipe):
         return []
     description, body = _wording(recipe)

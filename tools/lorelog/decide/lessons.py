@@ -7,7 +7,7 @@ from lorelog.decide.admission import admit
 from lorelog.decide.context import Context
 from lorelog.decide.proposals import apply_or_propose
 from lorelog.text.checks import brief, checked
-from lorelog_eventlog.error import Error
+from lorelog_eventlog.error import Error, phrase
 from lorelog_eventlog.events import transition
 from lorelog_eventlog.events.base import Item, NewEvent, fold_text, same
 from lorelog_eventlog.events.lessons import Advice, Lesson, Recipe
@@ -168,10 +168,12 @@ def tidy(item: A) -> A:
         fields[name] = " ".join(fields[name].split())
     for name in ("title", item.PARTS[1]):
         if not fields[name]:
-            raise Error("empty", f"A {item.NOUN} needs a {name}.", "Write one.")
+            raise Error("empty", phrase("A {noun} needs a {field}.", noun=item.NOUN, field=name), "Write one.")
     return item.with_fields(**fields)
 
 
 def _exists(other: Advice) -> Error:
-    message = f"The {other.NOUN} {other.id[:8]} already has the title {brief(other.title)!r}."
-    return Error("exists", message, f"Choose another title, or change that one with `lorelog {other.NOUN} edit`.")
+    noun, title = other.NOUN, brief(other.title)
+    message = phrase("The {noun} {id} already has the title {title!r}.", noun=noun, id=other.id[:8], title=title)
+    hint = phrase("Choose another title, or change that one with `lorelog {command} edit`.", command=noun)
+    return Error("exists", message, hint, field="title")

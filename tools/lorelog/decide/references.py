@@ -2,7 +2,7 @@
 
 from lorelog.decide import memory, notes, skills
 from lorelog.text.checks import brief
-from lorelog_eventlog.error import Error
+from lorelog_eventlog.error import Error, phrase
 from lorelog_eventlog.events.notes import Note
 from lorelog_eventlog.events.skills import Skill
 from lorelog_projections import history
@@ -15,7 +15,7 @@ def require_change(state: State, reference: Change | str) -> Change:
     found = history.change_id(state.db, prefix)
     if not found or (change := history.load(state.db, found, state.pos)).pos > state.pos:
         hint = "`lorelog log` lists the changes; give at least the first four characters of an id."
-        raise Error("not-found", f"There is no change {brief(prefix)!r}.", hint)
+        raise Error("not-found", phrase("There is no change {id!r}.", id=brief(prefix)), hint)
     return change
 
 

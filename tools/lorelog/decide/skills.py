@@ -9,7 +9,7 @@ from lorelog.decide import admission, proposals
 from lorelog.decide.context import MODELS, Context
 from lorelog.text import skill_text
 from lorelog.text.checks import brief, checked
-from lorelog_eventlog.error import Error
+from lorelog_eventlog.error import Error, phrase
 from lorelog_eventlog.events import transition
 from lorelog_eventlog.events.base import NewEvent, same
 from lorelog_eventlog.events.skills import SKILL_FILE, File, Skill
@@ -69,7 +69,9 @@ def latest(state: State, project: str, count: int) -> list[Skill]:
 def require(state: State, name: str, project: str = "") -> Skill:
     if skill := find(state, name, project):
         return skill
-    raise Error("not-found", f"There is no skill {brief(name)!r}.", "`lorelog skill list` shows them all.")
+    raise Error(
+        "not-found", phrase("There is no skill {name!r}.", name=brief(name)), "`lorelog skill list` shows them all."
+    )
 
 
 def require_unused(state: State, name: str, project: str) -> None:
@@ -78,7 +80,7 @@ def require_unused(state: State, name: str, project: str) -> None:
             message = f"A project has a skill {existing.name!r}, so one for all projects cannot have that name."
             raise Error("exists", message, "Choose another name, or create it for one project.")
         hint = "Replace it, append to it, or choose another name."
-        raise Error("exists", f"The skill {existing.name!r} already exists.", hint)
+        raise Error("exists", phrase("The skill {name!r} already exists.", name=existing.name), hint)
 
 
 def learn(

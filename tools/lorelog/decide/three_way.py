@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import attrs
 
+from lorelog_eventlog.error import phrase
 from lorelog_eventlog.events import transition
 from lorelog_eventlog.events.base import Item, NewEvent, same
 from lorelog_eventlog.events.memory import Entry
@@ -50,7 +51,8 @@ def land(state: State, outcomes: Mapping[str, Item | None]) -> tuple[list[NewEve
                 final[item_id] = None
             else:
                 del final[item_id]
-                conflicts.append(Conflict(item, rival.id, f"would clash with {rival.NOUN} {rival.id[:8]}"))
+                why = phrase("would clash with {noun} {id}", noun=rival.NOUN, id=rival.id[:8])
+                conflicts.append(Conflict(item, rival.id, why))
             draft = state.after(_events(state, final))
     return _events(state, final), conflicts
 

@@ -5,17 +5,19 @@ import tomllib
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cache
 from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import attrs
 
 from lorelog_eventlog import reasons
-from lorelog_eventlog.error import Error
+from lorelog_eventlog.error import Error, Phrase
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_projections.history import Step
 
 LANGUAGES = ("en", "zh-Hans")
 
+_FOLDER = Path(__file__).with_name("strings")
 # The store's own words for these would send the reader to the command line.
 _SELF_SUFFICIENT = ("stale", "conflict", "plan-changed", "changed", "config-changed", "gone")
 _HEADLINES = {"proposal": "replaced", "rival": "taken"}  # by what a refusal carries, where its code says too little
@@ -27,8 +29,7 @@ _UNSEEN = re.compile(
 @cache
 def strings() -> dict[str, list[str]]:
     """By `table.key`."""
-    files = sorted(Path(__file__).with_name("strings").glob("*.toml"))
-    tables = [table for file in files for table in tomllib.loads(file.read_text(encoding="utf-8")).items()]
+    tables = [table for file in sorted(_FOLDER.glob("*.toml")) for table in _read(file).items() if table[0] != "said"]
     return {
         f"{table}.{key}": [reasons.SENTENCES[key], pair] if table == "reason" else pair
         for table, pairs in tables
@@ -37,9 +38,13 @@ def strings() -> dict[str, list[str]]:
 
 
 @cache
-def _sentences() -> list[tuple[re.Pattern[str], list[str]]]:
-    pairs = [pair for key, pair in strings().items() if key.startswith("said.")]
-    return [(re.compile("(.{1,300}?)".join(map(re.escape, pair[0].split("{}")))), pair) for pair in pairs]
+def translations() -> dict[str, str]:
+    """The Chinese of the store's own sentences, by their English."""
+    return dict(_read(_FOLDER / "store.toml")["said"])
+
+
+def _read(file: Path) -> dict[str, Any]:
+    return tomllib.loads(file.read_text(encoding="utf-8"))
 
 
 def visible(text: str) -> str:
@@ -76,11 +81,20 @@ class Wording:
         return self(key) if key in strings() else otherwise
 
     def said(self, sentence: str) -> str:
-        """One of the store's own sentences, translated if it is a known one."""
-        for pattern, pair in _sentences():
-            if found := pattern.fullmatch(sentence):
-                return pair[LANGUAGES.index(self.language)].format(*found.groups())
-        return sentence
+        """One of the store's own sentences. It is looked up by its template, and stays English if that is not known."""
+        if self.language == LANGUAGES[0]:
+            return sentence
+        if not isinstance(sentence, Phrase):
+            return translations().get(sentence, sentence)
+        values = {name: self._value(name, value) for name, value in sentence.values.items()}
+        return translations().get(sentence.template, sentence.template).format_map(values)
+
+    def _value(self, name: str, value: object) -> object:
+        """The store's own words are translated. What a person or a model wrote is not."""
+        if name in ("noun", "field"):
+            return self.get(f"{name}.{value}", self.said(str(value)))
+        is_ours = isinstance(value, Phrase) or name in ("cause", "more", "what")
+        return self.said(value) if is_ours and isinstance(value, str) else value
 
     def reason(self, reason: str) -> str:
         """Translated if lorelog gave it. What a person or a model wrote stays as it is."""
@@ -109,7 +123,7 @@ class Wording:
         return self.get(f"error.{code}", self("error.other"))
 
     def particulars(self, error: Error) -> str:
-        return f"{self.said(error.message)} {self.said(error.hint)}".strip()
+        return " ".join(map(self.said, error.phrases)).strip()
 
     def refusal(self, error: Error) -> tuple[str, str]:
         headline = self.headline(error)

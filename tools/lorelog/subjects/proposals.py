@@ -14,7 +14,7 @@ from lorelog.files.working_copy import EVERYTHING
 from lorelog.projects import ProjectLike, key_of
 from lorelog.text.checks import brief
 from lorelog.writer import Writer
-from lorelog_eventlog.error import Error
+from lorelog_eventlog.error import Error, phrase
 from lorelog_eventlog.events.base import NewEvent
 from lorelog_eventlog.events.proposals import LEARNED, Edit, Proposal
 from lorelog_eventlog.events.reviews import Quote
@@ -190,5 +190,5 @@ def _require(state: State, prefix: str) -> Proposal:
     proposal = state.get(history.item_id(state.db, prefix) or "")
     if not isinstance(proposal, Proposal):
         hint = "`lorelog pending` lists those that wait."
-        raise Error("not-found", f"No pending proposal has the id {brief(prefix)!r}.", hint)
+        raise Error("not-found", phrase("No pending proposal has the id {id!r}.", id=brief(prefix)), hint)
     return proposal

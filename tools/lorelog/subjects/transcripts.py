@@ -14,7 +14,7 @@ from lorelog.text.checks import checked, well_formed
 from lorelog.transcripts import recording
 from lorelog.transcripts.index import index_of, rebuild_index, with_index
 from lorelog.writer import MAX_SESSION, Writer
-from lorelog_eventlog.error import Error
+from lorelog_eventlog.error import Error, phrase
 from lorelog_eventlog.events.messages import SessionKind
 from lorelog_projections.search import hits, learned, sessions
 from lorelog_projections.search import query as queries
@@ -179,12 +179,13 @@ def _require(db: apsw.Connection, session: str) -> sessions.SessionStatus:
     if status.described:
         return status
     if status.forgotten_until is not None:
-        raise Error("forgotten", f"Session {session} was forgotten or has expired.", "Its messages cannot come back.")
+        message = phrase("Session {id} was forgotten or has expired.", id=session)
+        raise Error("forgotten", message, "Its messages cannot come back.")
     raise _not_found(session)
 
 
 def _not_found(session: str) -> Error:
-    return Error("not-found", f"There is no session {session!r}.", "`lorelog sessions` lists them.")
+    return Error("not-found", phrase("There is no session {id!r}.", id=session), "`lorelog sessions` lists them.")
 
 
 def _wanted(keys: frozenset[str] | None = None, **filters: str | None) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Text on its way into the log."""
 
-from lorelog_eventlog.error import Error
+from lorelog_eventlog.error import Error, phrase
 
 
 def well_formed(text: str) -> str:
@@ -13,9 +13,12 @@ def checked(text: str, what: str, limit: int) -> str:
     if not isinstance(text, str):
         raise Error("bad-argument", f"The {what} must be text, not {type(text).__name__}.", "Pass a string.")
     if len(text) > limit:
-        raise Error("too-large", f"The {what} has {len(text):,} characters; the limit is {limit:,}.", "Shorten it.")
+        message = phrase(
+            "The {field} has {n:,} characters; the limit is {most:,}.", field=what, n=len(text), most=limit
+        )
+        raise Error("too-large", message, "Shorten it.")
     if "\0" in text:
-        raise Error("bad-argument", f"The {what} holds a NUL character.", "Remove it.")
+        raise Error("bad-argument", phrase("The {field} holds a NUL character.", field=what), "Remove it.")
     return well_formed(text)
 
 

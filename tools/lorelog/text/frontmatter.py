@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from lorelog_eventlog.error import Error
+from lorelog_eventlog.error import Error, phrase
 
 MAX_CHARACTERS = 32_768
 MAX_DEPTH = 20
@@ -69,7 +69,7 @@ def split(text: str) -> Parts:
 def load(parts: Parts) -> dict[Any, Any]:
     """The keys and values, by the rules of YAML 1.2."""
     if len(parts.yaml) > MAX_CHARACTERS:
-        raise _past_limit(f"it is longer than {MAX_CHARACTERS} characters")
+        raise _past_limit(phrase("it is longer than {n} characters", n=MAX_CHARACTERS))
     # The YAML parser is slow to import and to run, and most files hold only one-line text values.
     lines = parts.yaml.split("\n")[:-1]
     simple = {m["key"]: m["plain"] or m["quoted"] for line in lines if (m := _SIMPLE_LINE.fullmatch(line))}
@@ -139,9 +139,10 @@ def _parse(parts: Parts) -> tuple[dict[Any, Any], Any]:
         mark = getattr(error, "problem_mark", None)
         line = parts.opening.count("\n") + mark.line + 1 if mark else None
         cause = (getattr(error, "problem", None) or str(error)).partition("\n")[0][:120]
-        where = f" on line {line}" if line else ""
+        where = phrase(" on line {line}", line=line) if line else ""
         hint = "Correct the YAML; a value that holds a colon or opens with a symbol needs quotes."
-        raise _refusal(f"it is not valid YAML{where} ({cause})", hint, line=line) from None
+        invalid = phrase("it is not valid YAML{where} ({fault})", where=where, fault=cause)
+        raise _refusal(invalid, hint, line=line) from None
     if not isinstance(values, dict):
         raise _refusal("it is not a mapping of keys to values", "Write one `key: value` to a line.")
     return values, node
@@ -162,9 +163,9 @@ def _bounded_classes() -> tuple[Any, Any]:
             self.aliases += is_alias
             self.nesting += 1
             if self.nesting > MAX_DEPTH:
-                raise _past_limit(f"it is nested more than {MAX_DEPTH} levels deep")
+                raise _past_limit(phrase("it is nested more than {n} levels deep", n=MAX_DEPTH))
             if self.aliases > MAX_ALIASES:
-                raise _past_limit(f"it uses more than {MAX_ALIASES} aliases")
+                raise _past_limit(phrase("it uses more than {n} aliases", n=MAX_ALIASES))
             node = super().compose_node(parent, index)
             if is_alias and node.end_mark is None:
                 raise _past_limit("an alias refers to the value that holds it")
@@ -184,4 +185,5 @@ def _past_limit(cause: str) -> Error:
 
 
 def _refusal(cause: str, hint: str, **data: Any) -> Error:
-    return Error("bad-frontmatter", f"The skill's frontmatter cannot be used: {cause}.", hint, cause=cause, **data)
+    message = phrase("The skill's frontmatter cannot be used: {cause}.", cause=cause)
+    return Error("bad-frontmatter", message, hint, cause=cause, **data)

@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from lorelog.text import frontmatter
-from lorelog_eventlog.error import Error
+from lorelog_eventlog.error import Error, phrase
 
 MAX_NAME = 64
 MAX_DESCRIPTION = 500  # in UTF-16 units, which is where DSH cuts
@@ -51,13 +51,14 @@ def check_name(name: str) -> None:
     if not KEBAB_CASE.fullmatch(name):
         cause = "may hold only a-z, 0-9 and single hyphens between them"
     elif len(name) > MAX_NAME:
-        cause = f"is longer than {MAX_NAME} characters"
+        cause = phrase("is longer than {n} characters", n=MAX_NAME)
     elif _RESERVED.fullmatch(name):
         cause = "is a folder name that Windows or a host reserves"
     else:
         return
     suggestion = suggest_name(name) or "my-skill"
-    raise Error("bad-name", f"The skill name {name[:80]!r} {cause}.", f"Try {suggestion!r}.", suggestion=suggestion)
+    message = phrase("The skill name {name!r} {cause}.", name=name[:80], cause=cause)
+    raise Error("bad-name", message, phrase("Try {name!r}.", name=suggestion), suggestion=suggestion)
 
 
 def suggest_name(name: str) -> str:

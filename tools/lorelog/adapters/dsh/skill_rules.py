@@ -9,6 +9,7 @@ from lorelog.agent.doctor.report import Finding
 from lorelog.text import frontmatter
 from lorelog.text.frontmatter import Parts
 from lorelog.text.skill_text import KEBAB_CASE, MAX_DESCRIPTION, one_line, suggest_name, utf16_length
+from lorelog_eventlog.error import phrase
 
 _RETIRED_KEYS = {
     "disableModelInvocation": "disable-model-invocation",
@@ -52,14 +53,18 @@ class _Dsh(Host):
     def check_values(self, parts: Parts, values: Values) -> Iterator[Finding]:
         name = values.get("name")
         if isinstance(name, str) and name and not KEBAB_CASE.fullmatch(name):
-            message = f"The name {name[:80]!r} may hold only a-z, 0-9 and single hyphens between them."
-            yield Finding("error", "bad-name", message, f"Try {suggest_name(name) or 'my-skill'!r}.")
+            message = phrase(
+                "The name {name!r} may hold only a-z, 0-9 and single hyphens between them.", name=name[:80]
+            )
+            yield Finding("error", "bad-name", message, phrase("Try {name!r}.", name=suggest_name(name) or "my-skill"))
         for key, successor in _RETIRED_KEYS.items():
             if key in values:
-                yield Finding("error", "retired-key", f"DSH refuses the key {key}.", f"Use {successor}.")
+                message = phrase("DSH refuses the key {key}.", key=key)
+                yield Finding("error", "retired-key", message, phrase("Use {key}.", key=successor))
         for key in ("disable-model-invocation", "user-invocable"):
             if key in values and str(values[key]).lower() not in _SWITCH_VALUES:
-                yield Finding("error", "bad-switch", f"{key} is neither true nor false.", "Write true or false.")
+                message = phrase("{key} is neither true nor false.", key=key)
+                yield Finding("error", "bad-switch", message, "Write true or false.")
         yield from _check_yaml(parts)
 
 
@@ -69,9 +74,11 @@ def _check_yaml(parts: Parts) -> Iterator[Finding]:
         for key, span in frontmatter.spans(parts).items():
             written = parts.yaml[span.start : span.end]
             if written.startswith(("'", '"', "[", "{")) and re.search(r"\n[^\s\]}#]", written):
-                yield Finding("error", "bad-yaml", f"The value of {key!r} runs on without indentation.", "Indent it.")
+                message = phrase("The value of {key!r} runs on without indentation.", key=key)
+                yield Finding("error", "bad-yaml", message, "Indent it.")
             elif span.style in ("'", '"') and parts.yaml.startswith("#", span.end):
-                yield Finding("error", "bad-yaml", f"A comment touches the value of {key!r}.", "Put a space before #.")
+                message = phrase("A comment touches the value of {key!r}.", key=key)
+                yield Finding("error", "bad-yaml", message, "Put a space before #.")
 
 
 HOST = _Dsh()

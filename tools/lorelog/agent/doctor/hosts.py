@@ -10,6 +10,7 @@ from lorelog.core.harnesses import HARNESSES, part
 from lorelog.core.repository import find_top
 from lorelog.text.frontmatter import Parts
 from lorelog.text.skill_text import one_line
+from lorelog_eventlog.error import phrase
 
 HOSTS = HARNESSES
 
@@ -71,8 +72,10 @@ class Host:
 
     def unusable(self, code: str, cause: str, hint: str) -> Finding:
         if self.needs:
-            return Finding("error", code, f"The frontmatter cannot be used: {cause}.", hint)
-        return Finding("warning", code, f"The frontmatter may be ignored or misread: {cause}.", hint)
+            return Finding("error", code, phrase("The frontmatter cannot be used: {cause}.", cause=cause), hint)
+        return Finding(
+            "warning", code, phrase("The frontmatter may be ignored or misread: {cause}.", cause=cause), hint
+        )
 
 
 def host_named(name: str) -> Host:

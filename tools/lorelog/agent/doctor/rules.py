@@ -10,7 +10,7 @@ from lorelog.agent.doctor.report import Finding, Severity
 from lorelog.text import frontmatter
 from lorelog.text.frontmatter import Parts
 from lorelog.text.skill_text import MAX_NAME, one_line
-from lorelog_eventlog.error import Error
+from lorelog_eventlog.error import Error, phrase
 from lorelog_eventlog.events.skills import SKILL_FILE
 
 _COMMENT = re.compile(r"(?:^|[ \t])#.*")
@@ -28,7 +28,9 @@ def diagnose(data: bytes, relative: PurePosixPath, host: Host) -> tuple[str, lis
     folder, name = folder_name(relative), one_line(values.get("name"))
     findings = [*_check_place(relative, host), *findings]
     if name and name != folder:
-        message = f"The name {name[:80]!r} differs from the folder or file name {folder!r}."
+        message = phrase(
+            "The name {name!r} differs from the folder or file name {folder!r}.", name=name[:80], folder=folder
+        )
         findings.append(Finding("warning", "name-mismatch", message, "Rename one of them."))
     return folder if host.names_by_folder else name or folder, findings
 
@@ -42,7 +44,8 @@ def check_content(data: bytes, host: Host) -> tuple[Values, list[Finding]]:
     try:
         text = data.decode()
     except UnicodeDecodeError as error:
-        return {}, [Finding(host.not_utf8, "not-utf8", f"Byte {error.start} is not UTF-8.", "Save the file as UTF-8.")]
+        message = phrase("Byte {at} is not UTF-8.", at=error.start)
+        return {}, [Finding(host.not_utf8, "not-utf8", message, "Save the file as UTF-8.")]
     findings = list(host.check_text(text))
     try:
         parts = frontmatter.split(host.as_parsed(text))
@@ -53,13 +56,14 @@ def check_content(data: bytes, host: Host) -> tuple[Values, list[Finding]]:
         values = frontmatter.load(parts)
     except Error as error:
         if error.data.get("limit"):
-            return {}, [*findings, not_examined(f"in its frontmatter, {error.data['cause']}")]
+            return {}, [*findings, not_examined(phrase("in its frontmatter, {cause}", cause=error.data["cause"]))]
         return _check_invalid_yaml(parts, error, host, findings)
     return values, [*findings, *_check_values(parts, values, host)]
 
 
 def not_examined(cause: str) -> Finding:
-    return Finding("warning", "not-examined", f"The file was not examined: {cause}.", "Make it smaller or simpler.")
+    message = phrase("The file was not examined: {cause}.", cause=cause)
+    return Finding("warning", "not-examined", message, "Make it smaller or simpler.")
 
 
 def is_read_as_text(written: str, value: object, host: Host) -> bool:
@@ -74,12 +78,15 @@ def _uncommented(written: str) -> str:
 def _check_place(relative: PurePosixPath, host: Host) -> Iterator[Finding]:
     depth = len(relative.parts) - 1
     if depth == 0 and not host.lists_flat_files:
-        hint = f"Move it to {relative.stem}/{SKILL_FILE}."
+        hint = phrase("Move it to {path}.", path=f"{relative.stem}/{SKILL_FILE}")
         yield Finding("error", "flat-file", "A skill that has no folder of its own is not listed.", hint)
     if depth and relative.name != SKILL_FILE:
-        yield Finding("error", "file-name", f"Hosts look for {SKILL_FILE}, not {relative.name}.", "Rename the file.")
+        message = phrase("Hosts look for {wanted}, not {name}.", wanted=SKILL_FILE, name=relative.name)
+        yield Finding("error", "file-name", message, "Rename the file.")
     if host.depth and depth > host.depth:
-        message = f"The skill is {depth} folders below the root; the search stops at {host.depth}."
+        message = phrase(
+            "The skill is {n} folders below the root; the search stops at {most}.", n=depth, most=host.depth
+        )
         yield Finding("error", "too-deep", message, "Move or link its folder directly under the root.")
 
 
@@ -94,7 +101,7 @@ def _check_invalid_yaml(
 ) -> tuple[Values, list[Finding]]:
     if (guessed := host.guess(parts)) != parts and quoting.is_valid(guessed):
         values = frontmatter.load(guessed)
-        message = f"{host.title} has to guess at the frontmatter: {error.data['cause']}."
+        message = phrase("{host} has to guess at the frontmatter: {cause}.", host=host.title, cause=error.data["cause"])
         guess = Finding("warning", "bad-yaml", message, error.hint)
         return values, [*findings, guess, *_check_values(guessed, values, host)]
     return {}, [*findings, host.unusable("bad-yaml", error.data["cause"], error.hint)]
@@ -105,26 +112,31 @@ def _check_values(parts: Parts, values: Values, host: Host) -> Iterator[Finding]
     for key in ("name", "description"):
         yield from _check_text(key, bare.get(key, ""), values, host)
     if (length := host.description_length(values)) > host.shown:
-        message = f"The description has {length} characters; {host.title} shows the model {host.shown}."
+        template = "The description has {n} characters; {host} shows the model {shown}."
+        message = phrase(template, n=length, host=host.title, shown=host.shown)
         yield Finding("warning", "description-cut", message, "Put what matters first.")
     if host.long_name and len(one_line(values.get("name"))) > MAX_NAME:
-        yield Finding(host.long_name, "bad-name", f"The name is longer than {MAX_NAME} characters.", "Shorten it.")
+        message = phrase("The name is longer than {n} characters.", n=MAX_NAME)
+        yield Finding(host.long_name, "bad-name", message, "Shorten it.")
     yield from host.check_values(parts, values)
 
 
 def _check_text(key: str, written: str, values: Values, host: Host) -> Iterator[Finding]:
     value = values.get(key)
     if key == "description" and (cut := _COMMENT.search(written)):
-        message = f"YAML takes {cut[0].strip()[:40]!r} for a comment and leaves it out of the {key}."
+        message = phrase(
+            "YAML takes {cut!r} for a comment and leaves it out of the description.", cut=cut[0].strip()[:40]
+        )
         yield Finding("warning", "comment-cut", message, "If it is part of the text, put the value in quotes.")
     trips = host.trips_on(key, _uncommented(written), value)
     if value is None and key in values and trips:
         yield Finding("error", "no-name", "The name is empty.", "Give it a value.")
     elif value is None or (isinstance(value, str) and not value.strip()):
         if key in host.needs and not (host.takes_blanks_for_text and value):
-            yield Finding("error", f"no-{key}", f"There is no {key}.", f"Add `{key}:` with a value.")
+            hint = phrase("Add `{key}:` with a value.", key=key)
+            yield Finding("error", f"no-{key}", phrase("There is no {key}.", key=key), hint)
         elif key == "description":
             yield Finding("warning", "no-description", "There is no description.", "Say when to use the skill.")
     elif not is_read_as_text(written, value, host):
         severity: Severity = "error" if host.needs or trips else "warning"
-        yield Finding(severity, "not-text", f"YAML does not read the {key} as text.", _QUOTE_IT)
+        yield Finding(severity, "not-text", phrase("YAML does not read the {key} as text.", key=key), _QUOTE_IT)

@@ -3,6 +3,7 @@
 import codecs
 import tomllib
 from pathlib import Path
+from typing import cast
 
 import attrs
 
@@ -16,7 +17,7 @@ from lorelog.core.settings.notes import NoteSettings
 from lorelog.core.settings.review import AgentSettings, ReviewSettings
 from lorelog.core.settings.transcripts import TranscriptSettings
 from lorelog.core.textfile import decode, read_bytes
-from lorelog_eventlog.error import Error
+from lorelog_eventlog.error import Error, Phrase, phrase
 from lorelog_projections.rules import DAY
 
 CONFIG_FILE = "config.toml"
@@ -52,7 +53,7 @@ def load(path: Path) -> tuple[Settings, list[Error]]:
         data = read_bytes(path, MAX_BYTES) or b""
         return parse(decode(data, path), path) if data else Settings(), []
     except Error as refusal:
-        return _recovered(data, path, Error("bad-config", refusal.message, refusal.hint))
+        return _recovered(data, path, Error("bad-config", *refusal.phrases))
 
 
 def _recovered(data: bytes | None, path: Path, refusal: Error) -> tuple[Settings, list[Error]]:
@@ -62,14 +63,15 @@ def _recovered(data: bytes | None, path: Path, refusal: Error) -> tuple[Settings
         try:
             structure(tables, Settings, code="bad-config", what="A bad setting")
         except Error as problem:
-            return problem.message.removesuffix(".")
+            return phrase("{what}: {cause}", **cast(Phrase, problem.phrases[0]).values)
         return ""
 
     known = {name: list(table) for name, table in attrs.asdict(Settings()).items()}
     recovery = Recovery(known, check, MAX_DOTS)
     encoding = "utf-16" if data and data.startswith(codecs.BOM_UTF16_LE) else "utf-8-sig"  # as PowerShell's > saves it
     recovery.read(None if data is None else data.decode(encoding, "replace"))
-    problems = [Error("bad-config", f"{path}, line {line}: {cause}.", _HINT) for line, cause in recovery.problems]
+    faults = (phrase("{path}, line {n}: {cause}.", path=path, n=line, cause=cause) for line, cause in recovery.problems)
+    problems = [Error("bad-config", fault, _HINT) for fault in faults]
     return structure(recovery.tables, Settings, code="bad-config", what=str(path)), problems or [refusal]
 
 
@@ -80,5 +82,6 @@ def parse(text: str, path: Path) -> Settings:
     try:
         data = tomllib.loads(text)
     except (ValueError, RecursionError) as failure:
-        raise Error("bad-config", f"{path} is not valid TOML: {failure}.", _HINT) from None
+        message = phrase("{path} is not valid TOML: {fault}.", path=path, fault=str(failure))
+        raise Error("bad-config", message, _HINT) from None
     return if_flawless(data, Settings) or structure(data, Settings, code="bad-config", what=str(path), hint=_HINT)

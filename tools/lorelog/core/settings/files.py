@@ -7,13 +7,14 @@ import attrs
 
 from lorelog.core.harnesses import WITH_SKILL_CATEGORIES, HarnessName
 from lorelog.core.settings.ranges import ranged
+from lorelog_eventlog.error import phrase
 
 
 def _is_a_folder(_owner: object, _field: object, path: str) -> None:
     if "\0" in path:
         raise ValueError("a folder's path cannot hold a NUL character")
     if os.path.expanduser(path).startswith("~"):
-        raise ValueError(f"{path!r:.80} names no user's home; yours is ~/, with the slash")
+        raise ValueError(phrase("{path!r:.80} names no user's home; yours is ~/, with the slash", path=path))
 
 
 @attrs.frozen

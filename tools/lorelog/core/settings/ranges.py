@@ -4,6 +4,8 @@ from typing import Any, TypeVar
 
 import attrs
 
+from lorelog_eventlog.error import phrase
+
 N = TypeVar("N", int, float)
 
 
@@ -12,6 +14,6 @@ def ranged(default: N, low: N, high: N) -> N:
 
     def check(_: object, field: "attrs.Attribute[Any]", value: N) -> None:
         if not low <= value <= high:
-            raise ValueError(f"{field.name} must be from {low} to {high}")
+            raise ValueError(phrase("{name} must be from {low} to {high}", name=field.name, low=low, high=high))
 
     return attrs.field(default=default, validator=check, metadata={"range": (low, high)})

@@ -8,6 +8,8 @@ from typing import Any
 
 import attrs
 
+from lorelog_eventlog.error import phrase
+
 MAX_PROBLEMS = 100  # with more, the file is taken to be unreadable
 
 _NO_ENDPOINT = {
@@ -105,7 +107,8 @@ class Recovery:
                         lists.append(_Setting(line, parent, key, members.setdefault(table, [])))
                     members[table].append({})
                 elif table not in self.known:
-                    self.problems.append((line, f"There is no table {table!r:.80}, so its settings are not used"))
+                    cause = phrase("There is no table {name!r:.80}, so its settings are not used", name=table)
+                    self.problems.append((line, cause))
                 elif data is None:
                     self._lose_text(line, table, lines[0].partition("]")[2])
             elif in_list:
@@ -152,9 +155,9 @@ class Recovery:
 
     def _fault(self, setting: _Setting) -> str:
         if setting.key not in self.known.get(setting.table, ()):
-            return f"There is no setting {f'{setting.table}.{setting.key}'.strip('.')!r:.80}"
+            return phrase("There is no setting {name!r:.80}", name=f"{setting.table}.{setting.key}".strip("."))
         if setting.key in (present := self.tables.get(setting.table, {})):
-            return f"{setting.table}.{setting.key} is set twice"
+            return phrase("{name} is set twice", name=f"{setting.table}.{setting.key}")
         return self.check({setting.table: present | {setting.key: setting.value}})
 
     def _lose_or_trim(self, setting: _Setting) -> None:
@@ -175,7 +178,8 @@ class Recovery:
                 changes |= CAUTIOUS.get(name, {})
         if changes:
             name, value = next(iter(changes.items()))
-            cause += f". To be safe, {name} is {str(value).lower() or 'not used'} meanwhile"
+            now = str(value).lower() or phrase("not used")
+            cause = phrase("{cause}. To be safe, {name} is {now} meanwhile", cause=cause, name=name, now=now)
         self._cautious |= changes
         self.problems.append((setting.line, cause))
 

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 import attrs
@@ -82,7 +83,13 @@ def save_settings(store: Store, form: SettingsForm) -> Done:
         raise Error("bad-argument", f"There is no setting {min(unknown)[:80]!r}.")
     config = _as_seen(store, form)
     changes = {name: known[name].read(text) for name, text in form.values.items()}
-    return _save(store, config, edited(config.text, changes, config.path))
+    text = config.text
+    for name, value in changes.items():  # one at a time, to tell which is at fault
+        try:
+            text = edited(text, {name: value}, Path(config.path.name))
+        except Error as error:
+            raise Error(error.code, error.phrases[0], field=name) from None
+    return _save(store, config, text)
 
 
 @attrs.frozen
