@@ -22,13 +22,16 @@ class State:
     def __init__(self, db: apsw.Connection, pos: int | None = None) -> None:
         self.db = db
         self._pos = pos
-        self._live = versions.live_at(pos)
         self._stored: dict[str, list[Item]] = {}
         self._drafted: Mapping[str, Item | None] = {}
 
     @property
     def pos(self) -> int:
         return head(self.db) if self._pos is None else self._pos
+
+    @property
+    def _live(self) -> str:
+        return versions.live_at(self._pos)
 
     def after(self, facts: Iterable[NewEvent]) -> "State":
         """The state that these events would produce."""

@@ -154,7 +154,11 @@ def listed(db: apsw.Connection, limit: int, offset: int, **wanted: str | frozens
     SELECT id, kind, project, source, messages, started, updated, (
         SELECT substr(text ->> 'text', 1, 200) FROM events LEFT JOIN texts USING (pos)
         WHERE stream = CAST(number AS TEXT) AND facts ->> 'role' = 'user' ORDER BY origin, n LIMIT 1
-    ) FROM (SELECT * FROM sessions WHERE {where} ORDER BY updated DESC, number DESC LIMIT ? OFFSET ?)
+    ) FROM (
+        -- Met newest first, most rows are turned away by the sort at once.
+        SELECT * FROM (SELECT * FROM sessions WHERE {where} ORDER BY number DESC LIMIT -1)
+        ORDER BY updated DESC, number DESC LIMIT ? OFFSET ?
+    )
     """
     return [
         Transcript(name, kind, project, source, count, moment(started), moment(updated), opening or "")

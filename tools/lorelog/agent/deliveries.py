@@ -39,28 +39,28 @@ class Delivery:
     size: tuple[int, int] = attrs.Factory(lambda self: size_of(self.text), takes_self=True)  # characters and bytes
 
 
-def deliveries(state: State, session: str, prompt_texts: bool = True) -> list[Delivery]:
+def deliveries(state: State, session: str, only_counted: bool = False) -> list[Delivery]:
     """Oldest first. A prompt counts once, though it goes with every request.
 
-    Without `prompt_texts`, a prompt whose size was logged comes without its text and causes, which are slow to make.
+    `only_counted` leaves out what is slow to make and adds to no count: causes, and a text whose size was logged.
     """
     end = state.pos
     marks = [event for event in reviews.marks(state.db, session) if event.pos <= end]
-    found = [*_prompts(state, marks, prompt_texts), *_learning_records(state, marks)]
+    found = [*_prompts(state, marks, only_counted), *_learning_records(state, marks)]
     for _, change in groupby(marks, attrgetter("change")):
         events = list(change)
-        found += [(events[0].pos, each) for each in _of_change(State(state.db, events[0].pos), events)]
+        found += [(events[0].pos, each) for each in _of_change(State(state.db, events[0].pos), events, only_counted)]
     return [delivery for _, delivery in sorted(found, key=lambda pair: pair[0]) if any(delivery.size)]
 
 
-def _prompts(state: State, marks: list[Event], texts: bool) -> Iterator[tuple[int, Delivery]]:
+def _prompts(state: State, marks: list[Event], only_counted: bool) -> Iterator[tuple[int, Delivery]]:
     views: dict[str, View] = {}
     for event in marks:
         if event.kind == "session.shown":
             views[event.change] = View.of(state, event)
         if isinstance(shown := event.body(), Shown) and (view := views.get(event.cause or event.change)):
             time, items = moment(event.at), view.items(shown)
-            if shown.size and not texts:
+            if shown.size and only_counted:
                 yield event.pos, Delivery(time, "prompt", "", items, left_out=shown.left_out, size=shown.size)
             else:
                 named = cause_blocks.in_brief(view.causes, shown)
@@ -77,7 +77,7 @@ def _learning_records(state: State, marks: list[Event]) -> Iterator[tuple[int, D
             since = event.pos
 
 
-def _of_change(then: State, events: list[Event]) -> Iterator[Delivery]:
+def _of_change(then: State, events: list[Event], only_counted: bool) -> Iterator[Delivery]:
     time = moment(events[0].at)
     match body := events[0].body():
         case Offered():
@@ -96,7 +96,8 @@ def _of_change(then: State, events: list[Event]) -> Iterator[Delivery]:
             stops = [NewEvent(events[0].kind, stop) for stop in stopped]
             ids = dict.fromkeys(each for stop in stopped for each in (stop.rule, stop.lesson))
             items = [item for item in map(then.get, ids) if item]
-            known = {c.id: c for stop in stopped for c in causes.of_meeting(then.db, stop.meeting, then.pos)}
+            meetings = [] if only_counted else [stop.meeting for stop in stopped]
+            known = {c.id: c for meeting in meetings for c in causes.of_meeting(then.db, meeting, then.pos)}
             text = stop_blocks.reason(then, stops)
             told = [cause for cause in known.values() if cause.worked or cause.id[:8] in text]
             yield Delivery(time, "stop", text, items, told, stops=stops)

@@ -163,7 +163,7 @@ def _sessions(writer: Writer, state: State, since: int, keys: frozenset[str] | N
             recorded_in = status.described.project if status.described else ""
             project = cast(Shown, prompt.body()).project if prompt else recorded_in
             if keys is None or project in keys:
-                ever = deliveries(state, session, prompt_texts=False)
+                ever = deliveries(state, session, only_counted=True)
                 given = [delivery for delivery in ever if delivery.time >= moment(since)]
                 items = [item for delivery in given for item in delivery.items]
                 stops, all_stops = (sum(bool(delivery.stops) for delivery in each) for each in (given, ever))
