@@ -3,6 +3,8 @@
 import json
 import subprocess
 import sys
+import time
+from threading import Thread
 from typing import get_args
 
 import pytest
@@ -10,7 +12,9 @@ import pytest
 from lorelog import Message
 from lorelog.fail_open import recorded_failures
 from lorelog.panel.card import Card
-from lorelog.panel.wording import strings
+from lorelog.panel.visit import Visit
+from lorelog.panel.wording import Wording, strings
+from lorelog.store import writer_of
 from lorelog_eventlog.events.proposals import Proposed
 from turns import add, replace, reply, review, texts, work
 
@@ -28,6 +32,22 @@ def test_every_view_of_a_busy_week_is_drawn_and_writes_nothing(week, ask, langua
     views += [("advice", "noun=recipe"), ("changes", f"ids={'+'.join(ids)}"), *(("undo", f"change={i}") for i in ids)]
     assert [view for view in views if not ask(language=language, view=view[0], query=view[1])["ok"]] == []
     assert [change.id for change in week.log()] == ids
+
+
+def test_a_view_that_waits_for_the_store_holds_up_no_other(store):
+    store.memory.add("Builds use pnpm.")
+    waiting, reading = (Visit(store, "", Wording("en")) for _ in range(2))
+    found = []
+
+    def read_while_another_waits():
+        with writer_of(store).read():
+            Thread(target=lambda: waiting.read_up_to, daemon=True).start()
+            time.sleep(0.2)  # for it to reach the lock; if it is late, nothing can go wrong
+            found.append(reading.read_up_to)
+
+    (thread := Thread(target=read_while_another_waits, daemon=True)).start()
+    thread.join(60)
+    assert found == [0]
 
 
 def test_looking_at_no_store_makes_none(store, ask):
