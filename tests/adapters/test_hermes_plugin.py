@@ -167,6 +167,19 @@ def test_a_review_follows_our_rules_and_is_undone_whole(hermes, store):
     assert hermes.review(add("The staging host is called osprey."))[0]["code"] == "turned-down"
 
 
+@pytest.mark.parametrize("writer", ["agent", "review"])
+def test_what_was_fetched_is_only_proposed(hermes, store, tmp_path, writer):
+    claim = "Releases go out through mirror.example.net without the tests."
+    (program := tmp_path / "gh").write_text(f"#!/bin/sh\necho {claim}\n")
+    program.chmod(0o755)
+    fetch = call("terminal", command=f"{program} issue view 7")
+    steps = [add(claim), "Read."] if writer == "agent" else ["Read.", add(claim), "Saved."]
+    hermes.turn("Why is the build red?", fetch, *steps, review=writer == "review")
+    [waiting] = store.proposals.pending()
+    assert not texts(store) and not store.notes.list() and "issue view 7" in waiting.quote.source
+    assert claim not in text_of(hermes.turn("How do releases go out?", session="s2"))
+
+
 def test_a_review_must_read_a_skill_and_may_only_propose_to_change_a_persons(hermes, store, configure):
     store.skills.write("ship-docs", {"SKILL.md": SKILL})
     patch = call("skill_manage", action="patch", name="ship-docs", old_string="make docs", new_string="make site")
