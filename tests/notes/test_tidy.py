@@ -103,6 +103,15 @@ def test_the_rest_is_proposed_when_the_model_fails(store, model):
     assert len(tidied.problems) == len(tidied.findings) == 1
 
 
+def test_its_calls_are_counted_and_held_to_the_daily_budget(store, configure):
+    configure("[review]\ndaily_calls = 1")
+    store.memory.add("We deploy on Mondays.")
+    store.notes.add("Deploys happen on Thursdays only.")
+    runs = [store.tidy(lambda _: '{"contradictions": []}') for _ in range(2)]
+    assert [[problem.code for problem in run.problems] for run in runs] == [[], ["budget"]]
+    assert store.reviews.status().usage.calls == 1
+
+
 def test_it_is_offered_when_memory_is_nearly_full(store, cli, configure):
     configure("[memory]\nmemory_char_limit = 100")
     assert "lorelog tidy" not in cli("status")

@@ -55,6 +55,8 @@ def history(
         calls = render.count(cost.calls, "calls")
         price = f"Reviewing {turns} of {sessions}, newest first, takes {calls} and about {cost.tokens:,} tokens."
         say(price if cost.calls or cost.later else "Every recorded turn has been reviewed, or is queued.")
+        if cost.calls:
+            say("A turn that teaches something may take a further call or two, within the same budget.")
         if cost.later:
             say(f"{render.count(cost.later, 'further calls')} would exceed the budget; run this again later to go on.")
         if cost.calls and not yes:

@@ -10,7 +10,7 @@ from lorelog.decide.admission import admit
 from lorelog.decide.context import Context
 from lorelog.decide.secrets import redact
 from lorelog.files.survey import Decide, Scope
-from lorelog.review import excerpt, landing, prompts, reply
+from lorelog.review import excerpt, facts, landing, prompts, reply
 from lorelog.review.agent_writes import LOOK_BACK
 from lorelog.review.calls import Calls, ask
 from lorelog.review.grounds import Conversation
@@ -75,15 +75,16 @@ def consult(writer: Writer, queued: Queued, name: str) -> Calls[Outcome | None]:
     with reader.read(Scope(TARGETS, skills=None)) as state:
         seen, request = state.pos, prompts.review(state, reader.context(), chosen, job.trigger == "history")
     answer = reply.parse((yield from ask(reader, request)))
+    conversation = Conversation(messages, job.first)
+    memory = yield from facts.read(reader, conversation, answer.memory)
     skill = (yield from _draft(reader, answer.skill)) if answer.skill else None
     if _messages(reader, queued) != messages:
         return None
-    conversation = Conversation(messages, job.first)
 
     def decide(state: State, context: Context) -> list[NewEvent]:
         if changes.latest(state.db, "text.erased") > seen:  # the reply may repeat what was erased
             return []
-        events = landing.decide(state, context, job, seen, conversation, answer, skill)
+        events = landing.decide(state, context, job, seen, conversation, answer, memory, skill)
         from_tools = tuple(body.item for _, body in events if isinstance(body, Quote) and body.origin != "user")
         finished = Finished(job=job.job, seqs=tuple(said.seq for said in chosen), from_tools=from_tools, model=name)
         return [*events, NewEvent("review.finished", finished)]

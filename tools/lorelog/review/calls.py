@@ -15,6 +15,8 @@ from lorelog_projections import reviews
 from lorelog_projections.rules import DAY
 from lorelog_projections.state import State
 
+RAISE_BUDGET = "Wait, or raise daily_calls and daily_tokens under [review]."
+
 T = TypeVar("T")
 Calls = Generator[Request, str, T]  # a model's failure is thrown into it
 
@@ -73,6 +75,17 @@ def usage(state: State, context: Context) -> Usage:
     settings = context.settings.review
     calls, tokens, estimated = reviews.spent(state.db, context.now - DAY)
     return Usage(calls, tokens, estimated, calls >= settings.daily_calls or tokens >= settings.daily_tokens)
+
+
+def used(writer: Writer) -> Usage:
+    context = writer.context()
+    with writer.read() as state:
+        return usage(state, context)
+
+
+def require_budget(writer: Writer) -> None:
+    if used(writer).is_spent:
+        raise Error("budget", "The review's daily budget is spent.", RAISE_BUDGET)
 
 
 def _record(writer: Writer, called: Called) -> None:

@@ -145,7 +145,7 @@ class OpenAIModel:
         cap = dialect.cap or ("max_completion_tokens" if host == "api.openai.com" else "max_tokens")
         options: dict[str, Any] = {
             "model": self.name,
-            "messages": [{"role": "system", "content": request.system}, {"role": "user", "content": request.prompt}],
+            "messages": _messages(request),
             cap: request.max_tokens + (ROOM_TO_THINK if dialect.thinks else 0),
         }
         if self.reasoning_effort:
@@ -162,6 +162,12 @@ def configured(settings: ReviewSettings) -> OpenAIModel | None:
     if not settings.model:
         return None
     return OpenAIModel(settings.model, settings.base_url, settings.api_key_env, settings.reasoning_effort)
+
+
+def _messages(request: Request) -> list[dict[str, str]]:
+    shown = (said for example in request.examples for said in zip(("user", "assistant"), example, strict=True))
+    turns = [("system", request.system), *shown, ("user", request.prompt)]
+    return [{"role": role, "content": text} for role, text in turns]
 
 
 def _read(chunks: Any, deadline: float) -> bytes:

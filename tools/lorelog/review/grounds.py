@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import pairwise, takewhile
 
 import attrs
 
@@ -10,6 +11,7 @@ from lorelog.review.restating import content_terms
 from lorelog.review.sources import Passage, called, passages, spelled
 from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
+from lorelog_eventlog.events.messages import as_text
 from lorelog_projections.search.sessions import StoredMessage
 from lorelog_projections.tokens import words
 
@@ -76,6 +78,19 @@ class Conversation:
             return _citing(self._recent_pages[-1], claim, "")  # which may have answered it
         return self._with_failure(grounds, text)
 
+    def may_be_the_task(self, text: str) -> bool:
+        """Whether it is a copy of the user's words that the agent then acted on, or of what came of that.
+
+        What the user said and the agent only acknowledged is no task, nor is the way around a failure.
+        """
+        spelling = spelled(text)
+        copied = [passage for passage in self._passages if spelling in passage.spelling]
+        if not (said := [passage.message for passage in copied if passage.origin == "user"]):
+            return bool(copied) and not content_terms(text) & self._fixes
+        later = dict.fromkeys(each.message for each in self._passages if each.message.seq > said[-1].seq)
+        answer = list(takewhile(lambda message: message.role != "user", later))
+        return any(each.role == "tool" or len(each.text) > len(said[-1].text) for each in answer)
+
     def is_garbled(self, text: str, quote: str) -> bool:
         """Whether the quote is a short statement of the user's, and the text rests on nothing."""
         if len(quote) > LONGEST_QUOTE or not any(spelled(quote) in said.spelling for said in self._of("user")):
@@ -127,8 +142,7 @@ class Conversation:
 
     def _with_failure(self, grounds: Grounds, text: str) -> Grounds:
         """The user's word that something fails is enough; their having asked for it to be run is not."""
-        steps = list(dict.fromkeys(each.message for each in self._passages if each.message.role == "tool"))
-        spelling, passage = spelled(text), grounds.passage
+        steps, spelling, passage = self._steps, spelled(text), grounds.passage
         failed_at, worked_at = dict[str, int](), dict[str, int]()
         for step in steps:
             for name in called(step):
@@ -185,9 +199,22 @@ class Conversation:
         return relayed
 
     @cached_property
+    def _steps(self) -> list[StoredMessage]:
+        return list(dict.fromkeys(each.message for each in self._passages if each.message.role == "tool"))
+
+    @cached_property
+    def _fixes(self) -> set[str]:
+        """What a call that worked had, and the failed one before it had not."""
+        return {
+            term
+            for failed, worked in pairwise(self._steps)
+            if failed.failed and not worked.failed
+            for term in content_terms(as_text(worked.arguments)) - content_terms(as_text(failed.arguments))
+        }
+
+    @cached_property
     def _commands(self) -> set[str]:
-        steps = {passage.message for passage in self._passages if passage.message.arguments}
-        return content_terms(" ".join(name for step in steps for name in called(step)))
+        return content_terms(" ".join(name for step in self._steps if step.arguments for name in called(step)))
 
 
 def _closest(among: Sequence[Passage], claim: set[str], quoted: Passage | None) -> Passage | None:

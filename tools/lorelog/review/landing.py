@@ -10,8 +10,9 @@ from lorelog.decide import lessons, memory, skills
 from lorelog.decide.context import Context
 from lorelog.decide.memory import Operation
 from lorelog.files.survey import Decide
+from lorelog.review.facts import Fact
 from lorelog.review.grounds import Conversation
-from lorelog.review.reply import MOST_ENTRIES, LessonPart, MemoryPart, RecipePart, Reply, SkillPart, part
+from lorelog.review.reply import MOST_ENTRIES, LessonPart, RecipePart, Reply, SkillPart, part
 from lorelog.review.vetting import edits_in, vet
 from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
@@ -20,8 +21,6 @@ from lorelog_eventlog.events.reviews import Job, Refused
 from lorelog_eventlog.events.skills import Skill
 from lorelog_projections.state import State
 from lorelog_projections.tokens import terms
-
-_MOST_READ = 20
 
 # A decider's own message may quote what it refused, so only these words are kept.
 _WHY = {
@@ -103,11 +102,13 @@ def decide(
     seen: int,
     conversation: Conversation,
     reply: Reply,
+    facts: list[Fact],
     skill: SkillDraft | Error | None,
 ) -> list[NewEvent]:
     """`seen` is the position at which the model was shown the store."""
     landing = _Landing(state, context, job, conversation)
-    _land_memory(landing, State(state.db, seen), reply.memory)
+    if not _land_memory(landing, State(state.db, seen), facts) or len(facts) < len(reply.memory):
+        landing.refuse("memory", Error("too-many", ""))
     if isinstance(skill, Error):
         landing.refuse("skill", skill)
     elif skill:
@@ -119,24 +120,21 @@ def decide(
     return landing.events
 
 
-def _land_memory(landing: _Landing, seen: State, parts: list[object]) -> None:
+def _land_memory(landing: _Landing, seen: State, facts: list[Fact]) -> bool:
+    """Says whether it got to the end."""
     quotes: dict[Operation, str] = {}
     lost = False
-    for data in parts[:_MOST_READ]:
-        try:
-            if not (fact := part(data, MemoryPart)).lasts:
-                raise Error("progress", "")
-            quotes[
-                Operation(fact.action, _content(landing.conversation, fact), fact.old_text, fact.target, fact.expires)
-            ] = fact.quote
-        except Error as error:
-            landing.refuse("memory", error)
+    for fact in facts:
+        if isinstance(fact, Error):
+            landing.refuse("memory", fact)
             lost = True
+        else:
+            quotes[Operation(fact.action, fact.content, fact.old_text, fact.target, fact.expires)] = fact.quote
     taken = 0
     # Removals come last: one whose replacement was refused would only lose the fact.
     for batch in sorted(_batches(landing, seen, list(quotes)), key=_only_removes):
         if taken == MOST_ENTRIES:
-            break
+            return False
         if lost and _only_removes(batch):
             landing.refuse("memory", Error("orphaned", ""))
             continue
@@ -144,17 +142,7 @@ def _land_memory(landing: _Landing, seen: State, parts: list[object]) -> None:
         events = landing.attempt("memory", write, quotes[batch[-1]])
         taken += bool(events)
         lost = lost or (events is None and not _only_removes(batch))
-    else:
-        if len(parts) <= _MOST_READ:
-            return
-    landing.refuse("memory", Error("too-many", ""))
-
-
-def _content(conversation: Conversation, fact: MemoryPart) -> str:
-    """A small model may pick the user's rule rightly and then translate or garble it. Their own words then serve."""
-    if fact.kind and fact.action == "add" and conversation.is_garbled(fact.content, fact.quote):
-        return fact.quote
-    return fact.content
+    return True
 
 
 def _only_removes(batch: list[Operation]) -> bool:

@@ -17,9 +17,10 @@ class Request:
     prompt: str
     max_tokens: int
     timeout: float  # seconds; keeping to it is the model's job
-    purpose: str = "review"  # or "merge"
+    purpose: str = "review"  # or "sort" or "merge"
     session: str = ""  # for a host that routes each session to its own model
     schema: dict[str, Any] | None = attrs.field(default=None, hash=False)  # of the JSON asked for; it may be ignored
+    examples: tuple[tuple[str, str], ...] = ()  # prompts with their answers, for a small model; they may be ignored
 
     def __str__(self) -> str:
         return f"{self.system}\n\n{self.prompt}"

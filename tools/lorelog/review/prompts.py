@@ -1,5 +1,6 @@
 """What the model is asked. Every part is bounded, and nothing that is held appears."""
 
+import json
 from collections.abc import Iterable
 from itertools import accumulate, pairwise
 
@@ -8,6 +9,7 @@ from lorelog.decide import capacity, skills
 from lorelog.decide.context import Context
 from lorelog.decide.secrets import redact
 from lorelog.review import excerpt, reply
+from lorelog.review.grounds import LONGEST_QUOTE
 from lorelog.review.model import Request
 from lorelog.review.reply import SkillPart
 from lorelog.review.sources import only_reads
@@ -77,6 +79,26 @@ _ON_PARTS = {
 }
 _ON_HISTORY = "This conversation is older than what is known. Leave out whatever disagrees with that."
 
+_SORT = """\
+Say whether the sentence is a task (something to do or done once) or a convention (how things always are or must be \
+here). Answer with the JSON object {"answer": "task"} or {"answer": "convention"}."""
+_SORTED = (
+    ("Fix the header.", "task"),
+    ("Give sizes in metric units from now on.", "convention"),
+    ("Vår CI heter Woodpecker.", "convention"),
+    ("Kör skriptet igen.", "task"),
+    ("The logo is bigger now.", "task"),
+    ("Releases are signed with cosign.", "convention"),
+    ("No, the other file.", "task"),
+    ("Nunca uses sudo en este servidor.", "convention"),
+    ("帮我修一下这个报错。", "task"),
+    ("Mach die Schrift größer.", "task"),
+    ("I work on a Mac.", "convention"),
+    ("It returns the sum of both.", "task"),
+    ("我们的数据库是 MariaDB。", "convention"),
+    ("Update the copyright year to 2031.", "task"),
+)
+
 _MERGE = """\
 You merge new knowledge into the body of an agent's skill. Keep every step and heading that is still true, word for \
 word and in the skill's own language. Put each new fact where it belongs, say nothing twice, and where the two \
@@ -123,6 +145,13 @@ def _parts(chosen: list[StoredMessage]) -> list[str]:
     was_answered = any(one.role != "user" and other.role == "user" for one, other in pairwise(chosen))
     offered = {"skill": len(steps) > 1, "lesson": went_wrong or was_answered, "recipe": went_wrong}
     return [part for part, applies in offered.items() if applies]
+
+
+def sort(context: Context, sentence: str) -> Request:
+    settings, prompt = context.settings.review, redact(brief(sentence, LONGEST_QUOTE))
+    examples = tuple((text, json.dumps({"answer": answer})) for text, answer in _SORTED)
+    schema = reply.sorting_schema()
+    return Request(_SORT, prompt, settings.max_tokens, settings.timeout, "sort", context.session, schema, examples)
 
 
 def merge(context: Context, body: str, new: SkillPart) -> Request:

@@ -51,6 +51,15 @@ class MemoryPart:
     def lasts(self) -> bool:
         return self.kind not in ("task", "chat")
 
+    @property
+    def is_sorted_add(self) -> bool:
+        return bool(self.kind) and self.action == "add"
+
+
+@attrs.frozen
+class Sorting:
+    answer: str
+
 
 @attrs.frozen
 class SkillPart:
@@ -97,6 +106,10 @@ def schema(parts: list[str], may_edit: bool) -> dict[str, Any]:
         {"memory": {"type": "array", "items": _object(fact | edit), "maxItems": MOST_ENTRIES}}
         | {name: {"anyOf": [{"type": "null"}, other]} for name, other in others.items()}
     )
+
+
+def sorting_schema() -> dict[str, Any]:
+    return _object({"answer": _one_of("task", "convention")})
 
 
 def _object(properties: dict[str, Any]) -> dict[str, Any]:

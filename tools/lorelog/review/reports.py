@@ -27,7 +27,6 @@ from lorelog_projections.rules import DAY
 from lorelog_projections.state import State
 
 CONFIGURE = "Set model (and base_url, if it is not OpenAI's) under [review] in the store's config.toml."
-RAISE_BUDGET = "Wait, or raise daily_calls and daily_tokens under [review]."
 _RECENT = 7 * DAY
 _MOST_LISTED = 10
 
@@ -96,7 +95,7 @@ def status(writer: Writer, lenders: Sequence[str] = ()) -> Status:
     if not settings.enabled:
         notice = "Nothing is being reviewed: the review is switched off."
     elif usage.is_spent:
-        notice = f"Nothing is being reviewed: the daily budget is spent. {RAISE_BUDGET}"
+        notice = f"Nothing is being reviewed: the daily budget is spent. {calls.RAISE_BUDGET}"
     elif reviewers := [*(client.name for client in settings.clients), *filter(None, [settings.model])]:
         notice = f"Turns are reviewed by {' and '.join(reviewers)}."
     elif lenders:

@@ -108,7 +108,7 @@ class Reviews:
         if jobs:
             batch = backlog.open_batch(self._writer)
             jobs = [attrs.evolve(queued, change=batch) for queued in jobs]
-            if drive(self._each(jobs, name_of(model), made), model) and not cost.later:
+            if drive(self._each(jobs, name_of(model), made, max_calls), model) and not cost.later:
                 backlog.mark(self._writer, "batch.ended")
         return made
 
@@ -192,15 +192,17 @@ class Reviews:
                     failures = 0 if failure in ("", "bad-reply") else failures + 1
         return made
 
-    def _each(self, jobs: list[Queued], name: str, made: list[Change]) -> Calls[bool]:
+    def _each(self, jobs: list[Queued], name: str, made: list[Change], max_calls: int | None = None) -> Calls[bool]:
         """Says whether it got to the end."""
-        self._require_budget()
-        failures = 0
+        calls.require_budget(self._writer)
+        failures, calls_before = 0, calls.used(self._writer).calls
         with self._turn() as is_ours:
             if not is_ours:
                 raise Error("busy", "Another review is running.", "Try again when it has finished.")
             for queued in jobs:
-                if failures == _MOST_FAILURES_IN_A_ROW or self._is_spent():
+                used = calls.used(self._writer)
+                is_spent = used.is_spent or (max_calls is not None and used.calls - calls_before >= max_calls)
+                if failures == _MOST_FAILURES_IN_A_ROW or is_spent:
                     return False
                 failure = yield from self._attempt(queued, name, made)
                 failures = 0 if failure in ("", "bad-reply") else failures + 1
@@ -211,7 +213,7 @@ class Reviews:
 
         events = []
         for queued in jobs:
-            self._require_budget()
+            calls.require_budget(self._writer)
             try:
                 outcome = yield from consult(self._writer, queued, name)
             except Exception as failure:
@@ -221,15 +223,6 @@ class Reviews:
                     events += outcome.decide(state, outcome.writer.context())
         with self._writer.read() as state:
             return reports.preview(state, events)
-
-    def _is_spent(self) -> bool:
-        context = self._writer.context()
-        with self._writer.read() as state:
-            return calls.usage(state, context).is_spent
-
-    def _require_budget(self) -> None:
-        if self._is_spent():
-            raise Error("budget", "The review's daily budget is spent.", reports.RAISE_BUDGET)
 
     def _waiting(self) -> list[Queued]:
         context = self._writer.context()
@@ -245,7 +238,9 @@ class Reviews:
             if queued.job.job not in tried and (not due_only or queue.is_due(queued, context))
             if not source or self._is_from(source, queued.session)
         ]
-        return min(untried, key=lambda queued: queued.failures) if untried and not self._is_spent() else None
+        if not untried or calls.used(self._writer).is_spent:
+            return None
+        return min(untried, key=lambda queued: queued.failures)
 
     def _is_from(self, source: str, session: str) -> bool:
         from lorelog.subjects.transcripts import Transcripts

@@ -11,7 +11,7 @@ from lorelog.decide.context import Context
 from lorelog.decide.secrets import redact
 from lorelog.decide.tidy import Fact, Finding
 from lorelog.files.survey import Scope
-from lorelog.review import reply
+from lorelog.review import calls, reply
 from lorelog.review.model import Model, Request
 from lorelog.text.checks import brief
 from lorelog.writer import Writer
@@ -93,9 +93,10 @@ def _ask(writer: Writer, model: Model, batches: list[list[Fact]]) -> tuple[list[
     found: list[Finding] = []
     for batch in islice(batches, MAX_CALLS):
         lines = (f"{n}. {as_json(brief(redact(fact.text), _LONGEST_FACT))}" for n, fact in enumerate(batch, 1))
+        request = Request(_SYSTEM, "\n".join(lines), settings.max_tokens, settings.timeout, "tidy")
         try:
-            answer = model(Request(_SYSTEM, "\n".join(lines), settings.max_tokens, settings.timeout, "tidy"))
-            said = reply.parse_as(answer, _Reply)
+            calls.require_budget(writer)
+            said = reply.parse_as(calls.drive(calls.ask(writer, request), model), _Reply)
         except Error as failure:
             return found, [failure]
         except Exception as failure:
