@@ -47,6 +47,8 @@ def test_the_switcher_narrows_each_list(store, client, tmp_path):
     store.rules.add("bash", {"command": "make clean"}, project=shop)
     store.skills.learn("ship-it", "Use when shipping.", "Tag it.", project=shop)
     store.notes.add("Tea is at four.")
+    for name in "abc":
+        store.session(name).after_tool("bash", {"command": "cat elsewhere"}, "cat: elsewhere: No such file")
     of_the_shop = {
         "": "Outside content",
         "notes": "Friday",
@@ -64,9 +66,10 @@ def test_the_switcher_narrows_each_list(store, client, tmp_path):
         assert {path: text in settled(client, path) for path, text in of_the_shop.items()} == dict.fromkeys(
             of_the_shop, is_shown
         )
-        assert "Tea is at four." in client.get("notes").text
+        assert "Tea is at four." in client.get("notes").text and "elsewhere" not in client.get("rules").text
         assert "1 proposal waits in another project" in client.get("").text
     client.cookies["lorelog-project"] = "from-another-store"
+    assert "Guard" in client.get("rules").text
     assert all(text in client.get("notes").text for text in ("Friday", "Hugo"))
 
 

@@ -34,6 +34,17 @@ def test_the_chosen_project_holds_from_page_to_page(page):
     expect(page.locator(".proposal")).to_have_count(3)
 
 
+def test_a_page_that_is_redrawn_names_the_project_that_another_tab_chose(page, week):
+    page.goto("./notes")
+    other = page.context.new_page()
+    other.goto("./notes")
+    switch(other, "journal")
+    other.close()
+    week.notes.add("Tea is at four.")
+    expect(page.locator("#notes article")).to_have_count(4)
+    expect(page.locator("#switcher option:checked")).to_have_text("journal")
+
+
 def test_a_note_is_added_found_pinned_edited_and_removed(page, week, tmp_path):
     last_day = date.today() + timedelta(days=40)
     page.goto("./notes?q=Postgres")

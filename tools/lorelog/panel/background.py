@@ -17,6 +17,7 @@ T = TypeVar("T")
 
 PATIENCE = 0.5  # seconds for which a page waits
 _STALE = 60  # seconds after which an outdated answer is no longer shown meanwhile
+_REST = 3  # a slow question takes at most one part in so many of the time
 _KEPT = 16  # questions
 
 
@@ -44,6 +45,12 @@ class _Run:
     seconds: float = 0
     asked: float = attrs.Factory(time.monotonic)
 
+    @property
+    def has_rested(self) -> bool:
+        """Beside a working agent, a slow count would otherwise start again as soon as it ends."""
+        age = (datetime.now(UTC) - self.began).total_seconds()
+        return self.result.done() and (self.seconds <= PATIENCE or abs(age) > _REST * self.seconds)
+
 
 class _Answers:
     def __init__(self, writer: Writer) -> None:
@@ -58,7 +65,7 @@ class _Answers:
             run = self._runs.pop((question, arguments), None)
             if run and run.result.done() and run.result.exception():
                 run = None
-            if not run or (run.result.done() and run.version != version):
+            if not run or (run.version != version and run.has_rested):
                 run = _Run(version, run if run and time.monotonic() - run.asked < _STALE else None)
                 threading.Thread(target=self._work, args=(run, question, arguments), daemon=True).start()
             run.asked, earlier = time.monotonic(), run.earlier

@@ -7,6 +7,7 @@ from typing import TypeVar
 import apsw
 
 from lorelog_eventlog.events.base import Item
+from lorelog_eventlog.events.rules import Rule
 from lorelog_projections import projects
 from lorelog_projections.versions import hashed
 
@@ -40,6 +41,8 @@ class Switcher:
 
     def covers(self, item: Item) -> bool:
         """Whether it belongs to the chosen project, or to every project."""
+        if self.chosen and isinstance(item, Rule) and not (item.project or item.everywhere):
+            return False  # it is for work outside any project
         return self.chosen is None or self.main(getattr(item, "project", "")) in ("", self.chosen)
 
     def narrowed(self, items: Iterable[T]) -> list[T]:

@@ -65,7 +65,7 @@ export async function redraw({ isAsked = true, focused } = {}) {
   if (turn !== redraws || !page.getElementById("main")) return;
   const refocus = bookmark(focused ?? document.activeElement);
   document.title = page.title;
-  morph(byId("menu"), page.getElementById("menu"));
+  for (const id of ["menu", "projects"]) morph(byId(id), page.getElementById(id));
   if (isAsked || isFollowing()) {
     const shown = versions();
     const homeless = drafts().filter((form) => !page.getElementById(idOf(form)));

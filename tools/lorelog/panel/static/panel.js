@@ -141,7 +141,7 @@ async function submit(form, submitter) {
   if (reply.next) return leaveFor(reply.next, reply);
   await redraw({ focused: openerOf(form) ?? focused }).catch(ignore);
   const unfiltered = new URL(location);
-  for (const name of ["q", "page"]) unfiltered.searchParams.delete(name);
+  for (const name of ["q", "page", "only", "offset"]) unfiltered.searchParams.delete(name);
   const isHidden = reply.added && !byId(`item-${reply.added}`) && unfiltered.search !== new URL(location).search;
   if (isHidden) leaveFor(unfiltered, reply);
   else announce(reply);
@@ -223,12 +223,11 @@ function prefer(name, value) {
   document.cookie = `lorelog-${name}=${encodeURIComponent(value)}; path=/; max-age=31536000; samesite=strict`;
 }
 
-for (const select of all("[data-preference]")) {
-  select.addEventListener("change", () => {
-    prefer(select.dataset.preference, select.value);
-    location.reload();
-  });
-}
+document.addEventListener("change", ({ target }) => {
+  if (!target.dataset.preference) return;
+  prefer(target.dataset.preference, target.value);
+  location.reload();
+});
 
 prefer("zone", Intl.DateTimeFormat().resolvedOptions().timeZone);
 if (Number(document.body.dataset.offset) !== -new Date().getTimezoneOffset()) redraw().catch(ignore);
