@@ -2,7 +2,7 @@ import httpx
 import pytest
 
 import busy_week
-from panels import chromium, serving
+from panels import chromium, firefox, serving
 
 
 @pytest.fixture
@@ -25,13 +25,14 @@ def client(panel):
 
 
 @pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
+def browser(request):
+    with {"chromium": chromium, "firefox": firefox}[getattr(request, "param", "chromium")]() as browser:
         yield browser
 
 
 @pytest.fixture
-def page(browser, week, panel):
+def tab(browser, panel):
+    """A page of the panel, on a store that is empty so far."""
     from playwright.sync_api import expect
 
     faults = []
@@ -39,7 +40,12 @@ def page(browser, week, panel):
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda request: request.url.startswith(panel.link) or faults.append(request.url))
-        page.set_default_timeout(15_000)
+        context.set_default_timeout(15_000)
         expect.set_options(timeout=15_000)
         yield page
     assert faults == []
+
+
+@pytest.fixture
+def page(week, tab):
+    return tab

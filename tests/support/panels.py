@@ -1,6 +1,7 @@
 """A running panel, a browser to look at it, and the address of each of its views."""
 
 import shutil
+import tempfile
 import threading
 from contextlib import contextmanager
 from urllib.parse import quote
@@ -30,6 +31,19 @@ def chromium():
     assert path, "These tests need chromium on PATH."
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=[*QUIET, "--disable-gpu"])
+
+
+@contextmanager
+def firefox():
+    """The system's own, over WebDriver BiDi."""
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("firefox-esr") or shutil.which("firefox")
+    assert path, "These tests need firefox-esr on PATH."
+    with tempfile.TemporaryDirectory() as home, sync_playwright() as playwright:
+        options = {"env": {"HOME": home}, "firefox_user_prefs": {"network.dns.disabled": True}}
+        with playwright.firefox.launch(channel="moz-firefox", executable_path=path, **options) as browser:
+            yield browser
 
 
 LISTS = ["", "memory", "timeline", "past", "skills", "lessons", "lessons?noun=recipe", "rules", "search", "settings"]

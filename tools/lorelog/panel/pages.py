@@ -42,7 +42,8 @@ def _marked(text: str, query: str) -> Iterator[tuple[str, bool, bool]]:
     """The text in pieces, each with whether the query matches it, and whether the best match begins there."""
     spans, _ = Marker(parse(query)).spans(text) if query.strip() else ([], False)
     best = best_start(text, spans) if spans else 0
-    for start, end in pairwise(sorted({0, len(text), *chain(*spans)})):
+    edges = {edge for edge in chain(*spans) if not any(first < edge < last for first, last in spans)}
+    for start, end in pairwise(sorted({0, best, len(text), *edges})):
         yield text[start:end], any(first <= start < last for first, last in spans), start == best
 
 
