@@ -3,6 +3,7 @@
 import html
 import re
 import threading
+from urllib.parse import quote
 
 import pytest
 
@@ -86,6 +87,23 @@ def test_markup_in_notes_quotes_causes_and_calls_is_text(store, client):
         text = settled(client, path)
         assert "<b x" not in text and "&lt;b x" in text, path
     assert "<b x" not in settled(client, "report")
+
+
+@pytest.mark.parametrize("value", [" ", "-1", "9" * 7, "\0", "'", "$(", "{", "../..", MARKUP])
+def test_odd_input_gets_a_page_or_a_refusal(store, client, value):
+    store.notes.add("Tea is at four.")
+    store.transcripts.record("s", [shell("ls", "")])
+    addresses = [
+        *("notes?only", "notes?offset", "report?days", "session?id=s&start", "session?id=s&seq"),
+        *("rule?command", "rule?tool", "rule?tool=bash&arguments", "rule?command=ls&project"),
+    ]
+    for address in addresses:
+        text = settled(client, f"{address}={quote(value)}")
+        assert "<main" in text and "<b x" not in text, address
+    forms = [("save-note", {"text": "Odd.", name: value}) for name in ("expires", "project")]
+    for action, form in (*forms, ("dismiss", {"id": value}), ("decide", {"verdict": "approve", "ids": [value]})):
+        answer = client.post(action, json=form).json()
+        assert answer["message"] and (not answer["ok"] or value == " "), form
 
 
 def test_editing_a_notes_text_leaves_its_expiry_alone(store, client):
