@@ -7,15 +7,15 @@ import pytest
 
 import lorelog
 from acts import projected
-from freeze import observed
+from freeze import observed, observed_by_project
 from lorelog.store import writer_of
 from lorelog_eventlog.events import KINDS
 from peers import ROOT
 from traces import assert_sound, events_of
 
 
-def thawed(frozen, folder):
-    return lorelog.open(shutil.copytree(frozen / "store", folder / "store"))
+def thawed(frozen, folder, **options):
+    return lorelog.open(shutil.copytree(frozen / "store", folder / "store"), **options)
 
 
 @pytest.mark.parametrize("frozen", sorted(ROOT.glob("tests/data/format-*")), ids=lambda path: path.name)
@@ -29,6 +29,15 @@ def test_it_opens_whole_rebuilds_and_takes_writes(frozen, tmp_path):
         assert store.transcripts.search("door code")[0].session == "secret"
         store.undo(store.memory.add("Written by a later version."))
         assert_sound(store)
+
+
+@pytest.mark.parametrize("seen", sorted(ROOT.glob("tests/data/format-*/projects.json")), ids=lambda p: p.parent.name)
+def test_its_notes_causes_projects_and_quotes_are_whole(seen, tmp_path):
+    expected = json.loads(seen.read_bytes())
+    with thawed(seen.parent, tmp_path, clock=lambda: expected["at"]) as store:
+        for act in (store.refresh, store.rebuild):
+            act()
+            assert observed_by_project(store) == expected
 
 
 def test_every_kind_that_was_ever_released_is_still_known(tmp_path):
