@@ -10,7 +10,7 @@ from lorelog_eventlog.events.base import ERASED, NewEvent
 from lorelog_eventlog.events.expiries import StopTotals
 from lorelog_eventlog.events.rules import Call, Ceased, Occurred, Progressed, Rule
 from lorelog_projections import advice, calls
-from lorelog_projections.projects import KEYS
+from lorelog_projections.projects import KEYS, keys
 from lorelog_projections.shell_match import named
 from lorelog_projections.shell_syntax import program
 from lorelog_projections.versions import ended_by, hashed
@@ -171,9 +171,12 @@ def _of_call(call: Call, project: str | None) -> tuple[str, str, str, str | None
 
 def _tally_id(db: apsw.Connection, call: Call, project: str, cause: str) -> int:
     """A count that began under another of the project's keys goes on."""
-    query = f"SELECT id FROM tallies WHERE {_OF_CALL} AND cause = ? ORDER BY count DESC, id LIMIT 1"
-    begun = db.execute(query, (*_of_call(call, project), cause)).get
-    return begun or hashed("\n".join((call.tool, call.arguments, call.check, project, cause)))
+    query = "SELECT -count, id, project FROM tallies WHERE key = ? AND tool = ? AND arguments = ? AND cause = ?"
+    begun = list(db.execute(query, (key_of(call), call.tool, call.arguments, cause)))
+    if any(key != project for _, _, key in begun):
+        ours = keys(db, project)
+        begun = [row for row in begun if row[2] in ours]
+    return int(min(begun)[1]) if begun else hashed("\n".join((call.tool, call.arguments, call.check, project, cause)))
 
 
 def key_of(call: Call) -> str:
