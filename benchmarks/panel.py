@@ -23,9 +23,9 @@ def rows(size: Size) -> Iterable[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         homes = [fill_month(Path(scratch, str(changes)), changes) for changes in (FEW, many)]
         yield worst(f"{{}} views of the panel, {many:,} changes and notes", views(homes))
-        short, long = (_report(home) / changes * CHANGES for home, changes in zip(homes, (FEW, many), strict=True))
-        work = f"the report, for each of {many // CHANGES:,} sessions"
-        yield Row(work, ms(long), f"of {FEW // CHANGES}, {ms(short)}", long / short, note="counted beside the page")
+        short, long = map(_report, homes)
+        work = f"counting the report of {many // CHANGES:,} sessions"
+        yield Row(work, ms(long), f"{FEW // CHANGES}, {ms(short)}", long / short, note="done beside the page")
 
 
 def views(homes: list[Path]) -> list[Row]:
