@@ -37,7 +37,8 @@ def rows(size: Size) -> Iterable[Row | Line]:
     yield series(f"`{'`, `'.join(AUDIT)}`", map(beside_new, AUDIT))
     about_notes = [name for name in _COMMANDS if name.startswith(("note", "cause"))]
     yield worst("{} `note` and `cause` commands", map(beside_new, about_notes))
-    yield worst("{} other commands", (beside_new(name) for name in _COMMANDS if name not in (*AUDIT, *about_notes)))
+    others = [name for name in _COMMANDS if name not in (*AUDIT, *about_notes)]
+    yield worst("{} other commands", (beside_new(name, min(rounds, 3)) for name in others))
     yield series(f"`{'`, `'.join(WHOLE)}`, which read everything", [beside_new(name, 1, None) for name in WHOLE])
 
 

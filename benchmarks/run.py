@@ -17,6 +17,7 @@ import traceback
 import venv
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).absolute().parents[1]
@@ -33,7 +34,7 @@ TABLES = {
     "A large store": ["mcp_server", "panel", "commands", "care"],  # `care` erases from it
     "Growth, erasure and many users": ["growth", "erasure", "sync", "event_loop"],
 }
-ON_LARGE_STORE = {"hook", "harnesses", "library", *TABLES["A large store"]}
+ON_LARGE_STORE = {"search", "hook", "harnesses", "library", *TABLES["A large store"]}
 NAMES = [name for names in TABLES.values() for name in names]
 
 
@@ -86,17 +87,13 @@ def measure(options: argparse.Namespace) -> list[str]:
     inputs["observations"] = options.observations or options.locomo
     from timing import heading
 
-    failed, large = [], None
+    failed = []
     for title, names in TABLES.items():
         if chosen := [name for name in names if name in (options.names or NAMES)]:
             heading(title)
         for name in chosen:
-            try:
-                if name in ON_LARGE_STORE and not large:
-                    with timed("making the large store"):
-                        large = importlib.import_module("stores").new_and_large(size)
-            except Exception:  # the benchmarks that need no such store can still run
-                traceback.print_exc()
+            if name in ON_LARGE_STORE:
+                make_stores(size)
             with timed(name):
                 child = multiprocessing.get_context("fork").Process(target=run, args=(name, inputs))
                 child.start()
@@ -105,6 +102,16 @@ def measure(options: argparse.Namespace) -> list[str]:
                 print(f"| {name}.py failed | | | | |", flush=True)
                 failed.append(name)
     return failed
+
+
+@cache
+def make_stores(size: str) -> None:
+    """Here, so that the benchmarks' processes share them."""
+    with timed("making the large store"):
+        try:
+            importlib.import_module("stores").new_and_large(size)
+        except Exception:  # the benchmarks that need no such store can still run
+            traceback.print_exc()
 
 
 def run(name: str, inputs: dict[str, object]) -> None:

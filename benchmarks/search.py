@@ -18,10 +18,10 @@ from typing import Any
 
 import corpus
 import lorelog
+from stores import new_and_large
 from timing import Line, Row, Size, medians, ms, rate, seconds, series
 
 MESSAGES = {"quick": (2000, 5000), "full": (2000, 20_000, 100_000)}
-LONG_HISTORY = 10  # times as many messages as the most of those
 HITS = 20
 
 
@@ -49,7 +49,7 @@ def rows(size: Size) -> Iterable[Row | Line]:
         for index, same in enumerate(timings):
             yield series(same[0].work + ("" if index else sizes), same)
         yield disk[-1]
-        yield from _long_history(folder / str(counts[-1]) / "bulk", folder / "long", counts[-1])
+        yield from _long_history(folder / str(counts[-1]) / "bulk", new_and_large(size)[1], counts[-1])
 
 
 def hermes_in(folder: Path) -> Any:
@@ -103,22 +103,16 @@ def _search_row(work: str, texts: list[str], store: lorelog.Store, hermes: Any) 
 
 
 def _long_history(short: Path, long: Path, count: int) -> Iterator[Row | Line]:
-    many = count * LONG_HISTORY
-    with lorelog.open(long) as store:
-        for session, turns in corpus.sessions(many):
-            _record(store, session, turns)
-    child = subprocess.run([sys.executable, __file__, long], input=json.dumps(queries()), text=True,
-                           stdout=subprocess.PIPE, check=True)  # fmt: skip
-    duration, megabytes = json.loads(child.stdout)
-    yield Row(f"index {many:,} messages again, and search: memory", ms(duration), "", megabytes, " MB", at_most=150)
-
     keywords = queries()
     questions = keywords.pop("question")
     mixes = {"words": [text for texts in keywords.values() for text in texts], "questions": questions}
     with lorelog.open(long) as large, lorelog.open(short) as small:
+        many = sum(session.messages for session in large.transcripts.sessions(10**6))
         times = {name: _p95(texts, large.transcripts.search, small.transcripts.search) for name, texts in mixes.items()}
-    each = [Row(name, ms(slow), f"a tenth, {ms(fast)}", slow / fast, at_most=3) for name, (slow, fast) in times.items()]
-    yield series("search them, p95: words, questions", each)
+    each = [Row(name, ms(t), f"at {count:,}, {ms(base)}", t / base, at_most=3) for name, (t, base) in times.items()]
+    yield series(f"search {many:,} messages, p95: words, questions", each)
+    megabytes = float(subprocess.check_output([sys.executable, __file__, long], input=json.dumps(queries()), text=True))
+    yield Row("memory of a process that does so", "", "", megabytes, " MB", at_most=150)
 
 
 def _p95(texts: list[str], *searches: Callable[..., object]) -> list[float]:
@@ -126,13 +120,12 @@ def _p95(texts: list[str], *searches: Callable[..., object]) -> list[float]:
     return [statistics.quantiles(column, n=20)[-1] for column in zip(*samples, strict=True)]
 
 
-def _rebuild_and_search(home: str) -> None:
+def _search(home: str) -> None:
     with lorelog.open(home) as store:
-        duration = seconds(store.transcripts.rebuild_index)
         for texts in json.load(sys.stdin).values():
             for text in texts:
                 store.transcripts.search(text, limit=HITS)
-    print(json.dumps([duration, _peak_megabytes()]))
+    print(_peak_megabytes())
 
 
 def _peak_megabytes() -> float:
@@ -162,4 +155,4 @@ def _bytes(folder: Path) -> int:
 
 
 if __name__ == "__main__":
-    _rebuild_and_search(sys.argv[1])
+    _search(sys.argv[1])
