@@ -40,6 +40,7 @@ def test_a_bad_setting_is_refused_at_its_field(tab, store, name, value):
     button(tab, "Save").click()
     expect(field).to_have_attribute("aria-invalid", "true")
     expect(field).to_be_focused()
+    assert field.bounding_box()["y"] + 40 < tab.locator(".save-bar").bounding_box()["y"]
     expect(tab.locator("[aria-invalid]")).to_have_count(1)
     assert not (store.home / "config.toml").exists()
 
@@ -208,7 +209,10 @@ def test_a_filter_looks_as_far_back_as_it_must_and_pages_lead_both_ways(tab, sto
 def test_the_stores_own_reasons_are_in_chinese(tab, store):
     change = store.memory.add("Builds use make.")
     store.memory.replace("make", "Builds use ninja.")
+    review(store, reply(fact("Deploys are on Mondays.", "Nobody said these words.")))
     in_chinese(tab)
+    tab.goto("./")
+    expect(tab.locator("#review-refusals")).to_contain_text("它的引文不在对话中")
     tab.goto(f"./undo?change={change.id}")
     expect(tab.locator("#conflicts")).to_contain_text("此后已被修改")
     tab.goto("./memory")

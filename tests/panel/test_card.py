@@ -94,6 +94,17 @@ def test_an_undo_is_refused_once_its_plan_has_changed(store, ask):
     assert ask(action="take-back", form=plan["form"])["ok"] and texts(store) == ["Second, edited."]
 
 
+def test_saving_again_after_a_conflict_changes_only_the_fields_that_are_sent(store, ask):
+    store.lessons.add("Push", "Pushed to main.", "Look first.")
+    [shown] = ask(view="advice")["items"]
+    form = {name: shown["form"][name] for name in ("noun", "id", "seen")} | {"remedy": "Ask first."}
+    store.lessons.edit("Push", mistake="Pushed twice.")
+    refusal = ask(action="save-advice", form=form)
+    assert refusal["detail"] == "Mistake\n- Pushed to main.\n+ Pushed twice."
+    assert ask(action="save-advice", form=form | {"seen": refusal["seen"]})["ok"]
+    assert [(each.mistake, each.prevention) for each in store.lessons.list()] == [("Pushed twice.", "Ask first.")]
+
+
 def test_a_proposal_from_outside_content_shows_its_quote_and_source(store, ask):
     fact, turn = "The widget API allows sixty calls a minute.", work("Look up the limits.")
     turn.insert(1, Message("tool", fact, tool="web_fetch", arguments={"url": "https://docs.example.com/limits"}))

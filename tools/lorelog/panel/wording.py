@@ -12,6 +12,7 @@ import attrs
 
 from lorelog_eventlog import reasons
 from lorelog_eventlog.error import Error, Phrase
+from lorelog_eventlog.events.base import Item
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_projections.history import Step
 
@@ -76,9 +77,9 @@ class Wording:
         forms = strings()[key][LANGUAGES.index(self.language)].split("|")
         return forms[0 if values.get("n") == 1 else -1].format(**values)
 
-    def get(self, key: str, otherwise: str) -> str:
+    def get(self, key: str, otherwise: str, **values: object) -> str:
         """For names that come from the store, which a later version may add to."""
-        return self(key) if key in strings() else otherwise
+        return self(key, **values) if key in strings() else otherwise
 
     def said(self, sentence: str) -> str:
         """One of the store's own sentences. It is looked up by its template, and stays English if that is not known."""
@@ -91,7 +92,7 @@ class Wording:
 
     def _value(self, name: str, value: object) -> object:
         """The store's own words are translated. What a person or a model wrote is not."""
-        if name in ("noun", "field"):
+        if name in ("noun", "field", "flag"):
             return self.get(f"{name}.{value}", self.said(str(value)))
         is_ours = isinstance(value, Phrase) or name in ("cause", "more", "what")
         return self.said(value) if is_ours and isinstance(value, str) else value
@@ -108,6 +109,9 @@ class Wording:
             return self(f"reason.{reason.code}", **values)
         except KeyError:
             return reason
+
+    def held(self, item: Item) -> str:
+        return self("item.held", flag=self.get(f"flag.{item.flag}", item.flag))
 
     def verb(self, step: Step) -> str:
         """Of a proposal, also what it would do."""

@@ -197,7 +197,7 @@ def _tags(item: Item, visit: Visit) -> list[str]:
 
 
 def _held(item: Item | None, t: Wording) -> list[str]:
-    return [t("item.held", flag=item.flag)] if item and item.held else []
+    return [t.held(item)] if item and item.held else []
 
 
 def _edit(title: str, before: Item | None, after: Item | None, visit: Visit) -> Context:

@@ -56,6 +56,13 @@ function bookmark(focused) {
 const versions = () => all("[data-version]").map((each) => each.dataset.version);
 export const unread = new Set();
 
+// A draft whose item has left the page.
+function rescue(form) {
+  form.querySelector(".refusal")?.setAttribute("hidden", "");
+  byId("rescued").append(form);
+  byId("rescued").scrollIntoView({ block: "nearest" });
+}
+
 let redraws = 0;
 
 // `isAsked` is false when the store changed, and the person did nothing.
@@ -68,8 +75,7 @@ export async function redraw({ isAsked = true, focused } = {}) {
   for (const id of ["menu", "projects"]) morph(byId(id), page.getElementById(id));
   if (isAsked || isFollowing()) {
     const shown = versions();
-    const homeless = drafts().filter((form) => !page.getElementById(idOf(form)));
-    byId("rescued").append(...homeless.filter(isDirty));
+    drafts().filter((form) => isDirty(form) && !page.getElementById(idOf(form))).forEach(rescue);
     const kept = drafts();
     morph(byId("page"), page.getElementById("page"), (old, fresh) => kept.includes(old) || isFilledIn(old, fresh));
     if (isAsked) unread.clear();

@@ -109,7 +109,7 @@ async function showRefusal(form, reply, focused) {
   const refusal = form.querySelector(".refusal");
   const field = reply.field && form.elements.namedItem(reply.field);
   fill(refusal, reply);
-  refusal.scrollIntoView({ block: "nearest" });
+  (field || refusal).scrollIntoView({ block: field ? "center" : "nearest" });
   unmark(form);
   field?.setAttribute("aria-invalid", "true");
   // After a conflict the focus leaves the fields, so that a key pressed twice cannot overwrite anything.

@@ -2,7 +2,6 @@
 
 import json
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 import attrs
@@ -86,10 +85,15 @@ def save_settings(store: Store, form: SettingsForm) -> Done:
     text = config.text
     for name, value in changes.items():  # one at a time, to tell which is at fault
         try:
-            text = edited(text, {name: value}, Path(config.path.name))
+            text = edited(text, {name: value}, config.path)
         except Error as error:
-            raise Error(error.code, error.phrases[0], field=name) from None
+            raise Error(error.code, _cause(error.phrases[0]), field=name) from None
     return _save(store, config, text)
+
+
+def _cause(message: str) -> str:
+    """Without where in the file it lies, since the field is marked."""
+    return _cause(cause) if isinstance(cause := getattr(message, "values", {}).get("cause"), str) else message
 
 
 @attrs.frozen
