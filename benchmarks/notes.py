@@ -44,9 +44,9 @@ def rows(size: Size, mem0: Path) -> Iterable[Row | Line]:
             peer("add", text)
         asked = [question(some) for _ in range(60)]
         ours, theirs = _in_turn(lambda text: store.notes.search(text, 5), lambda text: peer("search", text), asked)
-        yield Row(f"search {len(some):,} notes", ms(ours), f"mem0, {ms(theirs)}", theirs / ours, "x faster", 20)
+        yield Row(f"search {len(some):,} notes", ms(ours), f"mem0, {ms(theirs)}", theirs / ours, "x as fast", 20)
         ours, theirs = _in_turn(store.notes.add, lambda text: peer("add", text), [fact() for _ in range(200)])
-        yield Row("add a note, durably", ms(ours), f"mem0, {ms(theirs)}", theirs / ours, "x faster", 1)
+        yield Row("add a note, durably", ms(ours), f"mem0, {ms(theirs)}", theirs / ours, "x as fast", 1)
 
     sessions = map(str, count())
     with _filled(facts) as large, _filled(facts[:1000]) as small:

@@ -81,7 +81,7 @@ def _beside_hermes(folder: Path, count: int) -> Iterator[Row]:
         ("record and index", one_each, 5),
         (f"the same, {corpus.SESSION_LENGTH} a call", in_bulk, 15),
     ):
-        yield Row(work, rate(count, ours), against, theirs / ours, "x faster", target)
+        yield Row(work, rate(count, ours), against, theirs / ours, "x as fast", target)
 
     for name, texts in queries().items():
         if name != "question":  # Hermes finds nothing for those
@@ -99,7 +99,7 @@ def _search_row(work: str, texts: list[str], store: lorelog.Store, hermes: Any) 
     times = [medians(*(partial(search, text, limit=HITS) for search in searches), rounds=11) for text in texts]
     ours, theirs = (statistics.median(column) for column in zip(*times, strict=True))
     otherwise = "under 0.5 ms", ours < 0.0005
-    return Row(work, ms(ours), f"Hermes {ms(theirs)}", theirs / ours, "x faster", 2, otherwise=otherwise)
+    return Row(work, ms(ours), f"Hermes {ms(theirs)}", theirs / ours, "x as fast", 2, otherwise=otherwise)
 
 
 def _long_history(short: Path, long: Path, count: int) -> Iterator[Row | Line]:
