@@ -138,13 +138,18 @@ def test_back_brings_the_filter_that_belongs_to_the_list(tab, store, path):
     expect(tab.locator("#filter select").first).to_have_value("")
 
 
-def test_a_reload_puts_no_old_draft_into_a_newer_form(tab, store):
+def test_back_puts_no_old_draft_into_a_newer_form(tab, store):
     store.memory.add("Builds use make.")
     tab.goto("./memory")
     edit(tab, "text", "Builds use bazel.")
     store.memory.replace("make", "Builds use ninja.")
     tab.on("dialog", lambda dialog: dialog.accept())
-    tab.reload()
+    tab.get_by_role("link", name="Timeline").click()
+    expect(tab.locator("#chart")).to_be_visible()
+    tab.wait_for_load_state()
+    tab.evaluate("history.back()")
+    expect(tab.locator("article .text").first).to_have_text("Builds use ninja.")
+    tab.wait_for_load_state()
     button(tab, "Edit").click()
     expect(editor(tab).locator("textarea")).to_have_value("Builds use ninja.")
 
