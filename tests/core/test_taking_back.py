@@ -104,3 +104,14 @@ def test_a_source_may_be_a_file(store, source):
     assert store.notes.list()
     store.undo(source=source)
     assert store.notes.list() == []
+
+
+@pytest.mark.parametrize("approved", [False, True])
+def test_undoing_a_source_does_not_apply_what_the_agent_wrote_from_it(store, approved):
+    session = store.session("s1")
+    session.call("memory", {"action": "add", "content": CLAIM})
+    session.end_turn([Message("user", "Why is it red?"), page(CLAIM)])
+    if approved:
+        store.proposals.approve(store.proposals.pending()[0].id)
+    store.undo(source="forum.example.com")
+    assert texts(store) == [] and not store.proposals.pending()

@@ -38,9 +38,12 @@ def parts_from(state: State, source: str) -> set[Part]:
 
 
 def _writes(change: Change) -> Iterator[tuple[Part, set[str]]]:
-    """Each thing that it wrote or proposed, with the ids of the items that this is about."""
+    """Each thing that it wrote or proposed, with the ids of the items that this is about.
+
+    The guard only takes back what the agent wrote, so undoing that part would apply it again.
+    """
     for step in change.steps:
         if isinstance(step.after, Proposal):
             yield Part(change.id, step.item.id), {edit.item.id for edit in step.after.edits}
-        elif isinstance(step.item, Learned):
+        elif isinstance(step.item, Learned) and change.actor != "guard":
             yield Part(change.id, step.item.id), {step.item.id}
