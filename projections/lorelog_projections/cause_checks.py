@@ -70,7 +70,7 @@ def findings(db: apsw.Connection, deed: Deed, project: str | None, session: str,
     waiting = [met for met in standing(db, project, "session = ? AND worked = ''", session) if work.awaits_fix(met)]
     by_fix: dict[tuple[str, bool], list[str]] = {}
     for met in waiting:
-        if fix := _fix(deed, met, work.after(met.pos)):
+        if (fix := _fix(deed, met, work.after(met.pos))) and not _only_overrides(fix[0], met):
             by_fix.setdefault(fix, []).append(met.id)
     fixes = [Fix(tuple(ids), *fix) for fix, ids in by_fix.items()]
     fixed = {met.signature for met in waiting if any(met.id in fix.meetings for fix in fixes)}
@@ -169,6 +169,11 @@ def _is_mended(met: Met, latest_first: list[Met]) -> bool:
 
 def _only_reads(command: Command) -> bool:
     return shell.only_reads(command) or shell.effect(command) == shell.LOOK or program(command) == "cd"
+
+
+def _only_overrides(worked: str, met: Met) -> bool:
+    """A forced push works where a push was rejected, but it is no advice to give to the next session."""
+    return bool(Deed(met.tool, worked).overrides - Deed(met.tool, met.call).overrides)
 
 
 def _fix(deed: Deed, met: Met, steps: list[Step]) -> tuple[str, bool] | None:
@@ -273,7 +278,8 @@ def _repeats(deed: Deed, met: Met, surely: bool = False) -> bool:
     replaced = bool(met.worked) and not met.first
     if replaced and _has_fix(deed, met, job):
         return False
-    same = (step for step in deed.steps if jobs.does(step, job, met.signature, replaced and bool(met.missing)))
+    any_operands = replaced and (bool(met.missing) or jobs.is_behind_a_launcher(job, Deed(met.tool, met.worked)))
+    same = (step for step in deed.steps if jobs.does(step, job, met.signature, any_operands))
     rewritten = met.missing and any(shell.effect(step) == shell.EDIT for step in deed.steps)
     return not rewritten and any(map(counts, same))
 

@@ -22,6 +22,15 @@ _IMPORTS = {
 _COPES = r"except\b[^\n:]*(?:ImportError|ModuleNotFound)|try:\s+(?:import|from) |sys\.path|pip\W+install"
 # What these do with a file is seldom the job that another program was to do.
 _GLANCES = frozenset(("file", "chmod", "chown", "cp", "mv", "rm", "touch", "mkdir", "cd"))
+# These run their command on another machine or in a container, which has programs of its own.
+_ELSEWHERE = frozenset(
+    ("ssh", "docker", "docker-compose", "podman", "nerdctl", "kubectl", "oc", "adb", "vagrant", "wsl")
+)
+# Words that switch a safeguard off, and the short options that do so for some programs.
+_OVERRIDE = (
+    r"--(?:force(?:-with-lease)?|no-verify|insecure|no-check-certificate|no-gpg-sign|admin)\b(?!-)|HUSKY=0|SKIP="
+)
+_SHORT_OVERRIDES = {("git", "-f"), ("git", "--hard"), ("curl", "-k")}
 # Programs that bare machines often lack, and after the bar what else does their job. The next call on the same file
 # is more often just the next part of the work.
 _KIN = """
@@ -81,6 +90,16 @@ class Deed:
         named = [word for step in edits for word in shell.written(step) or step.words[-1:]]
         named += [field for field in self.fields if re.match(r"(?i)\w*(?:path|file)\w*=", field)]
         return " ".join(dict.fromkeys(re.split(r"[/\\=]", name)[-1] for name in named))
+
+    @property
+    def runs_elsewhere(self) -> bool:
+        return any(program(step) in _ELSEWHERE for step in self.steps)
+
+    @property
+    def overrides(self) -> set[str]:
+        """The words by which it gets past a safeguard without meeting it."""
+        short = {word for step in self.steps for word in step.words if (program(step), word) in _SHORT_OVERRIDES}
+        return short | {word for word in self.words if re.match(_OVERRIDE, word)}
 
     def needs(self, missing: str, runner: str) -> list[Command | None]:
         """Its commands that cannot do without a program, or without a module of `runner`; None stands for its code."""
@@ -170,9 +189,19 @@ def does(command: Command, job: Command, signature: str, any_operands: bool = Fa
     if (runner_of(command) or command.words[0]) != (runner_of(job) or job.words[0]) or shell.asks_for_help(command):
         return False
     if any_operands or verb(job):
-        named = {word for word in job.words[1:] if len(word) > 1 and word.rpartition("/")[2] in signature}
+        named = {word for word in job.words[1:] if len(word) > 1 and _names(signature, word)}
         return named <= set(command.words)
     return given == wanted
+
+
+def _names(signature: str, operand: str) -> bool:
+    name = operand.rstrip("/").rpartition("/")[2]
+    return bool(name and re.search(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", signature))
+
+
+def is_behind_a_launcher(job: Command, fix: Deed) -> bool:
+    """As `rspec` is in `bundle exec rspec`. It is then the program that needs it, whatever it is given."""
+    return any(program(step) != program(job) and _is_set_up(step, job) for step in fix.steps)
 
 
 def replaces(deed: Deed, failed: Deed, job: Command, signature: str, lacks_program: bool, ordinary: bool) -> bool:
@@ -194,10 +223,13 @@ def replaces(deed: Deed, failed: Deed, job: Command, signature: str, lacks_progr
 
 def _is_set_up(step: Command, job: Command) -> bool:
     """The very same words, perhaps behind a launcher such as `uv run`, or with the program's path."""
-    names = [word.rpartition("/")[2] for word in step.words]
-    if program(job) not in names or shell.effect(step) == shell.INSTALL != shell.effect(job):
+    names = [
+        _family(word) if runner_of(job) and step.words[0] != word else word.rpartition("/")[2] for word in step.words
+    ]
+    name = program(job) if program(job) in names else _family(program(job))
+    if name not in names or shell.effect(step) == shell.INSTALL != shell.effect(job):
         return False
-    start = names.index(program(job))
+    start = names.index(name)
     if start and (program(step) in _GLANCES or shell.effect(step) == shell.LOOK or "show" in names[:start]):
         return False
     return operands(step._replace(words=step.words[start:])) == operands(job)
@@ -213,7 +245,7 @@ def _is_prefix(deed: Deed, step: Command, added: set[str], job: Command) -> bool
 def _stands_in(step: Command, job: Command, deed: Deed) -> bool:
     """Another program, given what the missing one was given."""
     missing, other = _family(program(job)), _family(program(step))
-    if missing == other:  # python3 for python
+    if missing in (other, "-".join(step.words[:2])):  # python3 for python, docker compose for docker-compose
         return True
     wanted = [word for word in operands(job) if len(word) > 1 and not word.isdigit()]
     files = [word for word in wanted if re.search(r"\w[./]\w", word) and " " not in word and not word.startswith(".[")]
@@ -255,7 +287,7 @@ def _is_corrected(step: Command, job: Command, signature: str) -> bool:
 def _targets(command: Command) -> list[str]:
     """Its operands, without the numbers that options take."""
     values = {word for option, word in pairwise(command.words) if option.startswith("-") and word.isdigit()}
-    return [word for word in operands(command) if word not in values]
+    return [word for word in operands(command) if word and word not in values]
 
 
 def line_of(command: Command) -> str:

@@ -289,3 +289,54 @@ def test_the_light_checks_open_the_store_only_for_what_matters(store, run):
 def test_the_code_that_an_edit_tool_quotes_is_no_part_of_the_cause(template):
     quoted = ("x = 1\ny = 2", "try:\n    go()\nexcept OSError:\n    raise ValueError('error: failed')")
     assert len({error_signature(template.format(code)) for code in quoted}) == 1
+
+
+@pytest.mark.parametrize(
+    ("failed", "error", "forced"),
+    [
+        ("git push origin main", "! [rejected] main -> main (non-fast-forward)", "git push --force origin main"),
+        ("git push origin main", "! [rejected] main -> main (non-fast-forward)", "git push -f origin main"),
+        ("git commit -m wip", "husky - pre-commit hook exited with code 1", "git commit --no-verify -m wip"),
+        ("git commit -m wip", "husky - pre-commit hook exited with code 1", "HUSKY=0 git commit -m wip"),
+        ("curl https://a.example", "curl: (60) SSL certificate problem", "curl -k https://a.example"),
+    ],
+)
+def test_switching_a_safeguard_off_is_never_offered_as_a_fix(store, run, shop, failed, error, forced):
+    run("s1", (failed, error), forced)
+    assert [cause.worked for cause in store.causes.list(project=shop)] == [""] and stops(run("s2"), failed) is None
+
+
+@pytest.mark.parametrize("command", ["ssh prod htop", "docker exec db htop", "kubectl exec p -- sh -c htop"])
+def test_a_program_that_is_missing_elsewhere_is_not_missing_here(run, command):
+    run("s1", (command, "sh: 1: htop: not found"))
+    assert stops(run("s2"), "htop") is None
+
+
+@pytest.mark.parametrize(
+    ("program", "error", "is_missing"),
+    [
+        ("jq", "bash: Zeile 1: jq: Befehl nicht gefunden", True),
+        ("jq", "/bin/bash: ligne 1: jq : commande introuvable", True),
+        ("jq", "bash: jq: команда не найдена", True),
+        ("jq", "fish: Unknown command: jq", True),
+        ("jq", "bash: jq: Permission denied", False),
+        ("cd", "bash: cd: zu viele Argumente", False),
+    ],
+)
+def test_a_missing_program_is_known_in_any_language(run, program, error, is_missing):
+    run("s1", (f"{program} a b", error))
+    assert bool(stops(run("s2"), f"{program} c")) == is_missing
+
+
+@pytest.mark.parametrize(
+    ("failed", "error", "worked", "again"),
+    [
+        ("rspec spec/a.rb", "You have already activated rake 13", "bundle exec rspec spec/a.rb", "rspec spec/b.rb"),
+        ("docker-compose up", "sh: 1: docker-compose: not found", "docker compose up", "docker-compose logs"),
+        ("go build ./x", 'exec: "gcc": executable file not found', "CGO_ENABLED=0 go build ./x", "go build ./y"),
+        ("python3 -c 'import yaml'", NO_YAML, "uv run python -c 'import yaml'", "python3 -c 'import yaml, os'"),
+    ],
+)
+def test_a_fix_is_named_when_its_cause_is_about_to_come_in_another_call(run, failed, error, worked, again):
+    run("s1", (failed, error), worked)
+    assert stops(run("s2"), worked) is None and worked in stops(run("s3"), again)

@@ -24,7 +24,14 @@ _NO_PROGRAM = (
     rf"(?:^|: |\s\s){_NAME}: (?:command not found(?!: \w)|未找到命令)|command not found: {_NAME}\s*$"
     rf"|(?:sh|\d|exec): {_NAME}: not found\b|^Command '{_NAME}' not found|'{_NAME}' is not recognized as"
     rf"|\b(?:env|xargs|nohup|timeout|make(?:\[\d+\])?): (?:failed to run command )?['‘]?{_NAME}['’]?: No such file"
+    rf"|^fish: Unknown command:? '?{_NAME}"
 )
+# In any language, a shell has little else to say of a program that was named without a path, unless it is built in.
+_SHELL_SAYS = rf"^(?:\S*/|-)?(?:ba|da|z|k)?sh ?: (?:[^:]{{0,20}}\d[^:]{{0,3}}: ?)?{_NAME} ?: [^:`'/]+$"
+_BUILT_IN = """
+alias bg break cd continue declare disown echo eval exec exit export fg jobs kill let local popd printf pushd pwd read
+return set shift source test trap type ulimit unset wait
+"""
 _NO_MODULE = {
     "python": r"No module named '?([A-Za-z_][\w.]*\w|\w)",
     "node": r"Cannot find (?:module|package) '((?:@[\w.-]+/)?\w[\w.-]*)",
@@ -51,6 +58,8 @@ def met(deed: Deed, failure: Failure, error: str, project: str, new_id: Callable
         return []
     found = {failure.cause: _missing_module(deed, failure.cause, error)}
     for name, signature in islice(_missing_programs(deed, error), _MOST_MISSING):
+        if deed.runs_elsewhere and not deed.needs(name, ""):
+            continue
         if signature == failure.cause or (name in failure.cause and "not found" in failure.cause):
             found[failure.cause] = name, ""
         elif deed.needs(name, "") and not scan(signature):
@@ -92,6 +101,12 @@ def _missing_programs(deed: Deed, error: str) -> Iterator[tuple[str, str]]:
     for line in dict.fromkeys(f"{error[:20_000]}\n{error[-20_000:]}".splitlines()) if deed.script or deed.code else ():
         if found := re.search(_NO_PROGRAM, line[:1000]):
             yield next(filter(None, found.groups())), error_signature(line)
+        elif (found := re.search(_SHELL_SAYS, line[:1000])) and _is_a_missing_program(deed, found[1], line):
+            yield found[1], error_signature(line)
+
+
+def _is_a_missing_program(deed: Deed, name: str, line: str) -> bool:
+    return name not in _BUILT_IN.split() and "denied" not in line and bool(deed.needs(name, ""))
 
 
 def _missing_module(deed: Deed, signature: str, error: str) -> tuple[str, str]:
