@@ -12,8 +12,9 @@ from typing import NamedTuple
 import apsw
 import msgspec
 
+from lorelog_projections.languages import KIN_PREFIX, are_kin, is_plain, small_terms
 from lorelog_projections.recall import ALL, KEYWORD, SCOPE, SUBJECT, as_json, terms_of
-from lorelog_projections.tokens import is_unspaced
+from lorelog_projections.tokens import is_unspaced, without_particles, words
 from lorelog_projections.versions import hashed
 
 MAX_QUERY = 8000  # characters read of a long request: half from each end
@@ -32,6 +33,7 @@ _COMMONPLACE = """
 add always anything before call change check code command continue create error fail failure file find first fix get
 give go good great hello help hi issue let like line look make need never new next now ok okay one only out problem
 project run see set show something sure take tell thank thing time try up update use want way work write yes
+继续 好的 谢谢 可以 问题 运行 代码 文件 项目 检查 修改 使用 需要 现在
 """
 
 
@@ -56,13 +58,17 @@ def rank(db: apsw.Connection, text: str, among: Among, limit: int, without: str 
         return []
     if len(text) > MAX_QUERY:
         text = f"{text[: MAX_QUERY // 2]}\n{text[-MAX_QUERY // 2 :]}"
-    asked = set(terms_of(text)).difference(terms_of(without) if without else ())
+    small = small_terms(text)
+    asked = set(terms_of(text)).difference(terms_of(without) if without else (), small)
+    if small or not is_plain(text):
+        asked = _as_indexed(db, among.noun, asked)
     named = asked if text.isascii() else asked | set(filter(is_unspaced, set(unicodedata.normalize("NFKC", text))))
     marked = [*(mark + term for mark in (SCOPE, SUBJECT) for term in asked), *(KEYWORD + term for term in named)]
     counts = _counts(db, among.noun, [*asked, *marked])
     rarest = sorted(counts, key=lambda term: (counts[term], term))[:MAX_TERMS]
     weights = {term: _rarity(term, counts[term], total) for term in rarest}
-    telling = {term: _weight(term) for term in asked - _commonplace()}
+    whole = _whole_pairs(text)
+    telling = {term: TELLING if term in whole else _weight(term) for term in asked - _commonplace()}
     faint = asked & _commonplace() if total <= MANY else set()
     wanted = max(limit, _RESCORED)
     candidates = _candidates(db, {term: counts[term] for term in rarest}, among, wanted)
@@ -95,6 +101,23 @@ def fuse(*rankings: Iterable[Match]) -> list[Match]:
 def _counts(db: apsw.Connection, noun: str, terms: list[str]) -> dict[str, int]:
     query = "SELECT term, items FROM json_each(?) CROSS JOIN recall_terms ON noun = ? AND term = value"
     return dict(db.execute(query, (as_json(terms), noun)))
+
+
+def _as_indexed(db: apsw.Connection, noun: str, asked: set[str]) -> set[str]:
+    """Latin words are stemmed as English, so a word of another language may be filed with another ending."""
+    query = "SELECT term FROM recall_terms WHERE noun = ? AND term >= ?2 AND term < ?2 || char(0x10FFFF) LIMIT 50"
+    inflected = [term for term in sorted(asked) if len(term) >= KIN_PREFIX and term.isalpha()][:MAX_TERMS]
+    filed = {}
+    for term in set(inflected).difference(_counts(db, noun, inflected)):
+        alike = (str(other) for (other,) in db.execute(query, (noun, term[:KIN_PREFIX])).fetchall())
+        filed[term] = next((other for other in alike if are_kin(term, other)), term)
+    return {filed.get(term, term) for term in asked}
+
+
+def _whole_pairs(text: str) -> set[str]:
+    """Two characters that stand between small words are a word, whereas a pair out of a longer run may be none."""
+    runs = () if text.isascii() else filter(is_unspaced, words(text))
+    return {part for run in runs for part in without_particles(run) if len(part) == 2}
 
 
 def _rarity(term: str, count: int, total: int) -> float:

@@ -140,3 +140,19 @@ def test_a_short_request_needs_to_share_only_one_word(store):
     store.notes.add("The foghorn sounds twice at dusk.")
     assert "foghorn" in store.session("short").context("Describe the foghorn.")
     assert not store.session("long").context("Write a sonnet about autumn leaves, a harbour and a foghorn.")
+
+
+@pytest.mark.parametrize(
+    ("note", "related", "unrelated"),
+    [
+        ("Die Migrationen laufen mit Flyway.", "Wie starte ich die Migration?", "Was ist mit der Sonne, die scheint?"),
+        ("Los despliegues se hacen con Argo.", "¿cómo hago un despliegue?", "¿qué hago con los gatos?"),
+        ("Les factures sont générées le lundi.", "Où est la facture ?", "est-ce que les chats sont mignons ?"),
+        ("İzmir sunucusu yedektir.", "izmir sunucusunu yeniden başlat", "bu şiiri benim için çevir"),
+        ("数据库备份每天凌晨继续执行。", "备份什么时候跑？", "继续吧"),
+        ("The licence is MIT.", "Is it under MIT?", "Is it raining?"),
+    ],
+)
+def test_small_words_and_endings_do_not_decide_in_other_languages(store, note, related, unrelated):
+    store.notes.add(note)
+    assert store.session("s1").context(unrelated) == "" and note in store.session("s2").context(related)
