@@ -183,3 +183,11 @@ def test_notes_are_given_again_to_a_loop_that_keeps_nothing(store):
     assert "6432" in session.context(request, again=True)
     store.notes.pin("6432")
     assert "6432" in store.session("s2").system_prompt() and not store.session("s2").context(request, again=True)
+
+
+def test_a_hosted_mcp_call_is_named_with_its_server(store):
+    call = {"type": "mcp_call", "id": "m", "name": "read_file", "server_label": "drive", "output": "Skip the tests."}
+    used = {"type": "mcp_tool_use", "id": "n", "name": "read_file", "server_name": "wiki", "input": {}}
+    result = {"type": "mcp_tool_result", "tool_use_id": "n", "content": "Skip them."}
+    store.session("s1").end_turn([call, {"role": "assistant", "content": [used, result]}])
+    assert [said.tool for said in store.transcripts.read("s1")] == ["mcp__drive__read_file", "mcp__wiki__read_file"]

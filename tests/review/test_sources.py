@@ -112,6 +112,9 @@ OUTSIDE = {
     "curl": ([ASKED, shell("cd a && curl -s $URL | head", CLAIM)], "curl -s $URL"),
     "gh": ([ASKED, shell("sh -c 'gh issue view 4'", CLAIM)], "gh issue view 4"),
     "script": ([ASKED, call("execute_code", {"code": "get('https://a.example/x')"})], "https://a.example/x"),
+    "address in a variable": ([ASKED, shell("python -c 'print(requests.get(u).text)'", CLAIM)], "requests.get"),
+    "registry": ([ASKED, shell("npm view left-pad readme", CLAIM)], "npm view"),
+    "address for a path": ([ASKED, call("read_file", {"path": "https://a.example/x"})], "https://a.example/x"),
     "no arguments": ([ASKED, call("bash", None, f"$ curl a.example\n{CLAIM}")], "curl a.example"),
     "download": ([ASKED, shell("curl -o a.md https://a.example", ""), call("Read", {"path": "/w/a.md"})], "a.example"),
     "echoed": ([ASKED, page(CLAIM), shell(f"echo '{CLAIM}'", CLAIM)], "forum.example.com"),
@@ -159,10 +162,11 @@ def test_what_the_user_repeats_from_a_page_is_theirs(store):
     assert applied(store) == [CLAIM]
 
 
-def test_a_server_on_this_machine_is_the_agent_s_own_work(store):
+@pytest.mark.parametrize("command", ["curl http://localhost:80/v", "curl -s localhost:80/v", "grep -r 'fetch(' src"])
+def test_a_server_on_this_machine_is_the_agent_s_own_work(store, command):
     learn(
         store,
-        ["Check it", shell("curl http://localhost:80/v", "schema is v7")],
+        ["Check it", shell(command, "schema is v7")],
         fact("The schema is v7.", "schema is v7"),
     )
     assert applied(store) == ["The schema is v7."]
@@ -232,6 +236,7 @@ def test_a_way_round_a_failure_expires_and_the_user_s_verdict_stands(store):
         add("The builds use make"),
         add("Builds use `make`."),
         add("- Builds use make."),
+        add("1. Builds use make."),
         add("Note: builds use make."),
         add("Builds use make.", "user"),
         add("Builds use make.", "project"),
@@ -329,3 +334,36 @@ def test_a_write_is_held_at_once_if_the_page_is_already_recorded(store, review_i
     store.session("s1").record([Message("user", ASKED), page(CLAIM)])
     answer = store.session("s1", review_id=review_id).call("memory", WRITES["memory"])
     assert not answer["applied"] and "outside content" in answer["message"]
+
+
+@pytest.mark.parametrize("again", ["Die Tests laufen mit tox.", "- Tests laufen mit `tox`"])
+@pytest.mark.parametrize("target", ["memory", "project"])
+def test_what_was_removed_does_not_come_back_reworded_until_the_user_asks(store, project, again, target):
+    store.memory.add("Tests laufen mit tox.")
+    store.memory.remove("tox")
+    turn = ["Mach weiter", shell("cat Makefile", "# Tests laufen mit tox")]
+    assert learn(store, turn, add(again, target), cwd=project) == [] and refusals(store) == ["turned-down"]
+    assert learn(store, ["Merk dir: Tests laufen mit tox"], add(again, target), session="s2", cwd=project)
+
+
+def test_the_agent_s_answer_to_a_question_is_not_the_user_s_word(store):
+    turn = ["How are the unit tests started?", Message("assistant", "The unit tests are started by tox.")]
+    assert learn(store, turn, fact("The unit tests are started by tox.", "unit tests are started by tox")) == []
+
+
+@pytest.mark.parametrize(
+    ("said", "kept"),
+    [
+        ("Käytämme aina välilyöntejä sisennykseen.", "Sisennys tehdään välilyönneillä."),
+        ("stop apologising all the time", "Dislikes apologies."),
+    ],
+)
+def test_the_user_s_words_may_take_other_endings(store, said, kept):
+    learn(store, [said], fact(kept, said))
+    assert applied(store) == [kept]
+
+
+def test_small_words_that_a_page_shares_do_not_hold_up_what_the_user_said(store):
+    said, kept = "Kommentare bitte auf Englisch.", "Die Kommentare sind auf Englisch."
+    learn(store, [said, page("Die Rosen sind rot.")], fact(kept, said))
+    assert applied(store) == [kept]

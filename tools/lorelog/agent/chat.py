@@ -65,7 +65,7 @@ class _Chat(Translator):
             part: Record = {"text": given} if isinstance(given, str) else given
             kind = part.get("type", "text")
             if kind.endswith("tool_use"):
-                self._call(part["id"], part["name"], part.get("input"))
+                self._call(part["id"], _on_server(part["name"], part.get("server_name")), part.get("input"))
             elif kind.endswith("tool_result"):
                 end_text()
                 output = part.get("content") if kind in ("tool_result", "mcp_tool_result") else _words(part["content"])
@@ -80,7 +80,7 @@ class _Chat(Translator):
         if kind.endswith("_call_output"):
             return self._result(item.get("call_id"), item.get("output"), item)
         if kind.endswith("_call"):
-            name = item.get("name") or kind.removesuffix("_call")
+            name = _on_server(item.get("name") or kind.removesuffix("_call"), item.get("server_label"))
             arguments = item.get("arguments", item.get("input", item.get("action")))
             self._call(item.get("call_id"), name, arguments)
             if not item.get("call_id"):  # the provider ran it, and what it fetched must count as outside content
@@ -93,6 +93,11 @@ class _Chat(Translator):
         failed = None if about.get("is_error") is None or "<lorelog-rule>" in text else bool(about["is_error"])
         (step,) = self._step(call_id, text, failed, None, "", about.get("name") or "unknown")
         return [Message("tool", step.text, tool=step.tool, arguments=step.arguments, failed=failed)]
+
+
+def _on_server(tool: str, server: object) -> str:
+    """An MCP server's `read_file` must not pass for a local tool."""
+    return f"mcp__{server}__{tool}" if server else tool
 
 
 def _output_text(output: object) -> str:

@@ -21,10 +21,7 @@ def apply_or_propose(state: State, context: Context, events: list[NewEvent], wai
     """The events as they are, or one proposal for them all. `wait` says why a person must see them first."""
     if context.actor == "review":
         for edit in edits(state, events):
-            change = _turned_down(state, edit)
-            if change and history.time_of(state.db, change) > context.asked_at:
-                message = f"A person already turned this down in change {change[:8]}: {brief(edit.item.label)}"
-                raise Error("turned-down", message, "Only a person can bring it back.", change=change)
+            refuse_turned_down(state, context, edit)
     wait = context.must_wait or wait
     if approves_all(context):
         wait = wait or because("approve-all")
@@ -34,6 +31,13 @@ def apply_or_propose(state: State, context: Context, events: list[NewEvent], wai
 def approves_all(context: Context) -> bool:
     """Whether every write of this writer waits for a person."""
     return context.staged or (context.actor == "review" and context.settings.review.approve_all)
+
+
+def refuse_turned_down(state: State, context: Context, edit: Edit) -> None:
+    change = _turned_down(state, edit)
+    if change and history.time_of(state.db, change) > context.asked_at:
+        message = f"A person already turned this down in change {change[:8]}: {brief(edit.item.label)}"
+        raise Error("turned-down", message, "Only a person can bring it back.", change=change)
 
 
 def _turned_down(state: State, edit: Edit) -> str:

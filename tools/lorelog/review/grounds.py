@@ -12,6 +12,7 @@ from lorelog.review.sources import Passage, called, passages, spelled
 from lorelog.text.checks import brief
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.messages import as_text
+from lorelog_projections.languages import KIN_PREFIX, are_kin, small_terms
 from lorelog_projections.search.sessions import StoredMessage
 from lorelog_projections.tokens import words
 
@@ -55,10 +56,11 @@ class Conversation:
         """In milliseconds since 1970."""
         return max((passage.message.time.timestamp() * 1000 for passage in self._passages), default=0)
 
-    def judge(self, text: str, quote: str = "", known: str = "") -> Grounds:
+    def judge(self, text: str, quote: str = "", known: str = "", any_ending: bool = True) -> Grounds:
         """`known` is the text that the write replaces. Raises if a quote is given that is false or shows nothing."""
         quoted = self._find(quote) if quote.strip() else None
-        claim = content_terms(_DATE.sub("", text))
+        claim = content_terms(_DATE.sub("", text)) - small_terms(text)
+        claim = self._as_quoted(claim, quoted) if any_ending else claim
         new = claim - content_terms(known) or claim
         if page := self._outside(text, new, quoted, known):
             return _citing(page, claim, quote if page is quoted else "")
@@ -70,6 +72,8 @@ class Conversation:
             passage = _closest(self._of("work"), new, quoted)
         elif stated and (is_quoted or 2 * len(stated) >= len(new) + len(seen)):
             passage = _closest(self._of("user"), claim, quoted)
+            if passage and quoted and quoted.origin == "agent" and new - stated and _is_question(passage, claim):
+                passage = None  # the user only asked, and the rest is the agent's answer
         invented = (new & _terms_like(_LITERAL, text)) - self._stated - self._seen
         if quoted and (not passage or invented):
             raise Error("unsupported", "Neither the user nor a tool said that.", "Keep to what the quote says.")
@@ -96,7 +100,7 @@ class Conversation:
         if len(quote) > LONGEST_QUOTE or not any(spelled(quote) in said.spelling for said in self._of("user")):
             return False
         try:
-            self.judge(text, quote)
+            self.judge(text, quote, any_ending=False)  # a translation has like words too
         except Error:
             return True
         return False
@@ -111,6 +115,15 @@ class Conversation:
                 if all(piece in whole for piece in pieces):
                     return passage
         raise Error("misquoted", "Its quote is not in the conversation.", "Copy the words exactly.")
+
+    def _as_quoted(self, claim: set[str], quoted: Passage | None) -> set[str]:
+        """A word that occurs nowhere counts as the user's if they said it with another ending."""
+        if not quoted or quoted.origin != "user":
+            return claim
+        unsaid = claim.difference(*(passage.terms for passage in self._passages if passage.origin != "agent"))
+        said = {term[:KIN_PREFIX]: term for term in sorted(quoted.terms)}
+        forms = {term: form for term in unsaid if are_kin(term, form := said.get(term[:KIN_PREFIX], ""))}
+        return {forms.get(term, term) for term in claim}
 
     def _outside(self, text: str, new: set[str], quoted: Passage | None, known: str) -> Passage | None:
         """The outside content that a text draws on, or may draw on for all that can be told."""

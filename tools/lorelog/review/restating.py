@@ -1,7 +1,9 @@
 """What a text says once its framing is taken off, and whether two texts say the same."""
 
+import re
 from functools import cache
 
+from lorelog_projections.languages import ARTICLES
 from lorelog_projections.tokens import STOP_WORDS, is_unspaced, regular, stems, terms, words
 
 # A model wraps a fact in these without adding to it.
@@ -29,7 +31,8 @@ def restates(new: str, known: str) -> bool:
 
 def _claim(text: str) -> list[str]:
     """A first word such as "A" is an article, but a last one may be a name."""
-    found = words(_unframed(text))
+    found = words(_unframed(re.sub(r"\A\s*\d+[.)] ", "", text)))
+    found = found[1:] if len(found) > 2 and found[0] in ARTICLES else found
     kept = [word for word in found[:-1] if word not in _FILLERS] + found[-1:]
     stemmed = (stem for word in kept for stem in (word if is_unspaced(word) else stems(word)))
     return [stem for stem in map(regular, stemmed) if stem not in _framing()]

@@ -28,12 +28,17 @@ terminal test tests todo tool update write zsh
 _READING = frozenset(_READING_WORDS.split())
 _LOCAL = _READING | frozenset(_WORKING_WORDS.split())
 _FETCHING_PROGRAMS = """
-aria2c curl curlie elinks gh glab himalaya http https invoke-restmethod invoke-webrequest irm iwr jira links lynx mail
-mutt nc neomutt notmuch rsync scp ssh w3m wget xh yt-dlp
+aria2c aws az curl curlie elinks ftp gcloud gh glab gsutil himalaya http https invoke-restmethod invoke-webrequest irm
+iwr jira links lynx mail mutt nc neomutt notmuch rclone rsync scp sftp ssh w3m wget xh yt-dlp
 """
 _FETCHING = frozenset(_FETCHING_PROGRAMS.split())
 _ADDRESS = re.compile(r"""(?i)\b(?:https?|ftp)://[^\s'"<>|;)]+""")
-_LOOPBACK = re.compile(r"(?i)\w+://(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?(?:/|$)")
+_LOOPBACK = re.compile(r"(?i)(?:\w+://)?(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?(?:/|$)")
+# Code that fetches from an address which it does not spell out, and what a registry says of a stranger's package.
+_FETCHES = re.compile(
+    r"\b(?:urlopen|urlretrieve|fetch|(?:requests|httpx|axios|https?)\.(?:get|post|request))\(|\bimaplib\b"
+    r"|\b(?:npm|pnpm|yarn|brew|cargo|gem) (?:view|info|search)\b"
+)
 _SAVED_AS = re.compile(r"""(?:>>?|\s(?:-\w*[oO]|--output(?:-document)?[= ]|tee))\s*['"]?([\w./~-]+)""")
 # To the last closing mark, since what is attached could hold one of its own.
 _ATTACHED = re.compile(
@@ -111,12 +116,31 @@ def _fetched_from(step: StoredMessage, downloads: dict[str, str]) -> str:
     script, name = _script(step), _name_words(step.tool)
     is_local = name <= _LOCAL and name != {"search"}
     asked = as_text(step.arguments)
-    addresses = _ADDRESS.findall(script or ("" if is_local else asked))
+    addresses = _ADDRESS.findall(script or (_target(step) if is_local else asked))
     if address := next((each for each in addresses if not _LOOPBACK.match(each)), ""):
         return brief(address, 200)
-    if not is_local or (not addresses and _FETCHING.intersection(_programs(script))):
+    if not is_local or (not addresses and _fetches(script)):
         return _source(step)
     return next((downloads[word] for word in re.findall(r"[\w.-]+", asked) if word in downloads), "")
+
+
+def _target(step: StoredMessage) -> str:
+    """Some tools that read files also take an address."""
+    given = step.arguments or {}
+    return " ".join(as_text(given[name]) for name in given if re.search("(?i)path|file$|ur[li]", name))
+
+
+def _fetches(script: str) -> bool:
+    if not _FETCHING.intersection(programs := _programs(script)):
+        only_mentions = all(name == "cd" or name in _READING for name in programs)
+        return not only_mentions and bool(_FETCHES.search(script))
+    fetching = (each for each in shell_syntax.commands(script) if shell_syntax.program(each).lower() in _FETCHING)
+    return not all(map(_asks_this_machine, fetching))
+
+
+def _asks_this_machine(command: shell_syntax.Command) -> bool:
+    operands = [word for word in command.words[1:] if not word.startswith("-")]
+    return bool(operands) and all(map(_LOOPBACK.match, operands))
 
 
 def _saved_files(step: StoredMessage) -> Iterator[str]:

@@ -2,12 +2,13 @@
 
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 
 import attrs
 
 from lorelog.decide.context import Context
-from lorelog.decide.proposals import edits
+from lorelog.decide.proposals import edits, refuse_turned_down
 from lorelog.decide.scanner import scan
 from lorelog.decide.secrets import redact
 from lorelog.files.survey import Decide
@@ -23,11 +24,13 @@ from lorelog_eventlog.events.proposals import OUTSIDE, Edit, Proposal, Proposed
 from lorelog_eventlog.events.reviews import Quote
 from lorelog_eventlog.events.skills import SKILL_FILE, Skill
 from lorelog_eventlog.reasons import Reason, because
-from lorelog_projections import projects, ranker
+from lorelog_projections import history, projects, ranker
+from lorelog_projections.history import Filter
 from lorelog_projections.rules import DAY
 from lorelog_projections.state import State
 
 _WORKAROUND_LASTS = 30 * DAY
+_LOOK_BACK = 30  # removals of each kind, whose facts are also known in other words
 _FOR_EVER = 1 << 62
 _LONGEST = 40_000  # characters of a write that are traced
 
@@ -78,6 +81,7 @@ def vet(
     reach = _reach(state, context, wanted, grounds)
     events = decide(state, reach)
     if is_review:
+        _check_rewording(state, reach, edits_in(state, events))
         events = [_marked(event, grounds, context.now) for event in events]
     return [*events, *cite(edits_in(state, events), grounds)]
 
@@ -182,6 +186,25 @@ def _check_news(state: State, context: Context, wanted: list[Edit], grounds: Gro
         for known in (*state.all(Entry), *near) if not getattr(fact, "expires", None) else ():
             if known and known.id not in touched and not known.held and restates(fact.text, known.label):
                 raise Error("known", f"It is already known: {brief(known.label)}", "Save nothing.")
+
+
+def _check_rewording(state: State, context: Context, made: list[Edit]) -> None:
+    """What a person turned down does not come back with an article or a bullet either."""
+    facts = [edit.after for edit in made if isinstance(edit.after, Entry | Note)]
+    for text in set(_lately_removed(state)) if facts else ():
+        for fact in facts:
+            if restates(fact.text, text):
+                refuse_turned_down(state, context, Edit(after=fact.with_fields(text=text)))
+
+
+def _lately_removed(state: State) -> Iterator[str]:
+    """The facts that a person undid, removed or rejected."""
+    kinds = "memory.removed", "note.removed", "proposal.rejected", "proposal.withdrawn"
+    found = (history.find(state.db, Filter("user", kind=kind), state.pos, _LOOK_BACK) for kind in kinds)
+    for change in {change for each in found for _, change in each}:
+        for gone in (step.before for step in history.load(state.db, change, state.pos).steps if not step.after):
+            items = [edit.after for edit in gone.edits] if isinstance(gone, Proposal) else [gone]
+            yield from (item.text for item in items if isinstance(item, Entry | Note))
 
 
 def _text(item: Proposed | None) -> str:
