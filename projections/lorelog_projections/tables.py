@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from itertools import groupby, islice
 from operator import attrgetter
@@ -46,6 +46,7 @@ _BY_EVENT = (projects, rules, advice, causes, triggers, note_uses, reviews, igno
 _SEE_OWN = (*_BY_PAGE, *_BY_EVENT)
 _SEE_RECEIVED = (contents, folder_keys, merges)
 PROJECTIONS = (changes, *_SEE_OWN)
+_INDEXES_NO_FOLD_READS = ("changes_", "versions_by_")  # how their names begin
 _PAGE = 2000  # events
 _CACHE = 64_000  # KiB
 TABLES: dict[str, str] = {name: sql for projection in PROJECTIONS for name, sql in projection.TABLES.items()}
@@ -175,8 +176,18 @@ def catch_up(db: apsw.Connection, *, afresh: bool = False, events: Iterable[Even
         format_1.drop(db)
         db.execute("".join(f"DROP TABLE IF EXISTS {name};" for name in TABLES) + SCHEMA)
         projected = 0
-    with large_cache(db):
+    with large_cache(db), _indexing_afterwards(db) if last and not projected else nullcontext():
         evolve(db, events or _events_after(db, projected, last), horizon(db))
+
+
+@contextmanager
+def _indexing_afterwards(db: apsw.Connection) -> Iterator[None]:
+    """An index is quicker made at once than row by row. A failure must roll the transaction back."""
+    query = "SELECT name, sql FROM sqlite_schema WHERE type = 'index'"
+    postponed = {name: sql for name, sql in db.execute(query) if name.startswith(_INDEXES_NO_FOLD_READS)}
+    db.execute("".join(f"DROP INDEX {name};" for name in postponed))
+    yield
+    db.execute(";".join(postponed.values()))
 
 
 @contextmanager
