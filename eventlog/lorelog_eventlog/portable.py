@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePath
@@ -10,6 +11,7 @@ from pathlib import Path, PurePath
 MACHINE_ID_FILES = ("/etc/machine-id", "/var/lib/dbus/machine-id")
 _IN_USE = (5, 32)  # Windows's ERROR_ACCESS_DENIED and ERROR_SHARING_VIOLATION
 _PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
+_AT_FDCWD, _RENAME_NOREPLACE, _RENAME_EXCHANGE = -100, 1, 2  # Linux's
 
 
 def sqlite_uri(path: PurePath) -> str:
@@ -39,6 +41,22 @@ def replace(source: Path, target: Path) -> None:
                 raise
         time.sleep(pause)
     return os.replace(source, target)
+
+
+def exchange(source: Path, target: Path) -> None:
+    """Like `replace`, but on Linux the file that is displaced takes the source's name, so that it can be looked at."""
+    rename, paths = _renameat2(), (_AT_FDCWD, os.fsencode(source), _AT_FDCWD, os.fsencode(target))
+    if not (rename and any(rename(*paths, flag) == 0 for flag in (_RENAME_NOREPLACE, _RENAME_EXCHANGE))):
+        replace(source, target)  # not every file system has it
+
+
+@cache
+def _renameat2() -> Callable[..., int] | None:
+    with suppress(ImportError, AttributeError, OSError):
+        import ctypes
+
+        return ctypes.CDLL(None).renameat2 if sys.platform == "linux" else None
+    return None
 
 
 def place_unless_present(draft: Path, target: Path) -> None:

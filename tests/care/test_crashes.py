@@ -19,6 +19,7 @@ from children import finish, start
 from lorelog.erasure.rewrite import scrub
 from lorelog.erasure.sweep import Sweep
 from lorelog.store import writer_of
+from lorelog_eventlog import portable
 from refusals import refused
 from traces import assert_sound
 
@@ -121,7 +122,7 @@ def test_the_end_of_an_erasure_does_not_take_a_crashed_write_for_done(store, mon
     store.memory.add("First")
     store.refresh()
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(os, "replace", crash)
+        patch.setattr(portable, "exchange", crash)
         store.memory.add("Second")
     scrub(writer_of(store))
     assert texts(store) == ["First", "Second"] and not list(store.log(actor="external"))

@@ -10,6 +10,7 @@ import pytest
 from acts import memory_path, texts
 from lorelog.files import folder_digests, skill_stamp
 from lorelog.files.disk import hermes_lock
+from lorelog_eventlog import portable
 from refusals import refused
 
 
@@ -144,17 +145,42 @@ def test_a_write_that_hermes_makes_while_we_wait_for_its_lock_is_not_lost(store)
     assert memory_path(store).read_text() == "one\n§\nfrom Hermes\n§\nours"
 
 
-def test_an_edit_saved_just_before_the_rename_is_not_lost(store, monkeypatch):
-    def edit_then_replace(source, target):
-        monkeypatch.setattr(os, "replace", replace)
-        memory_path(store).write_text("one\n§\nby hand")
-        replace(source, target)
+def save_in_place(path, text):
+    path.write_text(text)
 
+
+def save_by_renaming(path, text):
+    path.with_suffix(".swp").write_text(text)
+    path.with_suffix(".swp").replace(path)
+
+
+def just_before_the_rename(monkeypatch, save, path, text):
+    def save_then_exchange(source, target):
+        monkeypatch.setattr(portable, "exchange", exchange)
+        save(path, text)
+        exchange(source, target)
+
+    exchange = portable.exchange
+    monkeypatch.setattr(portable, "exchange", save_then_exchange)
+
+
+@pytest.mark.parametrize(
+    ("save", "can_exchange"), [(save_in_place, True), (save_in_place, False), (save_by_renaming, True)]
+)
+def test_an_edit_saved_just_before_the_rename_is_not_lost(store, monkeypatch, save, can_exchange):
     store.memory.add("one")
-    replace = os.replace
-    monkeypatch.setattr(os, "replace", edit_then_replace)
+    if not can_exchange:
+        monkeypatch.setattr(portable, "exchange", portable.replace)
+    just_before_the_rename(monkeypatch, save, memory_path(store), "one\n§\nby hand")
     store.memory.add("ours")
     assert memory_path(store).read_text() == "one\n§\nby hand\n§\nours"
+    assert not list(store.home.rglob("*.lorelog-tmp"))
+
+
+def test_a_file_first_saved_just_before_the_rename_is_not_lost(store, monkeypatch):
+    just_before_the_rename(monkeypatch, save_by_renaming, memory_path(store), "by hand")
+    store.memory.add("ours")
+    assert set(texts(store)) == {"by hand", "ours"}
 
 
 def test_an_edited_skill_is_recorded_before_it_is_overwritten(store):
@@ -265,7 +291,7 @@ def test_edits_to_a_file_that_crashes_keep_behind_the_log_take_back_nothing(stor
 
     def crashing(act):
         with monkeypatch.context() as patch, pytest.raises(SystemExit):
-            patch.setattr(os, "replace", crash)
+            patch.setattr(portable, "exchange", crash)
             act()
 
     store.memory.add("Old")

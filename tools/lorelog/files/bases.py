@@ -1,7 +1,7 @@
 """The base of each file (what we last knew it to hold), and writes that survive a crash at any point.
 
 A write is staged as a temporary file and noted as pending in the transaction that causes it, then renamed. After a
-crash the temporary file is the witness: if it is still there the rename never happened, and if it is gone, it did.
+crash the temporary file is the witness: if it still holds the write, the rename never happened.
 """
 
 import os
@@ -166,14 +166,18 @@ class Bases:
             old = locks.enter_context(open(target, "rb", 0)) if os.name == "posix" and target.is_file() else None
             if digest(found := read_bytes(target, _ANY_SIZE)) not in (pending.old, pending.new):
                 return False
+            displaced = None
             if pending.new == ABSENT:
                 witness = temp_for(target).resolve()
                 delete(path)
                 witness.unlink()
                 prune(path.parent, Path(self._home, os.path.expanduser(pending.root)))
             else:
-                portable.replace(temp_for(target), target)
-            if old and (late := old.readall()) != found:
+                portable.exchange(temp_for(target), target)
+                displaced = read_bytes(temp_for(target), _ANY_SIZE)  # an editor may just have renamed it into place
+                temp_for(target).unlink(missing_ok=True)
+            late = old.readall() if old and displaced is None else displaced
+            if late is not None and late != found:
                 replace_file(path, late)
                 return False
         return True
