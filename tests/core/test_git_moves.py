@@ -98,6 +98,36 @@ def test_a_hand_edit_in_a_checkout_is_recorded_and_can_be_undone(store, shop, co
     assert (shop / SKILL).read_text().endswith("Tag it.\n")
 
 
+@pytest.mark.parametrize("committed", [True, False])
+@pytest.mark.parametrize("afterwards", ["", "And more."])
+def test_a_hand_edit_that_was_staged_at_once_is_recorded(store, shop, committed, afterwards):
+    learn(store, shop)
+    if committed:
+        commit(shop)
+    add_line(shop / SKILL, "By hand.")
+    (shop / SKILL).with_name("my notes.md").write_text("Notes.")
+    git(shop, "add", "-A")
+    if afterwards:
+        add_line(shop / SKILL, afterwards)
+    skill = store.skills.get("ship")
+    assert skill.text == (shop / SKILL).read_text() and "By hand." in skill.text and "my notes.md" in skill.files
+
+
+@pytest.mark.parametrize("words", ["checkout -q feature -- .", "merge -q --no-commit feature"])
+def test_what_git_staged_from_another_branch_is_no_edit(store, shop, words):
+    learn(store, shop, "One.\n\nTwo.\n\nThree.\n\nFour.")
+    commit(shop)
+    git(shop, "checkout", "-qb", "feature")
+    (shop / SKILL).write_text((shop / SKILL).read_text().replace("One.", "A colleague's."))
+    commit(shop)
+    git(shop, "checkout", "-q", "main")
+    learn(store, shop, "Five.", "append")
+    commit(shop)
+    git(shop, *words.split())
+    start_session(store, shop)
+    assert "colleague" in (shop / SKILL).read_text() and noticed(store) == []
+
+
 def test_removing_a_skill_spares_a_version_that_git_put_there(store, shop):
     learn(store, shop)
     add_line(shop / SKILL, "A colleague's.")

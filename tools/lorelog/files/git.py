@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 _TIMEOUT = 5
+_RAW = ("--raw", "-z", "--no-abbrev", "--no-renames", "--relative")
+_UNDER_WAY = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "REBASE_HEAD")
 UNMERGED = ""  # in place of the id of a file that has a conflict
 
 
@@ -27,6 +29,19 @@ def index(folder: Path) -> dict[Path, str]:
     base = _nearest(folder)
     rows = (row.split(maxsplit=3) for row in (_run(base, folder, "ls-files", "--stage", "-z") or "").split("\0") if row)
     return {base / name: blob if stage == "0" else UNMERGED for _, blob, stage, name in rows}
+
+
+def staged_by_hand(folder: Path) -> dict[Path, str | None]:
+    """The files whose staged version came from no commit or merge, each with its id in HEAD, if it has one."""
+    listed = (_run(folder, folder, "diff", "--cached", *_RAW) or "").split("\0")
+    if len(listed) < 2 or _run(folder, folder, "rev-list", "--ignore-missing", "--max-count=1", *_UNDER_WAY) != "":
+        return {}
+    rows = ((folder / name, *row.split()[2:]) for row, name in zip(listed[::2], listed[1::2], strict=False))
+    return {
+        path: old if status == "M" else None
+        for path, old, new, status in rows
+        if status in ("A", "M") and _run(folder, path, "log", "--all", "-m", "-1", f"--find-object={new}") == ""
+    }
 
 
 def remembers(folder: Path) -> bool:

@@ -123,8 +123,14 @@ class Comparison:
 
     def _is_edited_by_hand(self, edited: dict[str, File]) -> bool:
         """Only an uncommitted edit to the log's version counts. One to another branch's version stays there."""
-        blobs = {name: self._tracked[name] for name in edited if name in self._tracked}
-        return self.bases == self.logged and all(
+        if self.bases != self.logged:
+            return False
+        folder = self.copy.folder
+        unstaged = git.staged_by_hand(folder)
+        blobs = {
+            name: blob for name in edited if (blob := unstaged.get(folder / name, self._tracked.get(name))) is not None
+        }
+        return all(
             not git.is_blob(blob, edited[name].data)
             and any(name in old.files and git.is_blob(blob, old.files[name].data) for old in self._versions)
             for name, blob in blobs.items()
