@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from lorelog.adapters.hermes import answers, results, skills
+from lorelog.adapters.hermes import answers, held_skills, results, skills
 from lorelog.adapters.hermes.host import Host
 from lorelog.agent.tool import Result, Tool
 from lorelog.agent.tools import attempt, doctor, log, recipe
@@ -33,7 +33,9 @@ def answer(host: Host, name: str, arguments: dict[str, Any]) -> str:
 
 
 def after(host: Host, name: str, arguments: object, result: str) -> str | None:
-    """The result with advice added, if there is any."""
+    """The result with advice added or held skills left out, if that changes it."""
+    if name == "skills_list" and (listed := held_skills.out_of_list(host.session, result)):
+        return listed
     if host.turn.review or results.never_ran(result):
         return None
     error = results.error_of(result)

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from lorelog.adapters.hermes import notes, prompt
+from lorelog.adapters.hermes import held_skills, notes, prompt
 from lorelog.adapters.hermes.history import Translator
 from lorelog.adapters.hermes.host import Host
 from lorelog.adapters.shared import heard
@@ -39,6 +39,7 @@ def request(host: Host, head: Json, memory_is_on: bool) -> Json:
         given: set[tuple[str, str]] = set()
         correct = partial(prompt.corrected, session, lambda text: host.ask("hidden", [text])[0], given)
         edited = prompt.edited(head, correct)
+        edited = prompt.edited(edited, partial(held_skills.out_of_prompt, session))
         if not host.turn.review:
             note_harness_prompt(session.writer, given)
         if session.kind != "scheduled" and memory_is_on:
