@@ -36,10 +36,10 @@ def staged_by_hand(folder: Path) -> dict[Path, str | None]:
     listed = (_run(folder, folder, "diff", "--cached", *_RAW) or "").split("\0")
     if len(listed) < 2 or _run(folder, folder, "rev-list", "--ignore-missing", "--max-count=1", *_UNDER_WAY) != "":
         return {}
-    rows = ((folder / name, *row.split()[2:]) for row, name in zip(listed[::2], listed[1::2], strict=False))
+    rows = {folder / name: row.split() for row, name in zip(listed[::2], listed[1::2], strict=False)}
     return {
         path: old if status == "M" else None
-        for path, old, new, status in rows
+        for path, (_, _, old, new, status) in rows.items()
         if status in ("A", "M") and _run(folder, path, "log", "--all", "-m", "-1", f"--find-object={new}") == ""
     }
 
