@@ -8,6 +8,7 @@ import re
 from collections import namedtuple
 from functools import lru_cache
 from itertools import takewhile
+from operator import itemgetter
 
 import apsw
 
@@ -24,6 +25,7 @@ MAX_MEETINGS = 300  # that one question reads, the latest first
 Met = namedtuple(
     "Met", "id pos at project session signature tool call job missing runner ordinary worked first needle verb"
 )
+_how = itemgetter(slice(Met._fields.index("signature"), None))
 Step = namedtuple("Step", "pos effect call imports")
 Fix = namedtuple("Fix", "meetings worked first")
 Findings = namedtuple("Findings", "fixes disproved step")  # `step` is None unless it is worth recording
@@ -35,7 +37,7 @@ UNDISMISSED = """NOT EXISTS (
         )
     )
 )"""
-_STANDING = f"ended IS NULL AND {UNDISMISSED.format(pos='d.pos')}"
+STANDING = f"ended IS NULL AND {UNDISMISSED.format(pos='d.pos')}"
 _SETTINGS_FILE = r"(?i)(?:^|\s)\.\w|\.(?:json|toml|ya?ml|cfg|ini|conf|env|lock|txt|sh|xml|gradle|mod)\b|file\b|config"
 _PASSING = r"(?i)time[ds]?[ _-]?out|temporar|try again|\b(?:429|50[0-4])\b|rate limit"
 
@@ -43,7 +45,7 @@ _PASSING = r"(?i)time[ds]?[ _-]?out|temporar|try again|\b(?:429|50[0-4])\b|rate 
 def standing(db: apsw.Connection, project: str | None, where: str, *values: str | int) -> list[Met]:
     """The project's latest meetings that are neither disproved nor dismissed. A `project` of None is any."""
     query = f"""
-        SELECT {", ".join(Met._fields)} FROM meetings WHERE {where} AND {within(project)} AND {_STANDING}
+        SELECT {", ".join(Met._fields)} FROM meetings WHERE {where} AND {within(project)} AND {STANDING}
         ORDER BY pos DESC, happened DESC, id LIMIT {MAX_MEETINGS}
     """
     return [Met(*row) for row in db.execute(query, (*values, project))]
@@ -54,7 +56,7 @@ def in_the_way(db: apsw.Connection, deed: Deed, project: str | None, session: st
     work = _Work(db, session)
     deed.included = work.imports_of(deed)
     related = _concerning(db, deed, project, since)
-    if not (found := [met for met in _stoppers(related) if _repeats(deed, met) and not _is_mended(met, related)]):
+    if not (found := [met for met in _repeated(deed, _stoppers(related)) if not _is_mended(met, related)]):
         return []
     query = "SELECT signature, missing FROM warnings JOIN meetings ON id = rule WHERE warnings.session = ?"
     warned = {text for row in db.execute(query, (session,)) for text in row if text}
@@ -76,7 +78,7 @@ def findings(db: apsw.Connection, deed: Deed, project: str | None, session: str,
     fixed = {met.signature for met in waiting if any(met.id in fix.meetings for fix in fixes)}
     related = [met for met in _concerning(db, deed, project, since) if met.signature not in fixed]
     stoppers = _stoppers(related)
-    ran = [met for met in stoppers if _repeats(deed, met, surely=True)]
+    ran = _repeated(deed, stoppers, surely=True)
     lifted = {met.signature for met in ran if work.may_have_removed(met, _needs(deed, met))}
     disproved = [met.id for met in ran if met.signature not in lifted]
     disproved += [met.id for met in related if met not in stoppers and _is_same_call(deed, met)]
@@ -153,7 +155,7 @@ def _if_telling(
         return step
     others = standing(db, project, "(missing != '' OR worked != '' OR NOT ordinary) AND job != '' AND at > ?", since)
     others += standing(db, project, "missing != '' AND job = '' AND at > ?", since)
-    for met in {met[5:]: met for met in _stoppers(others)}.values():
+    for met in {_how(met): met for met in _stoppers(others)}.values():
         for needed in {bool(met.missing), met.job.partition(" ")[0] == met.missing != ""}:
             if work.may_have_removed(met, needed, step) and not work.may_have_removed(met, needed):
                 return step
@@ -253,6 +255,12 @@ def _programs(line: str) -> set[tuple[str, str]]:
 
 def _needs(deed: Deed, met: Met) -> bool:
     return bool(met.missing and deed.needs(met.missing, met.runner))
+
+
+def _repeated(deed: Deed, meetings: list[Met], surely: bool = False) -> list[Met]:
+    """Those that the call runs into. Meetings that differ only in when and where are judged once."""
+    verdicts = {how: _repeats(deed, met, surely) for how, met in {_how(met): met for met in meetings}.items()}
+    return [met for met in meetings if verdicts[_how(met)]]
 
 
 def _repeats(deed: Deed, met: Met, surely: bool = False) -> bool:

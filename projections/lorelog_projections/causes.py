@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import datetime
+from functools import cache, partial
 from typing import cast
 
 import apsw
@@ -13,7 +14,7 @@ from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.events.base import ERASED, Body
 from lorelog_eventlog.events.causes import Cause, Fixed, Meeting, OfMeetings, Stepped
 from lorelog_projections import jobs, projects
-from lorelog_projections.cause_checks import UNDISMISSED, Met, job_of
+from lorelog_projections.cause_checks import STANDING, UNDISMISSED, Met, job_of
 from lorelog_projections.history import moment
 from lorelog_projections.shell_syntax import program
 from lorelog_projections.versions import hashed
@@ -133,14 +134,14 @@ def known(
     """
     groups: dict[tuple[str, str], list[Met]] = {}
     ages: dict[str, dict[str, int]] = {}
-    mains: dict[str, str] = {}
-    fresh = set()
+    fresh, main_key = set(), cache(partial(projects.main_key, db))
     for *row, at in db.execute(query, (project, signature, limit)).fetchall():
         met = Met(*row)
-        main = mains.get(met.project) or mains.setdefault(met.project, projects.main_key(db, met.project))
+        main = main_key(met.project)
         groups.setdefault((main, met.signature), []).append(met)
         ages.setdefault(main, {}).setdefault(met.session, len(ages[main]))
-        fresh |= {(main, met.signature)} if cast(int, at) > since else set()
+        if cast(int, at) > since:
+            fresh.add((main, met.signature))
     causes = [_cause(key[0], meetings, ages[key[0]]) for key, meetings in groups.items() if key in fresh]
     return sorted(causes, key=_urgency, reverse=True)
 
@@ -169,6 +170,15 @@ def _cause(project: str, meetings: list[Met], ages: dict[str, int]) -> KnownCaus
         weight=sum(0.5 ** (ages[session] / _HALF_LIFE) for session in sessions),
         meeting=last.id,
     )
+
+
+def last_meeting(db: apsw.Connection, project: str | None, since: int, signature: str) -> str:
+    """The id of a standing cause's latest meeting since a time, or ""."""
+    query = f"""
+        SELECT id FROM meetings WHERE signature = ? AND {projects.within(project)} AND at > ? AND {STANDING}
+        ORDER BY happened DESC, pos DESC LIMIT 1
+    """
+    return db.execute(query, (signature, project, since)).get or ""
 
 
 def of_meeting(db: apsw.Connection, meeting: str, pos: int) -> list[KnownCause]:

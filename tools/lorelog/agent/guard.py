@@ -134,8 +134,7 @@ class Guard:
         context = self._writer.context()
         if not (signature and context.settings.rules.learns_causes):
             return ""
-        known = causes.known(state.db, context.project, rules.horizon(context), state.pos, signature)
-        return known[0].meeting if known else ""
+        return causes.last_meeting(state.db, context.project, rules.horizon(context), signature)
 
     def _lesson_for(self, state: State, error: str, tool: str) -> Lesson | None:
         """The tool's name is left out: a lesson about grep says nothing of why this grep failed."""

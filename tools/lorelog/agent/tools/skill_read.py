@@ -1,7 +1,7 @@
 """The `skill_read` tool, and the prompt's list of skills: both for an agent whose harness loads none."""
 
 from collections.abc import Iterable
-from contextlib import suppress
+from functools import lru_cache
 
 import attrs
 
@@ -48,13 +48,12 @@ def run(session: Caller, arguments: Arguments) -> Result:
 
 
 def lines(listed: Iterable[Skill]) -> list[str]:
-    return [f"- {skill.name}: {_description(skill)}" for skill in listed]
+    return [f"- {skill.name}: {_description(skill.text)}" for skill in listed]
 
 
-def _description(skill: Skill) -> str:
-    with suppress(Error):
-        return brief(skill_text.parse(skill.text).description, _DESCRIPTION_CHARS)
-    return ""
+@lru_cache(maxsize=100)  # a prompt is made again for each request
+def _description(text: str) -> str:
+    return brief(skill_text.describe(text), _DESCRIPTION_CHARS)
 
 
 TOOL = Tool(
