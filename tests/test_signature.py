@@ -112,3 +112,9 @@ def test_a_signature_is_one_short_storable_line(text):
     signature = error_signature(text)
     assert 0 < len(signature) <= 240
     assert signature.encode().decode().splitlines() == [signature]
+
+
+@pytest.mark.parametrize("refusal", ["Pattern occurs {} times in file:", "Edit failed: {} matches for the snippet"])
+def test_any_edit_tool_s_refusal_is_one_cause_whatever_it_quotes(refusal):
+    quoted = ['return fmt.Errorf("failed")', "raise ValueError: bad", "error: x"]
+    assert len({error_signature(f"{refusal.format(count)}\n{code}") for count, code in enumerate(quoted, 2)}) == 1

@@ -28,6 +28,11 @@ _QUOTED_INPUT = (
     r"(?s)(?<=[.!]\n)(?:String|Search text|old_?(?:str|string|text)):\s.*|\n+Did you mean[^\n]{0,60}\?\n.*"
     r"|(?<=old_str) `.{0,20000}?`(?= did not appear| in lines)|(?<=find expected lines) in .*"
 )
+# Any edit tool's first line on text that it found too often or not at all. What follows is quoted.
+_EDIT_REFUSED = (
+    r"(?i)(?=.*\b(?:pattern|string|text|snippet|block|replace\w*|edit|old_\w+)\b)(?=.*\b(?:file|replace\w*|edit|old_\w+)\b)"
+    r".*\b(?:(?:\d+|no|multiple) (?:exact )?(?:matches|occurrences|times|locations)|not unique|not found in)\b"
+)
 
 # Lines that accompany a failure without saying anything about it.
 _BOILERPLATE = r"""(?ix)
@@ -116,6 +121,8 @@ def error_signature(text: str) -> str:
             exit_code, line = f"exit code {stated[1]}", line[stated.end() :].lstrip()
         if line:
             lines.append(line)
+    if lines and re.match(_EDIT_REFUSED, lines[0]):
+        del lines[1:]
     signature = _generalize(_cause(lines)) or exit_code or "no output"
     if len(signature) > _MAX_LENGTH:
         return f"{signature[: _MAX_LENGTH - 10]}… {zlib.crc32(signature.encode()):08x}"
