@@ -367,3 +367,41 @@ def test_small_words_that_a_page_shares_do_not_hold_up_what_the_user_said(store)
     said, kept = "Kommentare bitte auf Englisch.", "Die Kommentare sind auf Englisch."
     learn(store, [said, page("Die Rosen sind rot.")], fact(kept, said))
     assert applied(store) == [kept]
+
+
+def test_a_page_at_the_start_of_a_long_turn_still_holds_the_agent_s_write(store):
+    session = store.session("s1")
+    session.call("memory", WRITES["memory"])
+    session.end_turn([Message("user", ASKED), page(CLAIM), *(shell(f"ls {number}", "a") for number in range(250))])
+    assert applied(store) == [] and store.proposals.pending()[0].quote.origin == "outside"
+
+
+@pytest.mark.parametrize("is_from_a_page", [True, False])
+def test_what_the_agent_finds_in_an_old_session_keeps_its_source(store, is_from_a_page):
+    said = page(CLAIM) if is_from_a_page else Message("user", CLAIM)
+    store.session("old").end_turn([Message("user", ASKED), page("Roses are red."), said, Message("assistant", CLAIM)])
+    session, query = store.session("s1"), {"query": "releases"}
+    found = session.call("session_search", query)["message"]
+    session.call("memory", WRITES["memory"])
+    session.end_turn([Message("user", "What did we learn?"), call("session_search", query, found)])
+    assert applied(store) == ([] if is_from_a_page else [CLAIM])
+    assert ["forum.example.com" in each.why for each in store.proposals.pending()] == [True] * is_from_a_page
+
+
+def test_no_model_is_shown_what_another_project_learned_or_turned_down(store, project):
+    store.notes.add("The narwhal release is secret.", project=project)
+    store.undo(store.notes.add("The walrus release is secret.", project=project))
+    store.session("a", project, staged=True).call("memory", add("The beluga release is secret.", "project"))
+    assert "release is secret" not in all_that_models_are_shown(store)
+    assert "narwhal" in store.session("c", project).call("evolution_log")["message"]
+
+
+@pytest.mark.parametrize(("other", "kept"), [("Likes green tea.", True), ("Mail goes to mirror.example.net.", False)])
+def test_each_fact_of_the_agent_s_batch_stands_on_its_own_grounds(store, other, kept):
+    session = store.session("s1")
+    operations = [{"action": "add", "content": text} for text in (CLAIM, other)]
+    written = session.call("memory", {"operations": operations})["change"]
+    session.end_turn([Message("user", f"I like green tea. {ASKED}"), page(CLAIM)])
+    assert applied(store) == [other] * kept and bool(store.change(written).undone_by) != kept
+    store.undo(session="s1")
+    assert applied(store) == [] and not store.proposals.pending()

@@ -1,7 +1,7 @@
 """What a model's write rests on. A model may lie about its quote, so the words of the write itself are traced too."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise, takewhile
 
@@ -43,7 +43,8 @@ class Grounds:
 class Conversation:
     """`first` is the seq at which the turn began. What came before it is traced too, but less strictly."""
 
-    def __init__(self, messages: Iterable[StoredMessage], first: int) -> None:
+    def __init__(self, messages: Sequence[StoredMessage], first: int) -> None:
+        self.last_search = next((said for said in reversed(messages) if said.tool.endswith("session_search")), None)
         self._passages = passages(messages)
         self._first = first
 

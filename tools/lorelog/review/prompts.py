@@ -116,9 +116,10 @@ def review(state: State, context: Context, chosen: list[StoredMessage], is_histo
         for target in TARGETS
     }
     pending = [proposal for proposal in reversed(state.all(Proposal)) if not proposal.from_outside]
+    visible = projects.visible(state.db, context.project)
     known |= {
-        "Pending proposals": _edits(edit for proposal in pending for edit in proposal.edits),
-        "Turned down by the user (rejected or undone)": _edits(_turned_down(state)),
+        "Pending proposals": _edits((edit for proposal in pending for edit in proposal.edits), visible),
+        "Turned down by the user (rejected or undone)": _edits(_turned_down(state), visible),
         'Known notes on these subjects, with target "project"': _lines(_notes(state, context, chosen), _LIST_SIZE),
     }
     parts, may_edit = _parts(chosen), any(known.values())
@@ -200,7 +201,8 @@ def _live_keys(state: State, item: Proposed) -> list[str]:
     return [live.dedupe_key for live in state.keyed(type(item), item.key)]
 
 
-def _edits(edits: Iterable[Edit]) -> str:
+def _edits(edits: Iterable[Edit], visible: frozenset[str]) -> str:
+    edits = (edit for edit in edits if getattr(edit.item, "project", "") in visible)
     return _lines(dict.fromkeys(edit_phrase(edit.before, edit.after, 200) for edit in edits), _LIST_SIZE)
 
 
