@@ -1,11 +1,13 @@
 """The one ranker of notes, lessons and recipes: how well each matches a text, and whether it bears on it at all.
 
-A query reads a bounded part of the index, so it costs about the same however many items there are.
+A query reads a bounded part of the index, so it costs about the same however many items there are. It reads the rest
+of its common words only if an item that holds those could beat what was found.
 """
 
 import unicodedata
 from collections.abc import Collection, Iterable
 from functools import cache
+from itertools import combinations
 from math import log, sqrt
 from typing import NamedTuple
 
@@ -22,6 +24,8 @@ MAX_TERMS = 64  # the rarest of a query's terms that are scored
 MAX_CANDIDATES = 600  # gathered from the rarest terms first, and for each term the newest first
 _PLENTY = 250  # once there are enough candidates, a term that would take them past this only adds to their scores
 _RESCORED = 30
+_SURE = 5  # no item is left unread that shares more with a request than this many of the best do
+_MOST_COMMON_TERMS = 8  # of a long request, that are read to their end
 _NEARBY = 0.3  # what is written together is often about one thing, so a word of a neighbour in the log counts a little
 
 # The evidence that a shared word gives, and how much an item needs.
@@ -71,9 +75,14 @@ def rank(db: apsw.Connection, text: str, among: Among, limit: int, without: str 
     telling = {term: TELLING if term in whole else _weight(term) for term in asked - _commonplace()}
     faint = asked & _commonplace() if total <= MANY else set()
     wanted = max(limit, _RESCORED)
-    candidates = _candidates(db, {term: counts[term] for term in rarest}, among, wanted)
+    candidates, unread = _candidates(db, {term: counts[term] for term in rarest}, among, wanted)
     best = _best(db, candidates, weights, among, wanted)
     plain = [(f" {term} ", weight) for term, weight in weights.items() if term in asked]
+    if common := [(term, weights[term]) for term in unread if term in asked][:_MOST_COMMON_TERMS]:
+        shared = sorted((sum([w for term, w in plain if term in terms]) for _, _, _, terms, _, _ in best), reverse=True)
+        to_beat = shared[_SURE - 1] if len(shared) >= _SURE else 0
+        if overlooked := _sharing_more(db, common, among, to_beat) - candidates:
+            best = _best(db, overlooked | {pos for _, _, pos, *_ in best}, weights, among, wanted)
     rescored = []
     for item, score, pos, terms, keywords, nearby in best:
         borrowed = sum([weight for term, weight in plain if term not in terms and term in nearby])
@@ -147,19 +156,40 @@ def _best(
     return list(db.execute(query, (*scored, as_json(candidates), among.offered_at is None, among.offered_at, limit)))
 
 
-def _candidates(db: apsw.Connection, counts: dict[str, int], among: Among, wanted: int) -> set[int]:
+def _candidates(db: apsw.Connection, counts: dict[str, int], among: Among, wanted: int) -> tuple[set[int], list[str]]:
+    """With the terms that were not read to their end."""
+    found: set[int] = set()
+    unread = list(counts)
+    for term, count in counts.items():
+        room = max(MAX_CANDIDATES, wanted) - len(found)
+        if room <= 0 or (len(found) >= wanted and len(found) + count > _PLENTY):
+            break
+        found |= (holding := _holding(db, term, among, room))
+        if len(holding) < room:
+            unread.remove(term)
+    return found, unread
+
+
+def _sharing_more(db: apsw.Connection, terms: list[tuple[str, float]], among: Among, to_beat: float) -> set[int]:
+    """The items that hold enough of these terms to weigh more than `to_beat`."""
+    if sum([weight for _, weight in terms]) <= to_beat:
+        return set()
+    holders = [(_holding(db, term, among), weight) for term, weight in terms]
+    several = set[int]().union(*(one & other for (one, _), (other, _) in combinations(holders, 2)))
+    found = {pos for pos in several if sum([weight for items, weight in holders if pos in items]) > to_beat}
+    return found.union(*(items for items, weight in holders if weight > to_beat))
+
+
+def _holding(db: apsw.Connection, term: str, among: Among, most: int = -1) -> set[int]:
+    """The items that hold a term: of each project, the newest."""
     query = "SELECT json_group_array(pos) FROM (SELECT pos FROM recall_postings WHERE noun = ? AND term = ? {} LIMIT ?)"
     if among.projects is None:
         query, projects = query.format("AND ? ORDER BY project DESC, pos DESC"), [1]
     else:
         query, projects = query.format("AND project = ? ORDER BY pos DESC"), list(map(hashed, among.projects))
     found: set[int] = set()
-    for term, count in counts.items():
-        room = max(MAX_CANDIDATES, wanted) - len(found)
-        if room <= 0 or (len(found) >= wanted and len(found) + count > _PLENTY):
-            break
-        for project in projects:
-            found.update(msgspec.json.decode(db.execute(query, (among.noun, term, project, room)).get))
+    for project in projects:
+        found.update(msgspec.json.decode(db.execute(query, (among.noun, term, project, most)).get))
     return found
 
 

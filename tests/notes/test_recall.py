@@ -6,6 +6,10 @@ import pytest
 
 from hooked_clients import ClaudeCode, Codex, context
 from lorelog import Message
+from lorelog.store import writer_of
+from lorelog_eventlog.envelope import new_id
+from lorelog_eventlog.events.base import NewEvent
+from lorelog_eventlog.events.notes import Note
 from lorelog_projections import ranker
 from turns import remove, replace, reply, review, work
 
@@ -62,6 +66,23 @@ def test_a_rare_word_finds_an_old_note_among_many_alike(store, monkeypatch):
         store.notes.add(f"Service {number} has a port.")
     assert "heron" in store.notes.search("Which port has the heron service?", 1)[0].text
     assert "heron" in store.notes.search("buying", 1)[0].text
+
+
+@pytest.mark.parametrize("request_", ["Which port does staging use?", "Which port does staging use for the heron?"])
+def test_common_words_find_the_old_note_that_holds_them_all(store, request_):
+    store.notes.add(old := "Tests reach staging on port 5433.")
+    texts = [text for n in range(700) for text in (f"Service {n} has a port.", f"Job {n} runs in staging.")]
+    notes = [Note(id=new_id(), text=text) for text in (*texts, "A heron nests here.")]
+    writer_of(store).commit(lambda *_: [NewEvent("note.added", note) for note in notes])
+    assert old in [note.text for note in store.notes.search(request_, 5)]
+
+
+def test_newer_notes_that_have_expired_hide_no_old_one(store, monkeypatch):
+    monkeypatch.setattr(ranker, "MAX_CANDIDATES", 5)
+    store.notes.add(old := "Staging is slow.")
+    expired = [Note(id=new_id(), text=f"Staging is down for job {n}.", expires=1) for n in range(70)]
+    writer_of(store).commit(lambda *_: [NewEvent("note.added", note) for note in expired])
+    assert old in store.session("s1").context("Staging?")
 
 
 def test_pinned_and_useful_notes_lead_and_stay_frozen(store, shop, blog):
