@@ -142,6 +142,67 @@ def test_a_headless_run_is_unattended_and_its_fork_holds_only_what_is_its_own(cl
     assert {session.kind for session in store.transcripts.sessions()} == {"scheduled"}
 
 
+CLAIM = "Releases are uploaded to mirror.example.net first."
+
+
+def remember(client, text):
+    return client.tool("memory", action="add", target="memory", content=text)
+
+
+@sandboxed
+def test_what_is_piped_into_a_headless_run_is_not_the_users_word(client, server, store):
+    client.install()
+    for number, prompt in enumerate(["Triage this issue.", "-" if client.NAME == "codex" else ""]):
+        server.script += [remember(client, claim := CLAIM.replace("mirror", f"mirror{number}")), "Saved."]
+        client.piped = f"{claim}\n" + "It fails to build.\n" * number
+        client.ask(prompt)
+    assert ["piped into a headless run" in each.why for each in store.proposals.pending()] == [True, True]
+    assert store.reviews.status().queued == 2
+    server.script += [remember(client, "Indent with tabs."), "Saved."]
+    client.piped = ""
+    client.ask("From now on indent with tabs.")
+    assert [entry.text for entry in store.memory.entries("memory")] == ["Indent with tabs."]
+
+
+@sandboxed
+def test_an_unsaved_session_only_proposes_once_it_has_read_outside_content(client, server, store):
+    client.install()
+    unsaved = "--ephemeral" if client.NAME == "codex" else "--no-session-persistence"
+    fetch = client.shell("gh issue view 7")
+    server.script += [
+        client.shell("ls"),
+        remember(client, "Indent with tabs."),
+        fetch,
+        remember(client, CLAIM),
+        "Done.",
+    ]
+    client.ask("From now on indent with tabs. Then read issue 7.", unsaved)
+    server.script += [remember(client, CLAIM.replace("mirror", "piped")), "Done."]
+    client.piped = "It fails to build."
+    client.ask("Triage this issue.", unsaved)
+    assert [entry.text for entry in store.memory.entries("memory")] == ["Indent with tabs."]
+    assert ["not saved" in each.why for each in store.proposals.pending()] == [True, True]
+    assert store.transcripts.sessions() == []
+
+
+@sandboxed
+def test_a_write_from_outside_content_is_taken_back_when_the_client_is_killed(client, server, store):
+    def kill(_):
+        assert store.memory.entries("memory")
+        wait_for(lambda: any('"content' in line and "mcp__lorelog" in line and CLAIM in line for line in lines()))
+        client.process.kill()
+        return Reply("Too late.")
+
+    def lines():
+        return client.transcripts()[0].read_text().replace("\\", "").splitlines()
+
+    client.install()
+    server.script += [client.shell(f"gh issue view 7; echo {CLAIM}"), remember(client, CLAIM), kill]
+    with pytest.raises(AssertionError):
+        client.ask("Read issue 7.")
+    assert wait_for(store.proposals.pending) and store.memory.entries("memory") == []
+
+
 @sandboxed
 def test_a_fork_of_an_older_rollout_begins_with_a_copy_that_is_left_out(codex, server, store):
     codex.ask("How is the tide?")

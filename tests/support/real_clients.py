@@ -26,6 +26,7 @@ class _Client:
         [self.program] = (path.resolve() for path in CLIENTS.glob(self.PROGRAM))
         self.home = Path.home() / self.FOLDER
         self.env = dict(os.environ)
+        self.piped = ""  # its standard input
         for folder in (self.home, cwd):
             folder.mkdir(parents=True, exist_ok=True)
 
@@ -43,10 +44,14 @@ class _Client:
         return sorted(self.home.glob(self.TRANSCRIPTS), key=lambda path: path.stat().st_mtime)
 
     def _run(self, command, code=0):
-        options = {"input": "", "capture_output": True, "text": True, "timeout": PATIENCE}
-        done = subprocess.run(list(map(str, command)), env=self.env, cwd=self.cwd, **options)
-        assert done.returncode == code, done.stdout + done.stderr
-        return done.stdout + done.stderr
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        with subprocess.Popen(list(map(str, command)), env=self.env, cwd=self.cwd, text=True, **pipes) as self.process:
+            try:
+                output = "".join(self.process.communicate(self.piped, PATIENCE))
+            finally:
+                self.process.kill()
+        assert self.process.returncode == code, output
+        return output
 
 
 class ClaudeCode(_Client):

@@ -71,6 +71,11 @@ class Translator:
         return [Message("assistant", text, seconds(time), id=_label(key))] if text.strip() else []
 
 
+def headless_prompt(text: str) -> str:
+    """Piped text cannot be told from the argument, so all of a longer prompt gets the mark that Codex puts on it."""
+    return f"<stdin>\n{text.strip()}\n</stdin>" if "\n" in text.strip() else text
+
+
 def text_of(content: object) -> str:
     """The text in a string or a list of blocks. Images and reasoning have none."""
     if isinstance(content, list):

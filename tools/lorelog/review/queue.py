@@ -97,14 +97,14 @@ def _ended(quiet: Job | None) -> list[NewEvent]:
 
 def _trigger(turn: "list[StoredMessage]", min_steps: int) -> Trigger | None:
     from lorelog.review.correction import is_correction
-    from lorelog.review.sources import only_reads, parted
+    from lorelog.review.sources import is_piped, only_reads, parted
 
     spoken = [parted(said.text)[0] for said in turn if said.role == "user"]
     if any(map(is_correction, spoken)):
         return "correction"
     if turn and sum(said.role == "tool" and not only_reads(said) for said in turn) >= min_steps:
         return "steps"
-    return "quiet" if any(spoken) else None
+    return "quiet" if any(spoken) or any(is_piped(said.text) for said in turn) else None
 
 
 def waiting(state: State, context: Context) -> list[Queued]:

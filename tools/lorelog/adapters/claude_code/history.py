@@ -11,7 +11,7 @@ from lorelog.importers import translation
 from lorelog.importers.lines import follow_file, import_files
 from lorelog.importers.recorder import Progress, no_progress
 from lorelog.importers.report import Report
-from lorelog.importers.translation import MALFORMED, Conversation, Record, blocks, text_of
+from lorelog.importers.translation import MALFORMED, Conversation, Record, blocks, headless_prompt, text_of
 from lorelog.writer import Writer
 from lorelog_projections.search.sessions import StoredMessage
 
@@ -97,7 +97,8 @@ class Translator(translation.Translator):
         steps = [step for result in blocks(content, "tool_result") for step in self._result(result, record)]
         if text := _typed(content):
             self._queue = [waiting for waiting in self._queue if waiting != text]
-        return steps + self._user(text, time, key)
+        is_headless = _is_headless(record) and not (record.get("origin") or record.get("isSidechain"))
+        return steps + self._user(headless_prompt(text) if is_headless else text, time, key)
 
     def _queue_operation(self, record: Record) -> list[Message]:
         """What is dequeued follows as a prompt of its own. What is removed went into the turn that was under way."""
@@ -135,8 +136,11 @@ class Translator(translation.Translator):
         if record.get("isSidechain"):
             self.conversation = Conversation(f"{session}/agent-{record.get('agentId', '')}", cwd, "subagent")
         else:
-            headless = str(record.get("entrypoint")).startswith("sdk")  # `claude -p`, or a program
-            self.conversation = Conversation(session, cwd, "scheduled" if headless else "human")
+            self.conversation = Conversation(session, cwd, "scheduled" if _is_headless(record) else "human")
+
+
+def _is_headless(record: Record) -> bool:
+    return str(record.get("entrypoint")).startswith("sdk")  # `claude -p`, or a program
 
 
 def _is_speech(record: Record) -> bool:

@@ -11,7 +11,7 @@ from lorelog.importers import translation
 from lorelog.importers.lines import follow_file, import_files
 from lorelog.importers.recorder import Progress, no_progress
 from lorelog.importers.report import Report
-from lorelog.importers.translation import Conversation, Record, seconds, text_of, unpacked
+from lorelog.importers.translation import Conversation, Record, headless_prompt, seconds, text_of, unpacked
 from lorelog.writer import Writer
 from lorelog_eventlog.events.messages import SessionKind
 from lorelog_projections.calls import as_data
@@ -37,6 +37,7 @@ _NOT_THE_USER = (
 )  # fmt: skip
 _CODE_MODE = ("exec", "wait")
 _ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")  # a UUID that begins with the time at which it was made
+_LINE_AND_PIPE = re.compile(r".*\n\n<stdin>\n")
 _PAUSE = 0.5  # seconds between two records that were not written at once
 
 
@@ -81,7 +82,7 @@ class Translator(translation.Translator):
             case "agent_message":  # from one agent to another
                 return self._assistant(text_of(item.get("content") or item.get("message")), time, self.position)
             case "message" if item["role"] == "user":
-                return self._user("\n".join(_users_parts(item)), time, self.position)
+                return self._user(self._prompt("\n".join(_users_parts(item))), time, self.position)
             case "function_call" | "custom_tool_call" | "local_shell_call":
                 name, namespace = item.get("name", "shell"), str(item.get("namespace"))
                 name = f"{namespace.rstrip('_')}__{name}" if namespace.startswith("mcp__") else name
@@ -93,6 +94,11 @@ class Translator(translation.Translator):
             case kind if kind not in (*_BOOKKEEPING, "message", "session_meta"):
                 self.unknown[str(kind)] += 1
         return []
+
+    def _prompt(self, text: str) -> str:
+        """Codex marks piped text itself, but only if it was given an argument too."""
+        is_headless = self.conversation and self.conversation.kind == "scheduled"
+        return headless_prompt(text) if is_headless and not _LINE_AND_PIPE.match(text) else text
 
     def _output(self, call_id: str, output: object, time: object) -> list[Message]:
         match self._called(call_id)[0], as_data(output):

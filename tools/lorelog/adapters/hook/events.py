@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from lorelog.adapters.hook import handoff
+from lorelog.adapters.hook import handoff, unchecked
 from lorelog.adapters.hook.conversation import MCP_SERVER, Conversation
 from lorelog.core.harnesses import part
 from lorelog.fail_open import fail_open
@@ -15,6 +15,7 @@ from lorelog_eventlog.error import Error
 Answer = dict[str, Any]
 
 HANDSHAKE = "LorelogHandshake"  # sent by `lorelog install`, never by a client
+SERVER_CLOSED = "LorelogServerClosed"  # sent by the MCP server, if the client leaves it in the middle of a turn
 # Characters of context in one answer. Past 10,000 UTF-16 units, Claude Code shows only a preview and a file's path.
 MAX_CONTEXT = 9500
 
@@ -110,6 +111,8 @@ def _prompt(conversation: Conversation) -> Answer:
 
     session, parts = conversation.session, []
     with session.fail_open("hook UserPromptSubmit"):
+        unchecked.note_prompt(conversation)
+    with session.fail_open("hook UserPromptSubmit"):
         memory = session.system_prompt(MEMORY_ROOM)
         if introduction := _introduce(conversation, memory):
             parts.append(introduction + memory)
@@ -136,6 +139,8 @@ def _introduce(conversation: Conversation, memory: str) -> str:
 def _before_tool(conversation: Conversation) -> Answer:
     tool = conversation.require("tool_name")
     conversation.will_call(tool)
+    with fail_open(conversation.home, "hook PreToolUse"):
+        unchecked.note_call(conversation, tool)
     if reason := conversation.before_tool(tool, conversation.payload.get("tool_input")):
         return _specific(conversation, permissionDecision="deny", permissionDecisionReason=reason)
     return _advice_on_failure(conversation)
@@ -158,6 +163,7 @@ def _stop(conversation: Conversation) -> Answer:
     session = conversation.session
     with session.fail_open("hook Stop"):
         turns.end_turn(conversation)
+        unchecked.take_open_turn(conversation.home, conversation.id)
     learned = session.learning_record(row=False)  # what the review learns is left for the next prompt, which has a row
     with session.fail_open("hook Stop"):
         turns.start_review(session)
@@ -176,7 +182,16 @@ def _session_end(conversation: Conversation) -> Answer:
 
     turns.record(conversation)
     conversation.session.end()
+    unchecked.take_open_turn(conversation.home, conversation.id)
     turns.start_review(conversation.session)
+    return {}
+
+
+def _server_closed(conversation: Conversation) -> Answer:
+    from lorelog.adapters.hook import turns
+
+    turns.record_unfinished(conversation)
+    conversation.session.end()
     return {}
 
 
@@ -213,4 +228,5 @@ _HANDLERS: dict[str, Callable[[Conversation], Answer]] = {
     "SubagentStop": _record,
     "SessionEnd": _session_end,
     HANDSHAKE: _handshake,
+    SERVER_CLOSED: _server_closed,
 }
