@@ -167,3 +167,38 @@ def test_anthropics_own_objects_are_read(store):
     for name, given in (("whole", answer), ("content", {"role": "assistant", "content": answer.content})):
         store.session(name).end_turn([given, result])
         assert [(said.output, said.tool) for said in store.transcripts.read(name)] == [("On it.", ""), ("ok", "bash")]
+
+
+@pytest.mark.parametrize("framework", ["pydantic-ai", "langchain"])
+def test_a_structured_answer_is_a_reply_and_holds_up_no_write(store, framework):
+    from pydantic import BaseModel
+
+    class Verdict(BaseModel):
+        colour: str
+
+    calls = [("memory", {"action": "add", "content": NOTE}), ("Verdict", {"colour": "teal"})]
+    if framework == "langchain":
+        from langchain.agents import create_agent
+        from langchain_core.language_models import GenericFakeChatModel
+        from langchain_core.messages import AIMessage
+
+        from lorelog.adapters.frameworks.langchain import Lorelog
+
+        class Model(GenericFakeChatModel):
+            def bind_tools(self, *_, **__):
+                return self
+
+        replies = (AIMessage("", tool_calls=[{"name": name, "args": given, "id": name}]) for name, given in calls)
+        attached = [Lorelog(store, "s1", review="off")]
+        create_agent(Model(messages=replies), response_format=Verdict, middleware=attached).invoke({"messages": "Go"})
+    else:
+        from pydantic_ai import Agent, ModelResponse, ToolCallPart, ToolOutput
+        from pydantic_ai.models.function import FunctionModel
+
+        from lorelog.adapters.frameworks.pydantic_ai import Lorelog
+
+        model = FunctionModel(lambda *_: ModelResponse([ToolCallPart(*calls.pop(0))]))
+        attached = [Lorelog(store, "s1", review="off")]
+        Agent(model, output_type=ToolOutput(Verdict, name="Verdict"), capabilities=attached).run_sync("Go")
+    last = store.transcripts.read("s1")[-1]
+    assert texts(store) == [NOTE] and last.role == "assistant" and "teal" in last.text

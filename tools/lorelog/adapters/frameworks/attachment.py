@@ -1,7 +1,7 @@
 """What every framework's adapter does, once that has turned the framework's messages into OpenAI's."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any, Literal, ParamSpec, TypedDict, TypeVar, get_args
@@ -13,6 +13,7 @@ from lorelog.core.workers import off_loop
 from lorelog.decide.transcripts import one_of
 from lorelog.review.model import AsyncModel, Model
 from lorelog.store import Store
+from lorelog_eventlog.events.messages import as_text
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -100,3 +101,14 @@ class Attachment:
         if self._store.settings.review.model:
             return partial(how, due_only=True)
         return partial(how, model, name=name, source=self._source, due_only=True) if model else None
+
+
+def with_answers(chat: Iterable[dict[str, Any]], answer_tools: set[str]) -> Iterator[dict[str, Any]]:
+    """A structured answer is given by calling a tool. It is the agent's reply, and nothing that was fetched."""
+    answers = set()
+    for item in chat:
+        if item.get("name") in answer_tools:
+            answers.add(item["call_id"])
+            yield {"role": "assistant", "content": as_text(item["input"])}
+        elif item.get("tool_call_id") not in answers:
+            yield item

@@ -4,12 +4,13 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, Unpack
 
-from lorelog.adapters.frameworks.attachment import Attachment, Options, StoreLike
+from lorelog.adapters.frameworks.attachment import Attachment, Options, StoreLike, with_answers
 from lorelog.core.extras import missing_extra
 from lorelog.review.model import Answer, Model, Request, cut_off
 
 try:
     from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse, ToolCallRequest
+    from langchain.agents.structured_output import AutoStrategy, ToolStrategy
     from langchain_core.language_models import BaseChatModel
     from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
     from langchain_core.tools import StructuredTool
@@ -23,6 +24,7 @@ class Lorelog(AgentMiddleware[Any, Any]):
     def __init__(self, store: StoreLike, session_id: str | None = None, **options: Unpack[Options]) -> None:
         self._attachment = Attachment("langchain", store, session_id, **options)
         self._session_id = session_id
+        self._answer_tools: set[str] = set()
         self._reviewer: tuple[Model | None, str] = None, ""
         # These only describe the tools. A call is answered where it is wrapped, which knows its conversation.
         self.tools = [
@@ -44,16 +46,20 @@ class Lorelog(AgentMiddleware[Any, Any]):
         return await later(self._own_answer, request) or await later(self._observed, request, await handler(request))
 
     def after_agent(self, state: Any, runtime: Any) -> None:
-        self._attachment.end_turn(self._id(state, runtime), _chat(state["messages"]), *self._reviewer)
+        self._attachment.end_turn(self._id(state, runtime), self._chat(state["messages"]), *self._reviewer)
 
     async def aafter_agent(self, state: Any, runtime: Any) -> None:
-        await self._attachment.aend_turn(self._id(state, runtime), _chat(state["messages"]), *self._reviewer)
+        await self._attachment.aend_turn(self._id(state, runtime), self._chat(state["messages"]), *self._reviewer)
 
     def _instructed(self, request: ModelRequest[Any]) -> ModelRequest[Any]:
         model, system = request.model, request.system_message or SystemMessage("")
         self._reviewer = partial(_ask, model), str(getattr(model, "model_name", "") or model.get_name())
+        if isinstance(wanted := request.response_format, AutoStrategy):
+            wanted = ToolStrategy(wanted.schema)
+        if isinstance(wanted, ToolStrategy):
+            self._answer_tools.update(spec.name for spec in wanted.schema_specs)
         session_id = self._id(request.state, request.runtime)
-        if not (text := self._attachment.instructions(session_id, _chat(request.state["messages"]))):
+        if not (text := self._attachment.instructions(session_id, self._chat(request.state["messages"]))):
             return request
         own = system.content
         content = f"{own}\n\n{text}".lstrip() if isinstance(own, str) else [*own, {"type": "text", "text": text}]
@@ -72,6 +78,9 @@ class Lorelog(AgentMiddleware[Any, Any]):
         self._attachment.after_tool(self._id(request.state, request.runtime), call["name"], call["args"], error)
         return result
 
+    def _chat(self, history: Sequence[BaseMessage]) -> Iterator[dict[str, Any]]:
+        return with_answers(_translated(history), self._answer_tools)
+
     def _id(self, state: Any, runtime: Any) -> str:
         thread = runtime.execution_info and runtime.execution_info.thread_id
         return self._session_id or str(thread or next((message.id for message in state["messages"]), "langchain"))
@@ -84,7 +93,7 @@ def _ask(model: BaseChatModel, request: Request) -> str:
     return Answer(reply.text, reply.usage_metadata["total_tokens"] if reply.usage_metadata else 0)
 
 
-def _chat(history: Sequence[BaseMessage]) -> Iterator[dict[str, Any]]:
+def _translated(history: Sequence[BaseMessage]) -> Iterator[dict[str, Any]]:
     for message in history:
         if isinstance(message, HumanMessage) and "lc_source" not in message.additional_kwargs:  # not a summary
             yield {"role": "user", "content": str(message.text)}

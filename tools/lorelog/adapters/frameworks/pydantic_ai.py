@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
-from lorelog.adapters.frameworks.attachment import Attachment, Options, StoreLike
+from lorelog.adapters.frameworks.attachment import Attachment, Options, StoreLike, with_answers
 from lorelog.core.extras import missing_extra
 from lorelog.review.model import Answer, Request, cut_off
 
@@ -27,6 +27,7 @@ class Lorelog(AbstractCapability[Any]):
     def __init__(self, store: StoreLike, session_id: str | None = None, **options: Unpack[Options]) -> None:
         self._attachment = Attachment("pydantic-ai", store, session_id, **options)
         self._session_id = session_id
+        self._answer_tools: set[str] = set()
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -44,7 +45,8 @@ class Lorelog(AbstractCapability[Any]):
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
         attachment, given = self._attachment, request_context.model_request_parameters
-        text = await attachment.later(attachment.instructions, self._id(ctx), _chat(list(ctx.messages)))
+        self._answer_tools.update(tool.name for tool in given.output_tools)
+        text = await attachment.later(attachment.instructions, self._id(ctx), self._chat(list(ctx.messages)))
         parts = [*(given.instruction_parts or ()), messages.InstructionPart(text, dynamic=True)]
         if text:
             request_context.model_request_parameters = replace(given, instruction_parts=parts)
@@ -66,8 +68,11 @@ class Lorelog(AbstractCapability[Any]):
 
     async def after_run(self, ctx: RunContext[Any], *, result: AgentRunResult[Any]) -> AgentRunResult[Any]:
         model = partial(_ask, ctx.model) if isinstance(ctx.model, Model) else None
-        await self._attachment.aend_turn(self._id(ctx), _chat(result.all_messages()), model, ctx.model.model_name)
+        await self._attachment.aend_turn(self._id(ctx), self._chat(result.all_messages()), model, ctx.model.model_name)
         return result
+
+    def _chat(self, history: Sequence[messages.ModelMessage]) -> Iterator[dict[str, Any]]:
+        return with_answers(_translated(history), self._answer_tools)
 
     def _id(self, context: RunContext[Any]) -> str:
         return self._session_id or str(context.conversation_id)
@@ -81,7 +86,7 @@ async def _ask(model: Model, request: Request) -> str:
     return Answer(response.text or "", response.usage.total_tokens)
 
 
-def _chat(history: Sequence[messages.ModelMessage]) -> Iterator[dict[str, Any]]:
+def _translated(history: Sequence[messages.ModelMessage]) -> Iterator[dict[str, Any]]:
     for part in (part for message in history for part in message.parts):
         if isinstance(part, messages.UserPromptPart):
             pieces = [part.content] if isinstance(part.content, str) else part.content
