@@ -48,6 +48,26 @@ tool --password=«swordfish» --verbose
 tool --api-key '«{fake:10}»'
 mysql -u root -p«swordfish» shop
 sshpass -p «swordfish» ssh host
+mysql.exe -u root -p«swordfish»
+./mysql -p«swordfish»
+mysqladmin -u root password '«swordfish»'
+htpasswd -b .htpasswd dev «swordfish» && echo done
+htpasswd -nbB dev «swordfish»
+htpasswd -bB -C 10 -c users dev "«swordfish 2»"
+mosquitto_passwd -b users dev «swordfish»
+redis-cli -h cache AUTH «swordfish»
+redis-cli auth default «swordfish»
+rabbitmqctl add_user dev «swordfish»
+net user dev «swordfish» /add
+wpa_passphrase "Home Net" «swordfish» > wpa.conf
+nmcli dev wifi connect Home password «swordfish»
+mc alias set local http://localhost:9000 dev «swordfish»
+vault login «{fake:20}1»
+openssl passwd -6 «swordfish»
+security add-generic-password -a dev -s shop -w «swordfish»
+lftp -u dev,«swordfish» example.com
+sudo -S true <<< «swordfish»
+printf '%s' «swordfish» | docker login --password-stdin
 curl -u dev:«swordfish» https://example.com
 docker login -u dev -p «swordfish»
 The password for staging is «{fake:8}».
@@ -112,6 +132,17 @@ mysql -u root -P3306 -h db
 mysql -u root -p shop
 docker run -p 8080:80 web; mkdir -p out
 docker login --password-stdin
+htpasswd -c .htpasswd dev
+htpasswd -b .htpasswd dev $PASSWORD
+Run vault login first, and then cargo login again
+vault login -method=oidc role=dev2024
+Use wpa_passphrase to make the file.
+rabbitmqctl add_user dev
+net user dev /delete
+The net user count doubled
+redis-cli needs auth on staging
+mysqladmin asks for the password twice
+openssl passwd -6 -stdin
 Send a bearer token in the Authorization header.
 -----BEGIN PUBLIC KEY-----
 密码保存在 1Password 里。

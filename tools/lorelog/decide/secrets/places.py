@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lorelog.decide.secrets import values
+from lorelog.decide.secrets import operands, values
 from lorelog.decide.secrets.layout import MARGIN, QUOTE, SPACE, Span, compiled, value_at
 from lorelog.decide.secrets.tables import password_column
 
@@ -30,8 +30,8 @@ _AUTHORIZATION = (
     r"(?![a-z]{1,14}(?:[\s.,`]|$))([\w.~+/=:-]{4,})"
 )
 _PIPED = (
-    rf"echo(?: -n)? {QUOTE}?(?:\w{{1,32}}:)?([^\s\"'\\|]{{1,200}}+){QUOTE}? ?\| ?"
-    r"(?:sudo -s |(?:sudo )?chpasswd|[^\n|]{0,120}?--(?:password-stdin|with-token))"
+    rf"(?:echo(?: -n)?|printf(?: {QUOTE}?%s{QUOTE}?)?) {QUOTE}?(?:\w{{1,32}}:)?([^\s\"'\\|]{{1,200}}+){QUOTE}? ?\| ?"
+    r"(?:sudo -s |(?:sudo )?(?:chpasswd|passwd --stdin)|[^\n|]{0,120}?--(?:password-stdin|with-token))"
 )
 _IDENTIFIED_BY = rf"identified (?:with \w+ )?by (?:{QUOTE}{_IN_QUOTES}{QUOTE}|((?=\w{{0,30}}[\d#$])[\w#$]{{6,30}});)"
 _LOGIN_CALL = (
@@ -57,20 +57,34 @@ _PLACES = {
         "sqlplus": _IN_ORACLE_ADDRESS,
         "jdbc:oracle": _IN_ORACLE_ADDRESS,
     },
-    "/": {"hook": _WEBHOOK, "admin": _AFTER_ADMIN},
+    "/": {"hook": _WEBHOOK, "admin": _AFTER_ADMIN, "alias set ": operands.MINIO},
     "&": {"sig": _SIGNATURE},
     "?": {"?sig": _SIGNATURE, "?code=": r"\?code=([\w%+/=-]{32,})"},
     "=": {"cookie": _COOKIE, "mnemonic": _SEED_PHRASE},
     "(": {".login(": _LOGIN_CALL, "connect": _LOGIN_CALL},
-    "|": {"echo ": _PIPED},
+    "|": {"echo ": _PIPED, "printf ": _PIPED},
+    "<": {"<<<": operands.HERE_STRING},
+    "q": {"rabbitmqctl ": operands.RABBITMQ},
+    "u": {
+        "net use": operands.WINDOWS,
+        "vault ": operands.TOKEN,
+    },
+    "g": {"cargo login ": operands.TOKEN},
     "4": {"432:": _PGPASS},
     "b": {"bearer ": _BEARER, "identified ": _IDENTIFIED_BY},
 }
 # The same, filed under a part of a secret's name, which is looked for anyway.
 _PLACES_NEAR_NAMES = {
-    "auth": {"authorization": _AUTHORIZATION, "(": rf"auth(?: ?= ?)?{_LAST_OF_PAIR}"},
+    "auth": {"authorization": _AUTHORIZATION, "(": rf"auth(?: ?= ?)?{_LAST_OF_PAIR}", "-cli ": operands.REDIS},
     "cred": {"cred": _CREDENTIALS},
-    "pass": {"login ": _NETRC, "password ": _ROUTER_SETTING},
+    "pass": {
+        "login ": _NETRC,
+        "password ": _ROUTER_SETTING,
+        "passwd ": operands.IN_BATCH,
+        "passphrase ": operands.AFTER_NAME,
+        "-passwd ": operands.AFTER_NAME,
+        "passw": operands.AFTER_VERB,
+    },
     "secret": {"secret ": _ROUTER_SETTING},
 }
 
@@ -80,26 +94,27 @@ _PASSWORD_OPTIONS = {
     ("curl",): rf"(?:-[a-zA-Z]{{0,6}}[uU] ?|--(?:proxy-)?user[ =]){_USER}",
     ("http ", "https "): rf"(?:-a|--auth)[ =]{_USER}",
     ("mysql", "mariadb", "7z", "unrar"): "-p",
-    ("sshpass", "mongo"): "-p ?",
+    ("sshpass", "mongo", "cypher-shell", "useradd", "usermod", "unlock-keychain"): "-p ?",
     ("login ", "cqlsh", "twine"): "-p ?(?!(?:https|ssh) )",
     ("redis-cli", "valkey-cli"): "-a ",
-    ("sqlcmd", "mosquitto_", "zip ", "unzip ", "ipmitool"): "-P ?",
+    ("sqlcmd", "bcp ", "mosquitto_", "zip ", "unzip ", "ipmitool"): "-P ?",
+    ("snmp",): "-A ",
+    ("lftp",): r"-u [^\s,]{1,64},",
     ("ldap",): "-w ",
     ("smbclient",): r"-U ?[^\s%]{1,64}%",
     ("openssl",): r"(?:-k |-pass(?:in|out|word)? pass:)",
     ("ssh-keygen",): "-[NP] ",
-    ("htpasswd",): r"-[a-zA-Z]{0,4}b[a-zA-Z]{0,4} (?:[^\s-]\S{0,200} ){1,2}",
     ("convertto-securestring",): r"(?:-String )?(?=\\*[\"'])",
 }
 # A program's name, and not that of a folder, an image or a container.
-_PROGRAM = r"(?:(?<![\w./=:-])(?<!-name )|(?<=bin/))[\w-]{1,24}+(?= )"
+_PROGRAM = r"(?:(?<![\w./=:-])(?<!-name )|(?<=bin/)|(?<=\./))[\w-]{1,24}+(?:\.exe)?(?= )"
 _REST_OF_COMMAND = (
     rf"""(?:\\{{1,8}}+\f?\r?\f?\n{MARGIN}|'[^'\n]{{0,2000}}+'|"[^"\n]{{0,2000}}+"|[^\n|;&]|[|;&](?=\w))*+"""
 )
 # The start of any of those options, in folded text.
 _OPTION = (
-    r"-(?<= -)(?:[a-z]{0,6}u ?[\\\"']*[^\s:%]{0,64}[:%]|p"
-    r"|[awkn] |b[a-z]* |[a-z]b |-(?:proxy-)?user|-auth|string|asplain)"
+    r"-(?<= -)(?:[a-z]{0,6}u ?[\\\"']*[^\s:%,]{0,64}[:%,]|p"
+    r"|[awkn] |-(?:proxy-)?user|-auth|string|asplain)"
 )
 
 
