@@ -88,3 +88,11 @@ def test_a_proposal_that_was_replaced_after_the_page_was_drawn_is_not_approved(s
     store.acting("review", "s2").memory.replace("make", "Builds use bazel.")
     assert not client.post("decide", json={"id": seen, "verdict": "approve"}).json()["ok"]
     assert [entry.text for entry in store.memory.entries()] == ["Builds use make."]
+
+
+def test_the_inbox_knows_that_a_login_reviews(store, client):
+    assert "No model is set" in client.get(LISTS[0]).text
+    store.home.mkdir(parents=True, exist_ok=True)
+    (store.home / "config.toml").write_text('[[review.clients]]\nharness = "codex"\nprogram = "codex"\n')
+    page = client.get(LISTS[0]).text
+    assert "Turns in codex are reviewed on your own login." in page and "No model is set" not in page

@@ -166,6 +166,12 @@ def listed(db: apsw.Connection, limit: int, offset: int, **wanted: str | frozens
     ]
 
 
+def starting_with(db: apsw.Connection, start: str) -> list[str]:
+    """The ids that start so, but for subagents', which start with their parent's."""
+    query = "SELECT id FROM sessions WHERE id >= ?1 AND id < ?1 || char(1114111) AND kind != 'subagent' LIMIT 10"
+    return [name for (name,) in db.execute(query, (start,))]
+
+
 def subagents(db: apsw.Connection, session: str) -> list[str]:
     """The sessions that a session delegated to, where their ids say so."""
     query = "SELECT id FROM sessions WHERE id > ?1 || '/' AND id < ?1 || '0' AND kind = 'subagent'"  # 0 follows /

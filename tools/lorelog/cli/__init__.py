@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from cyclopts import App, CycloptsError, Group, Parameter
+from cyclopts import App, CycloptsError, Group, MissingArgumentError, Parameter
 
 from lorelog.cli.output import print_error
 from lorelog_eventlog.error import Error
@@ -100,7 +100,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return int(build(words[0] if words else "")(words, exit_on_error=False, print_error=False) or 0)
     except CycloptsError as misuse:
         usage = " ".join(["lorelog", *(misuse.command_chain or ()), "--help"])
-        print_error(Error("usage", str(misuse), f"`{usage}` lists what it takes."), as_json="--json" in words)
+        print_error(Error("usage", _described(misuse), f"`{usage}` lists what it takes."), as_json="--json" in words)
         return 2
     except Error as error:
         print_error(error, as_json="--json" in words)
@@ -108,6 +108,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+
+
+def _described(misuse: CycloptsError) -> str:
+    """Cyclopts would call a missing positional argument by an option's name, which no example uses."""
+    argument = misuse.argument
+    if not (isinstance(misuse, MissingArgumentError) and argument and argument.index is not None) or misuse.keyword:
+        return str(misuse)
+    command, name = " ".join(["lorelog", *(misuse.command_chain or ())]), argument.name.lstrip("-").upper()
+    choices = argument.get_choices()
+    return f"`{command}` needs {name}" + (f": one of {', '.join(choices)}." if choices else ".")
 
 
 def _options_last(words: list[str]) -> list[str]:

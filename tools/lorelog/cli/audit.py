@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from lorelog.cli import render
-from lorelog.cli.common import COMMON, At, Common, Full
+from lorelog.cli.common import COMMON, At, Common, Full, session_named
 from lorelog.cli.output import Line, say, table
 from lorelog.core.plain import plain
 from lorelog.core.times import ago
@@ -36,6 +36,7 @@ def log(
     Example: `lorelog log --actor review --since "2 days ago"`
     """
     with common.open(at) as store:
+        session = session and session_named(store, session)
         found = store.log(actor=actor, session=session, kind=kind, since=since, until=until, text=text, routine=routine)
         changes = list(islice(found, limit or None))
         more = next(found, None)

@@ -95,7 +95,7 @@ def learn(
                 say(f"Left out: {render.count(found.unreadable, 'calls')} recorded without arguments.")
             if found.change:
                 say(f"To take it back: lorelog undo {found.change.id[:8]}")
-            elif not found.calls:
+            elif not (found.calls or found.unreadable):
                 say("`lorelog import` brings in a harness's sessions.")
 
         if not review:

@@ -10,6 +10,7 @@ from cyclopts import Parameter
 import lorelog
 from lorelog.cli.output import print_json, say
 from lorelog.cli.render import print_change
+from lorelog.store import writer_of
 from lorelog_projections.history import Change
 
 T = TypeVar("T")
@@ -41,3 +42,9 @@ class Common:
 
 
 COMMON = Common()
+
+
+def session_named(store: "lorelog.Store", start: str) -> str:
+    from lorelog.subjects.transcripts import whole_session_id  # most commands start faster without transcripts
+
+    return whole_session_id(writer_of(store), start)

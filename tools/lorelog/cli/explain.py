@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from lorelog.agent.explanation import Explanation, Showing, ShownItem
 from lorelog.cli import render
-from lorelog.cli.common import COMMON, Common, Full
+from lorelog.cli.common import COMMON, Common, Full, session_named
 from lorelog.cli.output import Line, Part, say, table
 from lorelog.text.checks import brief
 
@@ -26,7 +26,7 @@ def explain(session: str, *, full: Full = False, common: Common = COMMON) -> Non
     `lorelog sessions` lists the sessions. --full prints each text as it was sent. Example: `lorelog explain demo-1`
     """
     with common.open() as store:
-        common.emit(store.explain(session), lambda explanation: _print(explanation, full))
+        common.emit(store.explain(session_named(store, session)), lambda explanation: _print(explanation, full))
 
 
 def _print(explanation: Explanation, full: bool) -> None:

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 
 import lorelog
 from lorelog.cli import render
-from lorelog.cli.common import COMMON, At, Common, Full, Reason
+from lorelog.cli.common import COMMON, At, Common, Full, Reason, session_named
 from lorelog.cli.output import Line, Part, say, table, warn
 from lorelog.core.times import ago
 from lorelog.subjects.proposals import GROUPS, Group, Pending
@@ -45,7 +45,8 @@ class Filters:
     text: Annotated[str | None, Parameter(alias="--grep", help="Words in the old or new text, or the source.")] = None
 
     def matching(self, store: lorelog.Store) -> list[Pending]:
-        return store.proposals.pending(**attrs.asdict(self))
+        session = self.session and session_named(store, self.session)
+        return store.proposals.pending(**attrs.asdict(attrs.evolve(self, session=session)))
 
 
 _NONE = Filters()

@@ -39,8 +39,12 @@ def _rows(period: Period) -> Iterator[tuple[str, str]]:
     yield "Recalled", _items(period.recalled)
     tries = f"; next try: {stops.worked:,} worked, {stops.failed:,} failed, {stops.not_known:,} not known"
     yield "Stopped", count(stops.total, "calls") + (tries if stops.total else "")
-    yield "Causes", _causes(period.causes_stopped, f"stopped coming (not met in the last {QUIET_SESSIONS} sessions)")
-    yield "", _causes(period.causes_coming, "still coming")
+    if period.causes_stopped or period.causes_coming:
+        quiet = f"stopped coming (not met in the last {QUIET_SESSIONS} sessions)"
+        yield "Causes", _causes(period.causes_stopped, quiet)
+        yield "", _causes(period.causes_coming, "still coming")
+    else:
+        yield "Causes", "none came back in a second session; to see all: lorelog cause list"
     heeded = f": {len(lessons.broken):,} broken anyway, {lessons.kept:,} kept, {lessons.not_known:,} not known"
     broken = _named([f"{lesson.id[:8]} {lesson.title}" for lesson in lessons.broken], "--json")
     yield "Lessons", f"{lessons.shown:,} shown{heeded if lessons.shown else ''}{broken}"

@@ -8,11 +8,16 @@ from cyclopts import Parameter
 
 import lorelog
 from lorelog.cli import render
-from lorelog.cli.common import COMMON, Common
+from lorelog.cli.common import COMMON, Common, session_named
 from lorelog.cli.output import say, warn
-from lorelog.review.reports import Preview, Problem
+from lorelog.review.reports import CONFIGURE, Preview, Problem
 from lorelog.store import writer_of
 from lorelog_projections.history import Change, moment
+
+_NO_HISTORY = (
+    "Every turn of your own conversations has been reviewed, or is queued. Subagents and scheduled runs, such as "
+    "`claude -p`, are left out; `lorelog review --session ID` reads one."
+)
 
 
 def review(
@@ -26,6 +31,7 @@ def review(
     Example: `lorelog review --session monday --dry-run`
     """
     with common.open() as store:
+        session = session and session_named(store, session)
         if dry_run:
             common.emit(store.reviews.preview(session), _print_preview)
             return 0
@@ -40,6 +46,8 @@ def review(
         say(f"Made {made}; {left} left to review." if before or session else "No turn waits for review.")
         if status.usage.is_spent:
             say(status.notice)
+        elif status.queued and not (status.model or result["failures"]):
+            say(f"A login reviews only its own harness's turns. {CONFIGURE}")
 
     common.emit(result | {"queued": status.queued}, show)
     return int(bool(result["failures"]))
@@ -54,7 +62,7 @@ def history(
         turns, sessions = render.count(cost.turns, "turns"), render.count(cost.sessions, "sessions")
         calls = render.count(cost.calls, "calls")
         price = f"Reviewing {turns} of {sessions}, newest first, takes {calls} and about {cost.tokens:,} tokens."
-        say(price if cost.calls or cost.later else "Every recorded turn has been reviewed, or is queued.")
+        say(price if cost.calls or cost.later else _NO_HISTORY)
         if cost.calls:
             say("A turn that teaches something may take a further call or two, within the same budget.")
         if cost.later:

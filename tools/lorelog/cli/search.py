@@ -8,7 +8,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from lorelog.cli import render
-from lorelog.cli.common import COMMON, Common
+from lorelog.cli.common import COMMON, Common, session_named
 from lorelog.cli.output import Part, say, table
 from lorelog.core.repository import find_top
 from lorelog.core.times import ago
@@ -55,6 +55,7 @@ def search(
         if learned:
             common.emit(store.transcripts.search_learned(text, limit, offset=offset), _print_learned)
             return
+        session = session and session_named(store, session)
         hits = store.transcripts.search(
             text, limit, offset=offset, session=session, project=_project(store, project), source=source, kind=kind,
             role=role, since=since, until=until,
@@ -95,7 +96,7 @@ def read(
     """
     with common.open() as store:
         span = () if seq is None else (seq - window, seq + window + 1)
-        messages = store.transcripts.read(session, *span)
+        messages = store.transcripts.read(session_named(store, session), *span)
     common.emit(messages, lambda found: print_messages(found) if found else say("No message has such a seq."))
 
 

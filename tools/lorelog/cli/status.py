@@ -5,7 +5,7 @@ from pathlib import Path
 import attrs
 
 import lorelog
-from lorelog.adapters.install import Attachment, attached
+from lorelog.adapters.install import Attachment, attached, lending_command
 from lorelog.cli import render
 from lorelog.cli.common import COMMON, At, Common
 from lorelog.cli.output import Line, Part, say, table
@@ -120,7 +120,7 @@ def _review(review: ReviewStatus) -> list[Part]:
     if (used := review.usage).calls:
         tokens = f"{'about ' if used.is_estimate else ''}{used.tokens:,} tokens"
         parts.append(f"\n{render.count(used.calls, 'calls')} and {tokens} in the last 24 hours.")
-    kinds = {"failed": review.failures, "refused": review.refusals, "failed open": review.failed_open}
+    kinds = {"failed": review.failures, "refused": review.refusals, "carried on after a failure": review.failed_open}
     for what, problems in kinds.items():
         parts += [(f"\n{what} {ago(p.time)} ({p.where}): {p.message}", "yellow") for p in problems[:3]]
     return parts
@@ -138,4 +138,5 @@ def _harness(attachment: Attachment) -> list[Part]:
         parts.append(("not heard from since it was installed", "yellow"))
     if attachment.needs_model:
         parts.append(("; its turns need a review model", "yellow"))
+        parts.append(f"\nTo review on your login, which spends your quota: {lending_command(attachment.harness)}")
     return [*parts, *((f"\n{problem}", "red") for problem in attachment.problems)]

@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from lorelog.cli import render
-from lorelog.cli.common import COMMON, Common, Full, Reason
+from lorelog.cli.common import COMMON, Common, Full, Reason, session_named
 from lorelog.cli.output import say, warn
 from lorelog.decide.undo import UndoPlan
 from lorelog_eventlog.envelope import Actor
@@ -33,6 +33,7 @@ def undo(
     Examples: `lorelog undo 3fa2`, `lorelog undo --source example.com -n`, `lorelog undo --actor review --since 2h`
     """
     with common.open() as store:
+        session = tuple(session_named(store, each) for each in session)
         plan = store.plan_undo(
             *ids, session=session, source=source, actor=actor, since=since, cascade=cascade, remove=remove
         )

@@ -21,12 +21,19 @@ from lorelog_eventlog.events.base import Item, NewEvent
 from lorelog_eventlog.events.causes import Cause
 from lorelog_eventlog.events.proposals import Edit, Proposal
 from lorelog_eventlog.events.reviews import Expired, Failed, Finished, Quote, Refused
-from lorelog_projections import history
+from lorelog_projections import history, tables
 from lorelog_projections.history import Change, Filter, moment
 from lorelog_projections.rules import DAY
 from lorelog_projections.state import State
 
-CONFIGURE = "Set model (and base_url, if it is not OpenAI's) under [review] in the store's config.toml."
+CONFIGURE = (
+    "Set model (and base_url, if it is not OpenAI's) under [review] in the store's config.toml. "
+    "Or lend a client's login: `lorelog install --help` explains --review-with."
+)
+_OLDER_WRITER = (
+    "An older lorelog could not write to this store. If this recurs, run `lorelog install` for that harness again "
+    "and restart it. `lorelog import` brings in the turns that it missed."
+)
 _RECENT = 7 * DAY
 _MOST_LISTED = 10
 
@@ -52,6 +59,7 @@ class Status:
     refusals: tuple[Problem, ...] = ()  # parts of replies that were not taken
     failed_open: tuple[Problem, ...] = ()
     usage: Usage = attrs.Factory(Usage)
+    logins: tuple[str, ...] = ()  # the harnesses whose turns are reviewed on the user's own login
 
 
 @attrs.frozen
@@ -89,24 +97,36 @@ def status(writer: Writer, lenders: Sequence[str] = ()) -> Status:
             failures = _problems(state, since, "review.failed", "review.expired")
             refusals = _problems(state, since, "review.refused")
             usage = calls.usage(state, context)
+            if not tables.read_only(state.db):
+                failed_open = _explaining_older_writers(failed_open)
     except Error as error:
         return Status(f"Nothing is being reviewed. {error.message}", failed_open=failed_open)
     settings = context.settings.review
+    lent = f"Turns in {' and '.join(dict.fromkeys(lenders))} are reviewed by the harness's own model."
     if not settings.enabled:
         notice = "Nothing is being reviewed: the review is switched off."
     elif usage.is_spent:
         notice = f"Nothing is being reviewed: the daily budget is spent. {calls.RAISE_BUDGET}"
     elif reviewers := [*(client.name for client in settings.clients), *filter(None, [settings.model])]:
-        notice = f"Turns are reviewed by {' and '.join(reviewers)}."
+        notice = f"Turns are reviewed by {' and '.join(reviewers)}." + (f" {lent}" if lenders else "")
     elif lenders:
-        notice = f"Turns in {' and '.join(dict.fromkeys(lenders))} are reviewed by the harness's own model."
+        notice = lent
     elif last and last.time >= moment(since) and not (waiting and context.now - waiting[0].at > DAY):
         notice = "No review model is configured; turns are reviewed only where a harness lends its own."
     else:
         notice = f"Nothing is being reviewed: no model is configured. {CONFIGURE}"
     oldest, turns = moment(waiting[0].at) if waiting else None, sum(queued.job.turns for queued in waiting)
-    return Status(
-        notice, settings.model, turns, oldest, last.time if last else None, failures, refusals, failed_open, usage
+    latest, logins = last.time if last else None, tuple(client.harness for client in settings.clients)
+    return Status(notice, settings.model, turns, oldest, latest, failures, refusals, failed_open, usage, logins)
+
+
+def _explaining_older_writers(problems: Sequence[Problem]) -> tuple[Problem, ...]:
+    """Their own words say to upgrade lorelog, which the reader has done. The newest stands for them all."""
+    newest = next((each for each in problems if each.code == "newer-format"), None)
+    return tuple(
+        attrs.evolve(each, message=_OLDER_WRITER) if each is newest else each
+        for each in problems
+        if each is newest or each.code != "newer-format"
     )
 
 

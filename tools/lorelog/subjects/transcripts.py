@@ -16,12 +16,14 @@ from lorelog.transcripts.index import index_of, rebuild_index, with_index
 from lorelog.writer import MAX_SESSION, Writer
 from lorelog_eventlog.error import Error, phrase
 from lorelog_eventlog.events.messages import SessionKind
+from lorelog_eventlog.log import select
 from lorelog_projections.search import hits, learned, sessions
 from lorelog_projections.search import query as queries
 from lorelog_projections.search.index import Index, Scope
 from lorelog_projections.search.sessions import StoredMessage, Transcript
 
 MAX_PATH = 4096
+_SHORTEST_ID = 4
 
 
 class Transcripts:
@@ -160,6 +162,22 @@ class Transcripts:
     def rebuild_index(self) -> None:
         """Make index.db, and the derived tables of transcripts.db, again from the events."""
         rebuild_index(self._writer)
+
+
+def whole_session_id(writer: Writer, start: str) -> str:
+    """The recorded session whose id starts so. An id that either log knows as it stands is left alone."""
+    if len(start) < _SHORTEST_ID:
+        return start
+    with writer.transcripts.reading() as db:
+        status, found = sessions.status(db, _session_id(start)), sessions.starting_with(db, start)
+    if status.described or status.forgotten_until is not None or not found:
+        return start
+    with writer.read() as state:
+        if select(state.db, "session = ? LIMIT 1", start):
+            return start
+    if found[1:]:
+        raise Error("ambiguous", f"{start} could be {', '.join(found)}.", "Give more of the id.", candidates=found)
+    return found[0]
 
 
 def _query(text: str) -> "queries.Query":

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 import attrs
@@ -12,6 +13,7 @@ from lorelog.adapters.install.health import Attachment, attached, needs_model
 from lorelog.adapters.install.plan import Plan, plan_install, plan_uninstall
 from lorelog.adapters.shared.rewrites import Rewrite
 from lorelog.core.extras import how_to_install
+from lorelog.core.harnesses import part
 from lorelog.core.settings import CONFIG_FILE
 from lorelog.files.attachment import take_over
 from lorelog.importers.report import Report
@@ -24,6 +26,7 @@ __all__ = [
     "Plan",
     "attached",
     "install",
+    "lending_command",
     "needs_model",
     "plan_install",
     "plan_uninstall",
@@ -59,11 +62,17 @@ def install(store: Store, plan: Plan) -> Outcome:
     if needs_model(store, name := plan.records[-1].harness):
         notes.append(
             f"A review model is still needed, as {plan.harness.title} does not lend its own. To review on your login, "
-            f"run `lorelog install {name} --review-with PROGRAM`. Or set model, and if need be "
-            f"base_url and api_key_env, under [review] in {store.home / CONFIG_FILE}. Until then, turns wait in a "
-            f"queue and all else works. It needs the openai extra. {how_to_install('openai')}"
+            f"run `{lending_command(name)}`. Or set model, and if need be base_url and api_key_env, under [review] in "
+            f"{store.home / CONFIG_FILE}. Until then, turns wait in a queue and all else works."
         )
+        if not find_spec("openai"):
+            notes.append(f"A model set there needs the openai extra. {how_to_install('openai')}")
     return Outcome(backups, adopted, None, notes)
+
+
+def lending_command(harness: str) -> str:
+    """What lets a harness review its own turns on the user's login."""
+    return f"lorelog install {harness} --review-with {part(harness, 'reviewer').PROGRAM}"
 
 
 def uninstall(store: Store, plan: Plan) -> Outcome:

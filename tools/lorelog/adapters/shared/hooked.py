@@ -136,7 +136,7 @@ def adopt_skills(store: Store, root: Path) -> Report:
 
 def history_note(client: str, folder: Path) -> list[str]:
     command = shlex.join(["lorelog", "import", client, os.fspath(folder)])
-    return [f"To make earlier conversations searchable too, run: {command}"] if folder.is_dir() else []
+    return [f"To search earlier conversations and learn from them, run: {command}"] if folder.is_dir() else []
 
 
 def _program(place: Place, script: str, module: str) -> list[str]:
