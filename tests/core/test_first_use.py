@@ -1,5 +1,8 @@
 """What a newcomer types, and whether the answer leads on."""
 
+import json
+from datetime import UTC, datetime
+
 import pytest
 
 from lorelog import Message
@@ -87,3 +90,38 @@ def test_one_who_has_upgraded_is_not_told_to_upgrade(cli, store):
 
 def test_a_report_without_repeated_errors_points_to_the_others(cli):
     assert "lorelog cause list" in cli("report")
+
+
+@pytest.fixture
+def without_arguments(cli, store, scratch_home, monkeypatch):
+    """Sessions as 0.1 recorded them, each of which is whole in Claude Code's own history."""
+    monkeypatch.setattr("lorelog.adapters.shared.hooked.Hook.handshake", lambda self: None)
+    cli("install", "claude-code")
+    (folder := scratch_home / ".claude/projects/shop").mkdir(parents=True)
+    for program in ("jq", "xxd", "zebratool"):
+        error = f"bash: {program}: command not found"
+        call = {"type": "tool_use", "id": "1", "name": "Bash", "input": {"command": f"{program} logo.png"}}
+        result = {"type": "tool_result", "tool_use_id": "1", "content": error, "is_error": True}
+        said = [("user", "Show it."), ("assistant", [call]), ("user", [result])]
+        session = {"sessionId": f"with-{program[0]}", "timestamp": datetime.now(UTC).isoformat()}
+        records = [
+            session | {"type": role, "uuid": f"{program}{n}", "message": {"role": role, "content": content}}
+            for n, (role, content) in enumerate(said)
+        ]
+        (folder / f"with-{program[0]}.jsonl").write_text("".join(f"{json.dumps(each)}\n" for each in records))
+        store.transcripts.record(
+            f"with-{program[0]}", [Message("user", "Show it."), Message("tool", error, tool="Bash")]
+        )
+
+
+def test_sessions_recorded_without_arguments_are_learned_from_the_harness_s_history(cli, without_arguments):
+    assert "lorelog learn --reread" in cli("learn")
+    assert "Learned 3 causes" in cli("learn", "--reread") and "xxd: command not found" in cli("cause", "list")
+    assert "Nothing new" in cli("learn", "--reread")
+
+
+def test_rereading_brings_back_nothing_that_was_forgotten_or_erased(cli, store, without_arguments):
+    store.transcripts.forget("with-x")
+    store.erase("zebratool")
+    said = cli("learn", "--reread") + cli("cause", "list")
+    assert "Learned 1 cause " in said and "xxd" not in said and "zebratool" not in said

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from cyclopts import App, Parameter, validators
 
+from lorelog.adapters.install.rereading import learn_by_rereading
 from lorelog.cli import render
 from lorelog.cli.common import COMMON, Common, Reason
 from lorelog.cli.output import Line, progress, say, table
@@ -72,6 +73,7 @@ def learn(
     *,
     project: Project = None,
     dry_run: Annotated[bool, Parameter(help="Show what would be learned, and change nothing.")] = False,
+    reread: Annotated[bool, Parameter(help="Take each session's calls from its harness's own history.")] = False,
     review: Annotated[bool, Parameter(help="Also say what it costs to have the review's model read them.")] = False,
     yes: Annotated[bool, Parameter(help="With --review, go ahead and spend that.")] = False,
     calls: Annotated[int | None, Parameter(help="At most so many calls.", validator=validators.Number(gte=1))] = None,
@@ -83,7 +85,10 @@ def learn(
     """
     with common.open() as store:
         with progress("Reading sessions") as advance:
-            found = store.causes.learn(_checked(store, project), dry_run=dry_run, progress=advance)
+            if reread:
+                found = learn_by_rereading(store, _checked(store, project), dry_run, advance)
+            else:
+                found = store.causes.learn(_checked(store, project), dry_run=dry_run, progress=advance)
 
         def report(_: object) -> None:
             _print(store, found.causes[:_SHOWN])
@@ -93,6 +98,8 @@ def learn(
             say(f"{outcome} from {render.count(found.calls, 'calls')} in {render.count(found.sessions, 'sessions')}.")
             if found.unreadable:
                 say(f"Left out: {render.count(found.unreadable, 'calls')} recorded without arguments.")
+            if found.unreadable and not reread:
+                say("To take those from your agents' own history: lorelog learn --reread")
             if found.change:
                 say(f"To take it back: lorelog undo {found.change.id[:8]}")
             elif not (found.calls or found.unreadable):

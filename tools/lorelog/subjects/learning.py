@@ -1,6 +1,6 @@
 """Causes from transcripts: the recorded calls are put to the guard's own deciders, on tables in memory."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import cache
 from itertools import count
@@ -21,6 +21,7 @@ from lorelog_projections import causes, projects, tables
 from lorelog_projections.calls import Attempt
 from lorelog_projections.causes import KnownCause
 from lorelog_projections.history import Change
+from lorelog_projections.search.sessions import StoredMessage, Transcript
 from lorelog_projections.state import State
 
 
@@ -36,12 +37,16 @@ class Lookback:
 
 
 def learn(
-    writer: Writer, keys: frozenset[str] | None, dry_run: bool, progress: Callable[[int, int], None] | None
+    writer: Writer,
+    keys: frozenset[str] | None,
+    dry_run: bool,
+    progress: Callable[[int, int], None] | None,
+    originals: Writer | None = None,
 ) -> Lookback:
     writer.context().require_person("learn from transcripts")
     with closing(apsw.Connection(":memory:")) as scratch:
         scratch.execute("".join(tables.TABLES.values()))
-        counts = _replay(writer, scratch, keys, progress)
+        counts = _replay(writer, scratch, past_steps(writer, keys, progress, originals))
         with writer.read() as state:
             _drop_known(scratch, state)
         found, meetings = causes.known(scratch, None, -1, 2**62), causes.meetings(scratch)
@@ -58,7 +63,7 @@ def learn(
 
 
 def _replay(
-    writer: Writer, scratch: apsw.Connection, keys: frozenset[str] | None, progress: Callable[[int, int], None] | None
+    writer: Writer, scratch: apsw.Connection, steps: Iterable[tuple[Transcript, StoredMessage]]
 ) -> tuple[int, int, int]:
     """Every session is read, also those that are known, since a later one may disprove what an earlier one met."""
 
@@ -68,7 +73,7 @@ def _replay(
             return projects.main_key(state.db, key)
 
     sessions, read, unreadable, positions = set(), 0, 0, count(1)
-    for transcript, step in past_steps(writer, keys, progress):
+    for transcript, step in steps:
         unreadable += step.arguments is None
         if step.arguments is None or step.failed is None:
             continue
