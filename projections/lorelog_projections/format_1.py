@@ -38,6 +38,6 @@ SCHEMA = "".join(f"CREATE VIEW {name} AS {query};" for name, query in VIEWS.item
 
 def drop(db: apsw.Connection) -> None:
     """The views, or the tables that had their names."""
-    for kind, name in db.execute("SELECT type, name FROM sqlite_schema").fetchall():
+    for kind, name in db.execute("SELECT type, name FROM pragma_table_list").fetchall():
         if name in VIEWS:
             db.execute(f"DROP {kind!s} {name}")

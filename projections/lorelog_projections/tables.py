@@ -1,6 +1,7 @@
 """Keeps the derived tables of learning.db up to date with its events."""
 
 import zlib
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cache
@@ -10,7 +11,7 @@ from types import ModuleType
 
 import apsw
 
-from lorelog_eventlog import migrations, progress
+from lorelog_eventlog import migrations, progress, verify
 from lorelog_eventlog.database import RESCUE
 from lorelog_eventlog.envelope import Event
 from lorelog_eventlog.error import Error
@@ -176,8 +177,12 @@ def catch_up(db: apsw.Connection, *, afresh: bool = False, events: Iterable[Even
         format_1.drop(db)
         db.execute("".join(f"DROP TABLE IF EXISTS {name};" for name in TABLES) + SCHEMA)
         projected = 0
-    with large_cache(db), _indexing_afterwards(db) if last and not projected else nullcontext():
-        evolve(db, events or _events_after(db, projected, last), horizon(db))
+    try:
+        with large_cache(db), _indexing_afterwards(db) if last and not projected else nullcontext():
+            evolve(db, events or _events_after(db, projected, last), horizon(db))
+    except Exception:  # a fold can trip over a damaged event in any way, so name the damage if there is some
+        deque(verify.audited(db, db.filename or "The log"), maxlen=0)
+        raise
 
 
 @contextmanager

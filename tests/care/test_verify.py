@@ -93,6 +93,15 @@ def test_a_byte_changed_anywhere_is_caught_unless_it_changes_nothing(tmp_path):
     assert flip_trial.run(tmp_path, 15, seed=1)["caught"] > 7
 
 
+def test_a_backup_is_refused_if_the_transcripts_disagree_with_their_own_index(filled, tmp_path):
+    filled.transcripts.record("s9", [Message("user", "Hello")])
+    filled.close()
+    redefine = "UPDATE sqlite_schema SET sql = replace(sql, 'stream, origin', 'origin, stream') WHERE name = 'chains'"
+    tamper(filled.transcripts.log.path, f"PRAGMA writable_schema = ON; {redefine}")
+    with refused("damaged"):
+        filled.backup(tmp_path / "backup")
+
+
 def test_a_missing_event_is_caught(filled):
     tamper(writer_of(filled).events.path, "DELETE FROM events WHERE pos = 2; DELETE FROM texts WHERE pos = 2")
     assert "event 3 " in filled.verify().problems[0].message

@@ -22,7 +22,7 @@ def contents(store):
 
 
 def rescue(store, folder, expected):
-    """A backup is either refused or right, and a salvaged store is sound."""
+    """A backup is either refused or right, and a salvaged store is sound. A rebuild may refuse, but not crash."""
     with suppress(lorelog.Error):
         store.backup(folder / "backup")
         with lorelog.open(folder / "backup") as copy:
@@ -31,6 +31,8 @@ def rescue(store, folder, expected):
     store.salvage(folder / "salvaged")
     with lorelog.open(folder / "salvaged") as copy:
         assert copy.verify().problems == []
+    with suppress(lorelog.Error):
+        store.rebuild()
     shutil.rmtree(folder)
 
 

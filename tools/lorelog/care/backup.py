@@ -45,7 +45,8 @@ def backup(writer: Writer, path: str | os.PathLike[str]) -> Copied:
     erase.require_finished(writer)
     with new_store(writer, target) as draft:
         check_logs(writer)
-        writer.events.check_pages()
+        for log in (writer.events, writer.transcripts):
+            log.check_pages()
         with suppress(Error):  # a store that cannot be written can still be copied
             writer.refresh()
         events = _copy(writer, draft)

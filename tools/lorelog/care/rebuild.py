@@ -1,7 +1,8 @@
 """Computes every projection again from the logs."""
 
 from collections import deque
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import attrs
 
@@ -31,7 +32,7 @@ def rebuild(writer: Writer) -> Rebuilt:
     problems = []
     _check(writer.transcripts)
     if writer.events.exists:
-        with writer.exclusive():
+        with writer.exclusive(), _naming_damage(writer.events):
             problems = project(writer)
             writer.commit(
                 lambda state, _: [NewEvent("proposal.withdrawn", proposal) for proposal in missing_proposals(state)],
@@ -62,13 +63,21 @@ def _check(log: Log) -> None:
 def project(writer: Writer) -> list[Error]:
     """Make the tables and files of learning.db. A damaged log is refused, since the files may be the better copy."""
     with writer.exclusive():
-        try:
-            with writer.events.writing() as db:
-                tables.catch_up(db, afresh=True, events=audited(db, writer.events.path))
-        except Exception:  # the replay can trip over damage before the check has reached it
-            _check(writer.events)
-            raise
+        with writer.events.writing() as db:
+            tables.catch_up(db, afresh=True, events=audited(db, writer.events.path))
         return restore_files(writer)
+
+
+@contextmanager
+def _naming_damage(log: Log) -> Iterator[None]:
+    """The table of files is not made again, so damage to it can cause any failure."""
+    try:
+        yield
+    except Error:
+        raise
+    except Exception:
+        log.check_pages()
+        raise
 
 
 def restore_files(writer: Writer) -> list[Error]:
