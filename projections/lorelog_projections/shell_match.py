@@ -1,12 +1,17 @@
 """Whether a line of shell runs a command that a person named, however it is spelled."""
 
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 
 from lorelog_projections.shell_syntax import Command, commands, program
 
 _SHORT_OPTIONS = re.compile(r"-[A-Za-z]{1,4}")  # a longer one, as in `find -delete`, is a name of its own
 _SUBCOMMAND = re.compile(r"[a-z][a-z-]*")
+_LAUNCHER = re.compile(
+    r"(?:uv|poetry|pipenv|pdm|hatch|pipx|conda) run$|(?:bundle|npm|pnpm|yarn) exec$|python[\d.]* -m$|(?:np|uv|bun)x\b"
+)
+_MOST_OPTIONS = 20
 
 
 def named(line: str) -> list[Command]:
@@ -16,8 +21,19 @@ def named(line: str) -> list[Command]:
 
 def runs(script: str, line: str) -> bool:
     """Whether `script` runs each command of `line`, in that order, perhaps with more options and operands."""
-    wanted, run = named(line), iter(commands(script))
+    wanted, run = named(line), (each for command in commands(script) for each in (command, *_launched(command)))
     return bool(wanted) and all(any(_is(command, each) for command in run) for each in wanted)
+
+
+def _launched(command: Command) -> Iterator[Command]:
+    """What it may start in a project's environment. A word after an option may be that option's value, or not."""
+    if launcher := _LAUNCHER.match(" ".join((program(command), *command.words[1:2]))):
+        rest = command.words[len(launcher[0].split()) :]
+        for place, word in enumerate(rest[:_MOST_OPTIONS]):
+            if not word.startswith("-"):
+                yield command._replace(words=rest[place:])
+                if not (place and rest[place - 1].startswith("-") and rest[place - 1] != "--"):
+                    return
 
 
 def _is(command: Command, wanted: Command) -> bool:
