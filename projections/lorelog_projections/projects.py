@@ -58,9 +58,11 @@ def evolve(db: apsw.Connection, event: "Event") -> None:
             db.execute("INSERT INTO project_merges VALUES (?, ?, ?)", (event.subject, body.source, body.into))
         _regroup(db)
     elif '"project":"' in event.text and (event.subject or event.kind == "error.occurred"):
+        from lorelog_eventlog.events.base import ERASED
+
         body = cast("Any", event.body())
         for item in [edit.item for edit in getattr(body, "edits", ())] or [body]:
-            if key := getattr(item, "project", ""):
+            if (key := getattr(item, "project", "")) not in ("", ERASED):  # as when an error's session was forgotten
                 query = "INSERT INTO project_keys VALUES (?1, ?2) ON CONFLICT DO UPDATE SET local = 1 WHERE ?2 > local"
                 db.execute(query, (key, event.actor != "sync"))
 
