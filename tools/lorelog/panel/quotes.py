@@ -8,7 +8,7 @@ import attrs
 from lorelog.review.origins import Origins
 from lorelog.store import Store, writer_of
 from lorelog_eventlog.error import Error
-from lorelog_eventlog.events.base import Item
+from lorelog_eventlog.events.base import ERASED, Item
 from lorelog_eventlog.events.reviews import Quote
 from lorelog_projections.search.sessions import StoredMessage
 
@@ -34,6 +34,8 @@ def _in_message(store: Store, quote: Quote, session: str) -> Quoted:
     message = None
     with suppress(Error):
         message = next(iter(store.transcripts.read(session, quote.seq, quote.seq + 1)), None)
+    if quote.text == ERASED:  # with its conversation
+        return Quoted(quote, message)
     pattern = r"\s+".join(map(re.escape, quote.text.split()))
     texts = (message.output, message.text) if message and pattern else ()  # the second has a call's arguments too
     if not (found := next(filter(None, (re.search(pattern, text, re.IGNORECASE) for text in texts)), None)):

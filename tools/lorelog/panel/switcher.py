@@ -7,6 +7,7 @@ from typing import TypeVar
 import apsw
 
 from lorelog_eventlog.events.base import Item
+from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.events.rules import Rule
 from lorelog_projections import projects
 from lorelog_projections.versions import hashed
@@ -34,6 +35,10 @@ class Switcher:
     def name(self, key: str) -> str:
         return key and (self.names.get(self.main(key)) or PurePath(key).name or key)
 
+    def own_name(self, key: str) -> str:
+        """What the project was called before any merge."""
+        return self.name(key) if self.main(key) == key else PurePath(key).name or key
+
     def named(self, item: T | None) -> T | None:
         """For showing an item's fields: the same item, with its project's name in place of the key."""
         key = getattr(item, "project", "")
@@ -41,6 +46,8 @@ class Switcher:
 
     def covers(self, item: Item) -> bool:
         """Whether it belongs to the chosen project, or to every project."""
+        if isinstance(item, Proposal):
+            return any(self.covers(edit.item) for edit in item.edits)
         if self.chosen and isinstance(item, Rule) and not (item.project or item.everywhere):
             return False  # it is for work outside any project
         return self.chosen is None or self.main(getattr(item, "project", "")) in ("", self.chosen)

@@ -19,6 +19,7 @@ from lorelog.sync.sources import source_of
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item
 from lorelog_eventlog.events.memory import TARGETS
+from lorelog_eventlog.events.projects import ProjectMerge
 from lorelog_eventlog.events.proposals import Proposal
 from lorelog_eventlog.log import head
 from lorelog_projections import history
@@ -136,6 +137,17 @@ class Visit:
     def is_new(self, actor: str, change: str) -> bool:
         with writer_of(self.store).read() as state:
             return actor in unread.ACTORS and history.start_of(state.db, change) > self.read_up_to
+
+    def label(self, item: Item) -> str:
+        if not isinstance(item, ProjectMerge):
+            return item.label
+        source, into = map(self.projects.own_name, (item.source, item.into))
+        return self.t("item.merge", source=item.source if source == into else source, into=into)
+
+    def happenings(self, change: Change) -> list[str]:
+        """What a change did that is about no item. Bookkeeping is named only if it is all there is."""
+        names = {note.kind: self.projects.name(getattr(note.body, "project", "")) for note in change.notes}
+        return [said for kind, name in names.items() if (said := self.t.get(f"note.{kind}", "", name=name))] or [*names]
 
     def byline(self, item: Item) -> Byline:
         is_new = self.is_new(item.actor, item.change)

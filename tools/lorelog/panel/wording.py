@@ -20,7 +20,7 @@ LANGUAGES = ("en", "zh-Hans")
 
 _FOLDER = Path(__file__).with_name("strings")
 # The store's own words for these would send the reader to the command line.
-_SELF_SUFFICIENT = ("stale", "conflict", "plan-changed", "changed", "config-changed", "gone")
+_SELF_SUFFICIENT = ("stale", "conflict", "plan-changed", "changed", "config-changed", "gone", "settled")
 _HEADLINES = {"proposal": "replaced", "rival": "taken"}  # by what a refusal carries, where its code says too little
 _UNSEEN = re.compile(
     r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\ud800-\udfff\ufeff\U000e0000-\U000e007f]"

@@ -56,7 +56,9 @@ function bookmark(focused) {
 const versions = () => all("[data-version]").map((each) => each.dataset.version);
 export const unread = new Set();
 
-// A draft whose item has left the page.
+// A draft whose item has left the page. It cannot be drawn afresh, so it sends only the fields that were changed.
+export const isRescued = (form) => form.matches("#rescued > *");
+
 function rescue(form) {
   form.querySelector(".refusal")?.setAttribute("hidden", "");
   byId("rescued").append(form);
@@ -90,6 +92,10 @@ export const isFollowing = () => "live" in byId("page").dataset && getSelection(
 // again, the draft stays as it is, and saving it is refused again.
 export async function rebase(form, seen) {
   const fresh = (await fetchPage()).getElementById(idOf(form));
+  if (!fresh && isDirty(form)) {
+    if (!isRescued(form)) rescue(form);
+    form.elements.seen.value = seen;
+  }
   if (fresh?.elements.seen.value !== seen) return;
   const typed = all(FIELDS, form).filter(isChanged).map(({ name, value, checked }) => [name, { value, checked }]);
   Object.assign(fresh, { hidden: false, className: form.className });

@@ -1,7 +1,7 @@
 // Sends forms as JSON, shows what came of them, and follows the store.
 
 import {
-  FIELDS, all, byId, forbidRestoring, idOf, isChanged, isDirty, isFollowing, rebase, redraw, unread,
+  FIELDS, all, byId, forbidRestoring, idOf, isChanged, isDirty, isFollowing, isRescued, rebase, redraw, unread,
 } from "./page.js";
 
 const POLL_MS = 2000;
@@ -77,6 +77,7 @@ function bodyOf(form, submitter) {
   const data = new FormData(form, submitter);
   const entry = (name) => (name.endsWith("[]") ? [name.slice(0, -2), data.getAll(name)] : [name, data.get(name)]);
   const body = Object.fromEntries([...data.keys()].map(entry));
+  if (isRescued(form)) for (const field of all(FIELDS, form)) if (!isChanged(field)) delete body[field.name];
   if (!("sendsChanges" in form.dataset)) return body;
   const text = (field) => (field.type === "checkbox" ? String(field.checked) : field.value);
   const values = Object.fromEntries(all(FIELDS, form).filter(isChanged).map((field) => [field.name, text(field)]));
@@ -108,6 +109,7 @@ async function showRefusal(form, reply, focused) {
   form.inert = false;
   const refusal = form.querySelector(".refusal");
   const field = reply.field && form.elements.namedItem(reply.field);
+  closeToast(); // it may still say "Saved."
   fill(refusal, reply);
   (field || refusal).scrollIntoView({ block: field ? "center" : "nearest" });
   unmark(form);
@@ -122,7 +124,7 @@ function close(form) {
   form.classList.remove("dirty");
   form.querySelector(".refusal")?.setAttribute("hidden", "");
   if (form.matches(".editor")) form.hidden = true;
-  if (form.matches("#rescued > *")) form.remove();
+  if (isRescued(form)) form.remove();
 }
 
 function leaveFor(address, reply) {
@@ -132,6 +134,7 @@ function leaveFor(address, reply) {
 
 async function submit(form, submitter) {
   const body = bodyOf(form, submitter);
+  const isForAnotherProject = body.project && isChanged(form.elements.project);
   const focused = document.activeElement;
   form.inert = true;
   const reply = await post(form.getAttribute("action"), body);
@@ -142,8 +145,9 @@ async function submit(form, submitter) {
   await redraw({ focused: openerOf(form) ?? focused }).catch(ignore);
   const unfiltered = new URL(location);
   for (const name of ["q", "page", "only", "offset"]) unfiltered.searchParams.delete(name);
-  const isHidden = reply.added && !byId(`item-${reply.added}`) && unfiltered.search !== new URL(location).search;
-  if (isHidden) leaveFor(unfiltered, reply);
+  const isHidden = reply.added && !byId(`item-${reply.added}`);
+  if (isHidden && isForAnotherProject) prefer("project", "");
+  if (isHidden && (isForAnotherProject || unfiltered.search !== new URL(location).search)) leaveFor(unfiltered, reply);
   else announce(reply);
 }
 

@@ -28,8 +28,7 @@ def grounds(store: Store, change: Change) -> Grounds | None:
     """What a review had read when it made a change: first what it quoted, then the user's words, then the last."""
     if not (evidence := store.reviews.evidence(change)):
         return None
-    review = store.change(change.proposed_by()) if change.proposed_by() else change
-    quotes = {quote.seq: quote.text for quote in review.quotes}
+    quotes = {quote.seq: quote.text for quote in change.quotes}
     read = sorted(
         store.reviews.messages(evidence), key=lambda each: (each.seq in quotes, each.role == "user", each.seq)
     )
@@ -43,7 +42,10 @@ def change(visit: Visit) -> Context:
     # Following a change through the sessions that saw it takes as long as they are many, so it is done on request.
     spread = visit.page(store.reviews.spread(found), EXPOSURES, "spread") if visit.text("spread") else None
     steps = visit.page(found.steps, STEPS)
-    return {"change": found, "steps": steps, "grounds": grounds(store, found), "spread": spread}
+    # Proposals that were approved together may each come from another review.
+    reviews = dict.fromkeys(filter(None, (found.proposed_by(step.item.id) for step in steps.rows))) or [found.id]
+    read = [each for review in reviews if (each := grounds(store, store.change(review)))]
+    return {"change": found, "steps": steps, "grounds": read, "spread": spread}
 
 
 def history(visit: Visit) -> Context:

@@ -10,6 +10,7 @@ from lorelog.panel.views.changes import grounds
 from lorelog.panel.views.report import report
 from lorelog.panel.visit import Context, Visit
 from lorelog.store import Store, writer_of
+from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item
 from lorelog_eventlog.events.memory import TARGETS
 from lorelog_projections import history
@@ -62,7 +63,12 @@ def decide(store: Store, form: Decision) -> Done:
     """Several are one change: if one is refused, none is settled."""
     chosen = [form.id] if form.id else form.ids
     settle = store.proposals.approve if form.verdict == "approve" else store.proposals.reject
-    return saved(settle(*chosen), form.verdict)
+    try:
+        return saved(settle(*chosen), form.verdict)
+    except Error as error:
+        if error.code == "not-found":
+            raise Error("settled", "A proposal has been settled since the page was drawn.") from None
+        raise
 
 
 @attrs.frozen

@@ -53,8 +53,10 @@ def _newest(visit: Visit, state: State, keys: frozenset[str] | None, only: str) 
 
 @attrs.frozen
 class NoteForm:
-    text: str
-    expires: str = ""  # its last day
+    """In an edit, a field that is left out stays as it is."""
+
+    text: str | None = None
+    expires: str | None = None  # its last day
     project: str = ""
     pinned: str = ""
     id: str = ""  # none adds one
@@ -63,10 +65,11 @@ class NoteForm:
 
 def save_note(store: Store, form: NoteForm) -> Done:
     if not form.id:
-        project = require_project(writer_of(store), form.project)
-        change = store.notes.add(form.text, project=project, expires=form.expires or None, pinned=bool(form.pinned))
+        text, project = form.text or "", require_project(writer_of(store), form.project)
+        change = store.notes.add(text, project=project, expires=form.expires or None, pinned=bool(form.pinned))
         return saved(change, "saved" if change and change.steps[0].before else "added")
     with unchanged(store, Note, form.id, form.seen) as note:
         # The field holds only a day, so one that was left alone keeps the hour.
-        kept = moment(note.expires) if note.expires is not None and form.expires == last_day(note) else None
-        return saved(store.notes.replace(note.id, form.text, expires=kept or form.expires or "never"))
+        kept = moment(note.expires) if note.expires is not None and form.expires in (None, last_day(note)) else None
+        text = note.text if form.text is None else form.text
+        return saved(store.notes.replace(note.id, text, expires=kept or form.expires or "never"))

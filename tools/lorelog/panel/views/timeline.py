@@ -5,6 +5,8 @@ from datetime import datetime
 from itertools import groupby, islice
 from typing import get_args
 
+import attrs
+
 from lorelog.core.times import When, to_millis
 from lorelog.panel.chart import MOST_COUNTED, RANGES, chart
 from lorelog.panel.visit import Context, Page, Visit
@@ -23,7 +25,7 @@ from lorelog_projections.state import State
 
 KINDS = (*(kind.NOUN for kind in LEARNED), "rule", "proposal", "change")
 CHANGES = 40
-REACH = 500  # the changes looked through for words at first, so that a page that matches little is drawn quickly
+REACH = 500  # the changes looked through at first, so that a page that matches little is drawn quickly
 FURTHER_REACH = 5000
 LISTED = 60
 
@@ -31,11 +33,13 @@ _COMPARED = [kind for kind in audit.ITEM_TYPES if kind is not Note]  # notes are
 
 
 def timeline(visit: Visit) -> Context:
-    page, onward = _changes(visit)
+    is_by_project = not visit.text("session")  # a conversation is shown whole
+    page, is_cut = _changes(visit, is_by_project and visit.projects.chosen is not None)
     span = visit.text("range") if visit.text("range") in RANGES else "all"
     return {
         "page": page,
-        "onward": onward,
+        "is_cut": is_cut,
+        "is_by_project": is_by_project,
         "days": _grouped(page.rows, visit.t),
         "is_filtered": any(map(visit.text, ("session", "kind", "actor", "q", "since", "until"))),
         "chart": chart(visit.store, RANGES[span]),
@@ -47,8 +51,8 @@ def timeline(visit: Visit) -> Context:
     }
 
 
-def _changes(visit: Visit) -> tuple[Page[Change], str]:
-    """A page, and if a search for words has found none so far, the address at which it goes on."""
+def _changes(visit: Visit, is_narrowed: bool) -> tuple[Page[Change], bool]:
+    """A page, and whether the search stopped short, so that it is not known if an earlier change matches."""
     wanted = Filter(
         actor=visit.text("actor") or None,
         session=visit.text("session") or None,
@@ -64,13 +68,15 @@ def _changes(visit: Visit) -> tuple[Page[Change], str]:
     last = ""
     for looked_at, change in enumerate(audit.changes(writer_of(visit.store), wanted, None, start)):
         if looked_at == reach:
-            return visit.trail(found, "before", last), "" if found else visit.but(skip=last)
-        if not text or change.mentions(text):
+            page = visit.trail(found, "before", last)
+            return page if found else attrs.evolve(page, next=visit.but(skip=last)), True
+        is_elsewhere = is_narrowed and change.steps and not visit.projects.narrowed(step.item for step in change.steps)
+        if not is_elsewhere and (not text or change.mentions(text)):
             if len(found) == CHANGES:
-                return visit.trail(found, "before", last), ""
+                return visit.trail(found, "before", last), False
             found.append(change)
         last = change.id
-    return visit.trail(found, "before", ""), ""
+    return visit.trail(found, "before", ""), False
 
 
 def _millis(visit: Visit, typed: str, rest: str) -> int | None:
