@@ -37,9 +37,10 @@ def test_every_view_names_a_merged_project_and_never_its_key(store, client, tmp_
     merge = next(store.log())
     client.headers["Accept-Language"] = language
     views = [path for path in dict.fromkeys([*LISTS, *details(store), "rule?command=git"]) if "past" not in path]
+    label = Wording(language)("item.merge", source="journal", into="storefront")
     about_the_merge = (merge.id, merge.steps[0].item.id)
     for path in (path for path in views if not path.endswith(about_the_merge) and merge.id not in path):
-        text = words(settled(client, path)).replace(merge.steps[0].item.label, "")
+        text = words(settled(client, path)).replace(label, "")
         assert "storefront" in text and "acme" not in text and "journal" not in text, path
 
 
