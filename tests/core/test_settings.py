@@ -196,3 +196,12 @@ def test_the_quick_reading_takes_only_what_the_full_one_takes_and_agrees_with_it
     assert len(taken) > 100
     for data, quick in taken:
         assert repr(quick) == repr(structure(data, settings.Settings, code="bad-config", what=str(data)))
+
+
+@pytest.mark.parametrize("header", ["review]", "review", "review:", "(review)  # off for now"])
+def test_a_header_that_lost_its_bracket_does_not_switch_off_the_table_above(tmp_path, header):
+    (tmp_path / "config.toml").write_text(f"[rules]\nthreshold = 4\n{header}\nenabled = false\n")
+    with lorelog.open(tmp_path) as store:
+        store.rules.add("bash", {"command": "rm -rf"}, mode="deny")
+        assert store.session("s1").before_tool("bash", {"command": "rm -rf build"})
+        assert not store.session("s1").end_turn([lorelog.Message("user", "No, always use tabs")])

@@ -4,6 +4,7 @@ import difflib
 import re
 import tomllib
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any
 
 import attrs
@@ -50,7 +51,7 @@ CAUTIOUS: dict[str, dict[str, Any]] = {
     "meaning.api_key_env": {"meaning.model": ""},
 }
 
-_STARTS = re.compile(r"""\s*+(?:\[|[\w.'" -]+=)""")
+_ASSIGNS = re.compile(r"""\s*+[\w.'" -]+=""")
 _UNKNOWN = object()
 _NOT_TOML = "This is not valid TOML in UTF-8"
 
@@ -89,15 +90,20 @@ class Recovery:
             table, key = name.split(".")
             self.tables.setdefault(table, {})[key] = value
 
+    @cached_property
+    def _header(self) -> re.Pattern[str]:
+        """Also a table's name that has lost its bracket, or its settings would count as those of the table above."""
+        return re.compile(rf"(?i)\s*+(?:\[|[({{<]?(?:{'|'.join(self.known)})[\])}}>:\s]*+(?:#|$))")
+
     def _settings(self, text: str) -> Iterator[_Setting]:
         table = ""
         members: dict[str, list[dict[str, Any]]] = {}  # of each [[list.of_tables]]
         lists: list[_Setting] = []
         in_list = False
-        for line, lines in _statements(text):
+        for line, lines in _statements(text, self._header):
             if len(self.problems) > MAX_PROBLEMS:
                 break
-            if is_header := lines[0].lstrip().startswith("["):
+            if is_header := bool(self._header.match(lines[0])):
                 table = ".".join(re.findall(r"[\w-]+", re.split(r"[#\]]", lines[0])[0]))
             data = self._parse(line, lines, table)
             if is_header:
@@ -194,11 +200,11 @@ class Recovery:
         return [*names, "review.base_url"] if "://" in text else names
 
 
-def _statements(text: str) -> Iterator[tuple[int, list[str]]]:
+def _statements(text: str, header: re.Pattern[str]) -> Iterator[tuple[int, list[str]]]:
     """Each header or `key = value` with the lines that follow it, and the number of its first line."""
     start, lines = 0, [""]
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
-        if _STARTS.match(line):
+        if header.match(line) or _ASSIGNS.match(line):
             yield start, lines
             start, lines = number, []
         lines.append(line)
