@@ -27,6 +27,9 @@ curl -H 'authorization: bearer «fake-token»'
 Cookie: session=«{fake:20}; theme=dark»
 X-Api-Key: «{fake:20}»
 DB_PASSWORD=«swordfish»
+{"out": "\\u001b[31mDB_PASSWORD\\u001b[0m=«swordfish»\\u001b[0m"}
+set -gx GH_TOKEN «{fake:12}»
+gh secret set DEPLOY --body "«{fake:12}»"
 PGPASSWORD=«a&b!{fake:5}» psql
 export STRIPE_SECRET_KEY="«{fake:12}»"
 AWS_SECRET_ACCESS_KEY=«{fake:20}/{fake:19}»
@@ -264,3 +267,10 @@ def test_a_variant_of_a_name_and_a_default_in_code_are_secrets_too(marked):
 
 def test_a_line_that_grep_found_in_a_file_called_passwd_is_kept():
     assert redact("/etc/passwd:1:root") == "/etc/passwd:1:root"
+
+
+@pytest.mark.parametrize(
+    "line", ["\x1b[01;31m\x1b[KDB_PASSWORD\x1b[m\x1b[K={}", '\x1b[34m"apiKey"\x1b[0m: \x1b[32m"{}"\x1b[0m']
+)
+def test_a_terminals_colours_do_not_hide_a_secret(line):
+    assert redact(line.format("Fake7vTz93mXw1")) == line.format(REDACTED)

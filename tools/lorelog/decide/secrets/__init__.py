@@ -25,6 +25,13 @@ def redact(text: str) -> str:
 
 def find_secrets(text: str) -> "list[layout.Span]":
     """Where the secrets in a text are, in no order and possibly overlapping."""
+    spans = _in_plain(text)
+    if "[" in text and ("\x1b" in text or "\\u001b" in text):
+        spans += layout.without_colours(text, _in_plain)
+    return spans
+
+
+def _in_plain(text: str) -> "list[layout.Span]":
     if "\\" in text:
         text = layout.with_escapes_as_spaces(text)
     ascii_bytes = text.encode("ascii", "replace")  # one byte a character, so offsets carry over

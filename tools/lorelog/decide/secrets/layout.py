@@ -2,6 +2,9 @@
 
 import functools
 import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+from itertools import accumulate
 from typing import NamedTuple
 
 Span = tuple[int, int]
@@ -36,6 +39,15 @@ def with_escapes_as_spaces(text: str) -> str:
     """The text with JSON's escaped line breaks and tabs as real ones. A form feed keeps every offset as it was."""
     text = text.replace("\\n", "\f\n")
     return text.replace("\\r", "\f\r").replace("\\t", "\f\t") if compiled(r"\\[rt]").search(text) else text
+
+
+def without_colours(text: str, find: Callable[[str], list[Span]]) -> list[Span]:
+    """What is found once a terminal's colour codes are taken out, as places in the text that has them."""
+    parts = compiled(r"((?:\x1b|\\{1,4}+u001b)\[[\d;]*+[mK])").split(text)
+    cuts = list(accumulate(map(len, parts[:-1:2])))
+    shifts = [0, *accumulate(map(len, parts[1::2]))]
+    found = find("".join(parts[::2]))
+    return [(start + shifts[bisect_right(cuts, start)], end + shifts[bisect_left(cuts, end)]) for start, end in found]
 
 
 def value_at(text: str, start: int, length: int) -> Value:

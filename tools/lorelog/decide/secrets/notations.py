@@ -165,7 +165,7 @@ def _is_directive(given: _Given) -> bool:
     return (
         not given.name.lower().endswith((" key", " token", " secret"))
         and given.name.lower() not in ("password", "pass", "secret", "token", "key", "credentials", "passphrase")
-        and compiled(r"(?:^|\n|\benv |\bsetx? |\bsetenv )[ \t]*$").search(given.lead) is not None
+        and compiled(r"(?:^|\n|\benv |\bsetx? (?:-\w+ )*|\bsetenv )[ \t]*$").search(given.lead) is not None
         and compiled(rf"{QUOTE}?;?{SPACE}*(?:\n|$)").match(given.after) is not None
     )
 

@@ -33,4 +33,5 @@ RABBITMQ = rf"rabbitmqctl{_OPTIONS} (?:add_user|change_password|authenticate_use
 WINDOWS = rf"\bnet use(?:r(?! /){_WORD}(?={_WORD} /[ad])|(?: \w:)? \\\\\S{{1,200}}+)(?! [/*]){_LAST}"
 MINIO = rf"alias set{_WORD} https?://\S{{1,200}}+{_WORD}{_LAST}"
 TOKEN = rf"(?:vault (?:login|operator unseal)|cargo login){_LAST_WITH_DIGIT}"
+GITHUB = rf"gh secret set{_ANY_WORDS} (?:-b|--body){_SECRET}"
 HERE_STRING = rf"(?:sudo -s |chpasswd|--password-stdin|--with-token){_ANY_WORDS}<<< ?{QUOTE}?(?:\w{{1,32}}:)?({_BARE})"

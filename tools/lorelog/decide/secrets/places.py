@@ -85,7 +85,7 @@ _PLACES_NEAR_NAMES = {
         "-passwd ": operands.AFTER_NAME,
         "passw": operands.AFTER_VERB,
     },
-    "secret": {"secret ": _ROUTER_SETTING},
+    "secret": {"secret ": _ROUTER_SETTING, "gh secret ": operands.GITHUB},
 }
 
 _USER = rf"{QUOTE}?[^\s:\"']{{0,64}}+:(?!//)"
