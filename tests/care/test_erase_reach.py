@@ -3,6 +3,7 @@
 import html
 import io
 import json
+import quopri
 import shlex
 import shutil
 import sys
@@ -40,6 +41,10 @@ SPELLINGS = {
     "php json": lambda text: json.dumps(text).replace("/", "\\/"),
     "json in json": lambda text: json.dumps({"a": json.dumps({"b": json.dumps(text)})}),
     "python bytes": lambda text: repr(text.encode()),
+    "rust": lambda text: text.replace("é", "\\u{e9}"),
+    "mail": lambda text: quopri.encodestring(text.encode()).decode().replace("Otto", "Otto=\n"),
+    "curly quotes": lambda text: text.replace("'", "\u2019").replace('"zebra"', "\u201czebra\u201d"),
+    "bold": lambda text: text.replace("gate", "**gate**"),
     "wrapped": lambda text: textwrap.fill(text, 14, subsequent_indent="  > "),
     "cut at a column": lambda text: "\n".join(text[at : at + 9] for at in range(0, len(text), 9)),
     "cat -n": lambda text: prefixed(text, "{n:6}\t{line}"),
@@ -71,6 +76,23 @@ def test_it_goes_however_it_is_escaped_and_is_not_recorded_again(store, cli, tmp
         for name, text in zip(SPELLINGS, kept, strict=True):
             assert text.startswith("Start ") and text.endswith(" finish") and text.count("[erased]") == 1, name
     assert traces("quillhav", store.home) == traces("ottolin", store.home) == []
+    assert_sound(store)
+
+
+def test_a_live_session_does_not_store_it_again_from_a_tool(store, tmp_path):
+    store.notes.add("The gate opens with plumtree-heron.")
+    store.erase("plumtree-heron")
+    call = {"command": "gate --word plumtree-heron"}
+    for n in range(4):
+        session = store.session(f"s{n}", cwd=tmp_path)
+        session.after_tool("bash", call, error="Error: plumtree-heron was refused")
+        session.after_tool("bash", {"command": "sudo gate --word plumtree-heron"})
+        step = Message("tool", "WORD=plumtree-heron", tool="bash", arguments=call)
+        session.end_turn([Message("user", "Open it"), step, Message("assistant", "I used plumtree-heron.")])
+    assert store.rules.errors() and store.transcripts.read("s3")[2].text == "I used [erased]."
+    assert traces("plumtree", store.home) == []
+    session.record([Message("user", "plumtree-heron is public now")])
+    assert store.transcripts.read("s3")[3].text == "plumtree-heron is public now"
     assert_sound(store)
 
 

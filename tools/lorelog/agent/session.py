@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 from lorelog.agent.caller import Caller
 from lorelog.core.harnesses import HARNESSES
+from lorelog.decide.erased import Screen
 from lorelog.decide.message import ChatMessage, Message, as_list
 from lorelog.fail_open import record_failure
 from lorelog.subjects import transcripts
 from lorelog.text.arguments import argument
 from lorelog_eventlog.error import Error
 from lorelog_projections import reviews
+from lorelog_projections.erased import all_fingerprints
 
 if TYPE_CHECKING:
     from lorelog.agent.learning_record import LearningRecord
@@ -217,6 +219,12 @@ class Session(Caller):
             record_failure(self.writer.home, where, failure)
 
     def _append(self, messages: list[Message]) -> list[int]:
+        """A tool may print an erased text again, and the model may repeat it. Only the user's own words keep it."""
+        with self.writer.read() as state:
+            known = all_fingerprints(state.db)
+        if known:
+            screen = Screen(known)
+            messages = [screen.message(m) if m.role != "user" and isinstance(m.text, str) else m for m in messages]
         return transcripts.Transcripts(self._here).record(
             self.id, messages, project=self.project, source=self.source, kind=self.kind
         )

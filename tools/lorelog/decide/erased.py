@@ -10,16 +10,21 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
 from functools import cache, lru_cache
 from hashlib import scrypt
 from zlib import crc32
 
+import attrs
+
 from lorelog.decide import erased_0_1
+from lorelog.decide.message import Message
 from lorelog.text import anchors, matcher, readings
 from lorelog_eventlog.erase import reworded
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.base import Item, NewEvent
 from lorelog_eventlog.events.erasures import ErasedFingerprint
+from lorelog_eventlog.events.messages import as_text
 
 BARRED_ACTORS = ("review", "import")  # a sync is screened as it arrives, since it also carries what people wrote
 
@@ -75,6 +80,15 @@ class Screen:
             text = matcher.TextMatcher([erased], known.glued).erase(text) if known.at >= since else text
         return text
 
+    def message(self, message: Message) -> Message:
+        """What the user said after an erasure stays."""
+        time = message.time.timestamp() if isinstance(message.time, datetime) else message.time
+        text = self.without(message.text, round(time * 1000) if time and message.role == "user" else 0)
+        arguments = reworded(message.arguments, self.without)
+        if (kept := self.without(whole := as_text(arguments))) != whole:  # it was a name or a number
+            arguments = {"input": kept}
+        return attrs.evolve(message, text=text, arguments=arguments)
+
     def _anchored(self, reading: readings.Reading) -> Iterator[tuple[ErasedFingerprint, str]]:
         data = _bytes(reading.letters)
         passed: dict[tuple[ErasedFingerprint, str], None] = {}
@@ -125,11 +139,16 @@ def refuse_erased(actor: str, fingerprints: Fingerprints, item: Item, before: It
 
 
 def withhold(actor: str, fingerprints: Fingerprints, events: list[NewEvent], reason: str) -> tuple[list[NewEvent], str]:
-    """The events and their reason without erased text. Items have been through `refuse_erased` already."""
-    if actor not in BARRED_ACTORS or not (known := fingerprints()):
+    """The events and their reason without erased text.
+
+    The items of a barred actor have been through `refuse_erased` already. The guard's only quote a call or its error.
+    """
+    if actor not in (*BARRED_ACTORS, "guard") or not (known := fingerprints()):
         return events, reason
     clean = cache(Screen(known).without)
-    return [f if isinstance(f.body, Item) else NewEvent(f.kind, reworded(f.body, clean)) for f in events], clean(reason)
+    checked = Item if actor in BARRED_ACTORS else ()
+    kept = [new if isinstance(new.body, checked) else NewEvent(new.kind, reworded(new.body, clean)) for new in events]
+    return kept, clean(reason)
 
 
 def _bytes(text: str) -> bytes:

@@ -1,9 +1,6 @@
 """Gathers translated messages into batches, records them, and keeps the report."""
 
 from collections.abc import Callable
-from datetime import datetime
-
-import attrs
 
 from lorelog.decide import erased
 from lorelog.decide.message import Message
@@ -12,7 +9,6 @@ from lorelog.importers.translation import Conversation
 from lorelog.projects import key_of_transcript
 from lorelog.subjects.transcripts import Transcripts
 from lorelog.writer import Writer
-from lorelog_eventlog.erase import reworded
 from lorelog_eventlog.error import Error
 from lorelog_eventlog.events.messages import as_text
 from lorelog_projections.erased import all_fingerprints
@@ -52,7 +48,7 @@ class Recorder:
         if conversation != self._conversation:
             self.flush()
             self._conversation = conversation
-        self._batch += map(self._without_erased, messages)
+        self._batch += map(self._screen.message, messages)
         self._characters += sum(len(message.text) + len(as_text(message.arguments)) for message in messages)
 
     def flush(self) -> None:
@@ -94,12 +90,3 @@ class Recorder:
     def _was_forgotten(self, session: str) -> bool:
         with self.log.reading() as db:
             return sessions.status(db, session).forgotten_until is not None
-
-    def _without_erased(self, message: Message) -> Message:
-        """What the user said after an erasure stays."""
-        time = message.time.timestamp() if isinstance(message.time, datetime) else message.time
-        text = self._screen.without(message.text, round(time * 1000) if time and message.role == "user" else 0)
-        arguments = reworded(message.arguments, lambda part: self._screen.without(part, 0))
-        if (kept := self._screen.without(whole := as_text(arguments), 0)) != whole:  # it was a name or a number
-            arguments = {"input": kept}
-        return attrs.evolve(message, text=text, arguments=arguments)

@@ -11,7 +11,7 @@ SHORT = 12  # letters; a text with fewer needs all of its punctuation, and is no
 LONG = 20  # letters; no two texts share so many by chance
 
 _SHORTEST_STUMP = 10  # letters of a key that was cut short with an ellipsis
-_QUOTING = frozenset("\\'\"`^")
+_QUOTING = frozenset("\\'\"`^*")  # with Markdown's emphasis
 _SPACING = frozenset(" \t\r\n+")  # forms write a space as +
 
 

@@ -26,15 +26,18 @@ _UNSPACED = re.compile(r"[\u0e00-\u11a7\u1780-\u17ff\u2e80-\u9fff\uf900-\ufaff\u
 _H = "[0-9a-fA-F]"
 # It begins with one set of characters, which makes the search several times quicker.
 _ESCAPES = re.compile(
-    rf"""[%\\&\x1b\xc2-\xf4](?:
+    rf"""[%\\&=\x1b\xc2-\xf4‘’“”](?:
       (?P<bytes> (?:(?<=%)|(?<=\\)x) (?: [c-fC-F]{_H}(?:(?:%|\\x)[89abAB]{_H})+ | [0-7]{_H} ) )
     | (?<=\\) (?:
           (?P<json> u[dD][89abAB]{_H}{{2}}\\u[dD][c-fC-F]{_H}{{2}} | u(?![dD][89a-fA-F]){_H}{{4}} | [nrt] )
         | (?P<python> x[89a-fA-F]{_H} | U000[1-9a-fA-F]{_H}{{4}} | [01][0-7]{{2}} )
+        | (?P<braced> u\{{(?![dD][89a-fA-F]{_H}{{2}}\}}){_H}{{1,5}}\}} )
         | (?P<octal> 3[0-7]{{2}}(?:\\2[0-7]{{2}})+ )
         | (?P<itself> [^\w\r\n] )
     )
     | (?<=&) (?P<html> (?:[a-zA-Z]{{2,31}}|\#[0-9]{{1,7}}|\#[xX]{_H}{{1,6}}); )
+    | (?<==) (?P<mail> [C-F][0-9A-F](?:=[89AB][0-9A-F])+ | \r?\n(?=\w) )
+    | (?<=[‘’“”]) (?P<curly>)
     | (?<=\x1b) (?P<colour> \[[\d;]*[mK] )
     | (?<=[\xc2-\xf4]) (?P<latin> [\x80-\xbf]+ )
     )""",
@@ -45,6 +48,9 @@ _DECODERS: dict[str | None, Callable[[str], str]] = {
     "json": lambda escape: json.loads(f'"{escape}"'),
     "python": lambda escape: codecs.decode(escape, "unicode_escape"),
     "octal": lambda escape: codecs.decode(escape, "unicode_escape").encode("latin-1").decode(errors="replace"),
+    "braced": lambda escape: chr(int(escape[3:-1], 16)),
+    "mail": lambda escape: unquote(escape.replace("=", "%")) if escape[-1] != "\n" else "",
+    "curly": lambda quote: "'" if quote in "‘’" else '"',
     "itself": lambda escape: escape[1],
     "html": html.unescape,
     "colour": lambda _: "",
