@@ -43,7 +43,7 @@ class Attempt:
     """A call as a harness makes it, secrets and all. It is never stored in this form."""
 
     def __init__(self, tool: str, arguments: object) -> None:
-        self.tool = tool.strip().lower().encode(errors="replace").decode()
+        self.tool = _encodable(tool.strip().lower())
         self.command = ""
         self.timing: dict[str, object] = {}
         self.remarks: dict[str, object] = {}
@@ -65,7 +65,7 @@ class Attempt:
     @property
     def script(self) -> str:
         """The line that it gives to a shell; "" if its tool is none."""
-        return self.command.encode(errors="replace").decode() if is_shell(self.tool) and not self._is_python else ""
+        return _encodable(self.command) if is_shell(self.tool) and not self._is_python else ""
 
     @property
     def _is_python(self) -> bool:
@@ -83,12 +83,12 @@ class Attempt:
         from lorelog_projections.jobs import Deed
 
         if self.script or self._is_python:
-            return Deed(self.tool, self.script, "" if self.script else self.command.encode(errors="replace").decode())
+            return Deed(self.tool, self.script, "" if self.script else _encodable(self.command))
         fields = [f"{name}={_short(name, value, self._edits)}" for name, value in self._named.items()][:_MAX_FIELDS]
         patched = re.findall(r"\\n(?:\*\*\* \w+ File:|\+\+\+) ([^\s\\]+)", self.arguments) if self._edits else ()
         fields += [f"path={path}" for path in patched][:_MAX_FIELDS]
         content = "\n".join(str(self._named.get(name, "")) for name in _WRITTEN) if self._edits else None
-        return Deed(self.tool, fields=tuple(f.encode(errors="replace").decode() for f in fields), content=content)
+        return Deed(self.tool, fields=tuple(map(_encodable, fields)), content=content)
 
     def runs(self, command: str) -> bool:
         """Whether its line of shell runs a command that a person named."""
@@ -126,6 +126,11 @@ class Attempt:
 def is_shell(tool: str) -> bool:
     """Harnesses call it bash, Bash, pwsh, terminal, shell, execute, exec_command or run_command."""
     return tool in _RUNNERS or any(part in tool for part in _SHELL_TOOLS)
+
+
+def _encodable(text: str) -> str:
+    """Without lone surrogates. Most texts need no copy, which matters for a huge command."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def _short(name: str, value: object, edits: bool) -> str:

@@ -18,6 +18,7 @@ MAX_ARGUMENTS = 1000
 MAX_SAMPLE = 300
 MAX_ERROR = 200_000  # characters read of a long output: half from each end
 
+_MAX_SEARCHED = 2_000_000  # characters; of a longer call only a hash is kept, so it need not be searched for secrets
 _BLAMES_TIMING = r"(?i)time[ds]?[ _-]?out|deadline|too long|background|超时"
 _OWN_TOOL = r".*lorelog[_.:/-].*|memory|skill_(learn|read|doctor)|evolution_log|improve_record_recipe|session_search"
 
@@ -83,6 +84,8 @@ def _aside(attempt: Attempt, part: str) -> str:
 def _kept(text: str, is_json: bool = True) -> str:
     """Without secrets and of bounded length, yet different for two texts that differ in anything else."""
     text = well_formed(text).replace("\0", "")
+    if len(text) > _MAX_SEARCHED:
+        return f"… {sha256(text.encode()).hexdigest()[:16]}"
     text = redact(canonical(_without_secrets(json.loads(text))) if is_json else text)
     if len(text) > MAX_ARGUMENTS:
         return f"{text[:MAX_ARGUMENTS]}… {sha256(text.encode()).hexdigest()[:16]}"
