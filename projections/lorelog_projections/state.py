@@ -50,6 +50,8 @@ class State:
 
     def many(self, item_ids: Sequence[str]) -> list[Item]:
         """Like `get` for each, in one query and without those that are not live."""
+        if not item_ids:
+            return []
         latest = "SELECT (SELECT max(pos) FROM item_versions WHERE item = value AND pos <= ?) FROM json_each(?)"
         where = f"v.pos IN ({latest}) AND +{self._live}"  # without the +, SQLite would go through every live item
         stored = versions.select(self.db, where, self.pos, msgspec.json.encode(item_ids).decode())
@@ -96,7 +98,7 @@ class State:
 
     def among(self, kind: type[T], where: str, *values: str | int) -> list[T]:
         """The live items whose version `v` meets a condition. Drafted ones are not tested, so test the result."""
-        stored = versions.select(self.db, f"{where} AND {self._live}", *values)
+        stored = versions.select(self.db, f"{where} AND {self._live} ORDER BY +v.pos", *values)
         return self._with_drafts(kind, [item for item in stored if isinstance(item, kind)])
 
     def containing(self, kind: type[T], text: str) -> list[T]:

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable
 from contextlib import nullcontext, suppress
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import TypeVar, cast
 
 import attrs
@@ -200,9 +200,9 @@ class Adviser:
             for_error = [match for match in found if match.relevant]
         fused = ranker.fuse(ranking.rank(writer, state.db, request, among, _CONSIDERED), for_error)
         is_loaded = already_loaded(writer)
-        relevant = ((state.get(match.item), match.score) for match in fused if match.relevant)
-        items = islice(((item, score) for item, score in relevant if not is_loaded(item)), most)
-        return [(item, score) for item, score in items if isinstance(item, kind)], {m.item for m in for_error}
+        scores = {match.item: match.score for match in fused if match.relevant}
+        items = islice(filterfalse(is_loaded, state.many(list(scores))), most)
+        return [(item, scores[item.id]) for item in items if isinstance(item, kind)], {m.item for m in for_error}
 
 
 def _ids(items: Iterable[Item]) -> tuple[str, ...]:

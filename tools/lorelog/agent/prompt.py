@@ -104,9 +104,9 @@ class View:
 
     def __init__(self, state: State, shown: Shown, at: int, event: Event | None = None) -> None:
         self.state, self.shown, self.at, self.event = state, _unsized(shown), at, event
-        self.notes = [note for note in map(state.get, shown.notes) if isinstance(note, Note)]
-        self.skills = [skill for skill in map(state.get, shown.skills) if isinstance(skill, Skill)]
-        self.corrections = [item for item in map(state.get, shown.corrections) if isinstance(item, Proposal)]
+        self.notes = [note for note in state.many(shown.notes) if isinstance(note, Note)]
+        self.skills = [skill for skill in state.many(shown.skills) if isinstance(skill, Skill)]
+        self.corrections = [item for item in state.many(shown.corrections) if isinstance(item, Proposal)]
         self.remarks = note_blocks.remarks_on(self.corrections)
         self.texts: dict[Shown, str] = {}
 

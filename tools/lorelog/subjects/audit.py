@@ -77,7 +77,12 @@ def blamed(state: State, text: str) -> Iterator[Item]:
 
 
 def difference(old: State, new: State, kinds: Sequence[type[Item]] = ITEM_TYPES) -> list[Step]:
-    before, after = ({item.id: item for kind in kinds for item in state.all(kind)} for state in (old, new))
+    """Neither state may have drafts. Only the versions that one of them lacks are read."""
+    lacking = "v.noun = ?1 AND NOT (v.pos <= ?2 AND coalesce(v.until > ?2, 1))"
+    before, after = (
+        {item.id: item for kind in kinds for item in state.among(kind, lacking, kind.NOUN, other.pos)}
+        for state, other in ((old, new), (new, old))
+    )
     pairs = [(before.get(item), after.get(item)) for item in before | after]
     return [Step(_kind(new, *pair), *pair) for pair in pairs if not same(*pair)]
 
