@@ -113,6 +113,11 @@ class Visit:
         previous, following = (self.but(**{name: n}) if 1 <= n <= count else "" for n in (number - 1, number + 1))
         return Page(rows[(number - 1) * size : number * size], previous, following, number, count)
 
+    def page_at(self, offset: int, rows: Sequence[T], size: int) -> Page[T]:
+        """For a list too long to count. `rows` begin at the offset, and one more than `size` says that it goes on."""
+        previous = self.but(offset=max(0, offset - size)) if offset else ""
+        return Page(rows[:size], previous, self.but(offset=offset + size) if rows[size:] else "")
+
     @cached_property
     def snapshot(self) -> Store:
         """The store as it is now. Like any view of the past, it reads the log without going through every skill."""

@@ -31,7 +31,7 @@ def inbox(visit: Visit) -> Context:
         newest = unread.changes(state, visit.read_up_to, 1)[0] if unseen[NEW:] else ""
         stale = [edit.item.id for proposal in page.rows if proposal.stale for edit in proposal.edits]
         now: dict[str, Item | None] = {item: state.get(item) for item in stale}
-        queued = [item for proposal in page.rows if (item := state.get(proposal.id))]
+        queued = state.many([proposal.id for proposal in page.rows])
         is_empty = not state.pos
     return {
         "page": page,

@@ -1,7 +1,5 @@
 """Notes, a page at a time."""
 
-from typing import cast
-
 import attrs
 
 from lorelog.meaning import ranking
@@ -28,7 +26,7 @@ def notes(visit: Visit) -> Context:
         keys = None if chosen is None else projects.visible(state.db, chosen)
         matches = ranking.rank(writer, state.db, query, ranker.Among(Note.NOUN, keys), MATCHES) if query else []
         page = visit.page([match.item for match in matches], NOTES) if query else _newest(visit, state, keys, only)
-        rows = [cast(Note, state.get(item)) for item in page.rows]
+        rows = state.many(page.rows)
         is_empty = not note_lists.newest(state.db, keys, "", 0, 1)
     return {
         "page": Page(rows, page.previous, page.next, page.number, page.count),
@@ -47,8 +45,7 @@ def _newest(visit: Visit, state: State, keys: frozenset[str] | None, only: str) 
     offset = visit.number("offset")
     if not (found := note_lists.newest(state.db, keys, only, offset, NOTES + 1)):
         offset, found = 0, note_lists.newest(state.db, keys, only, 0, NOTES + 1)
-    previous = visit.but(offset=max(0, offset - NOTES)) if offset else ""
-    return Page(found[:NOTES], previous, visit.but(offset=offset + NOTES) if found[NOTES:] else "")
+    return visit.page_at(offset, found, NOTES)
 
 
 @attrs.frozen

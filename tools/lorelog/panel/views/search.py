@@ -2,7 +2,7 @@
 
 import re
 
-from lorelog.panel.visit import Context, Page, Visit
+from lorelog.panel.visit import Context, Visit
 from lorelog_projections.search.snippets import CLOSE, OPEN
 
 RESULTS = 20
@@ -19,6 +19,4 @@ def search(visit: Visit) -> Context:
         if query
         else transcripts.sessions(RESULTS + 1, offset=offset, project=project)
     )
-    previous = visit.but(offset=max(0, offset - RESULTS)) if offset else ""
-    page = Page(found[:RESULTS], previous, visit.but(offset=offset + RESULTS) if found[RESULTS:] else "")
-    return {"query": query, "page": page, "split": _MARKED.split}
+    return {"query": query, "page": visit.page_at(offset, found, RESULTS), "split": _MARKED.split}
