@@ -45,6 +45,7 @@ SPELLINGS = {
     "mail": lambda text: quopri.encodestring(text.encode()).decode().replace("Otto", "Otto=\n"),
     "curly quotes": lambda text: text.replace("'", "\u2019").replace('"zebra"', "\u201czebra\u201d"),
     "bold": lambda text: text.replace("gate", "**gate**"),
+    "html tags": lambda text: html.escape(text).replace("gate", '<span class="hit"><b>gate</b></span>'),
     "wrapped": lambda text: textwrap.fill(text, 14, subsequent_indent="  > "),
     "cut at a column": lambda text: "\n".join(text[at : at + 9] for at in range(0, len(text), 9)),
     "cat -n": lambda text: prefixed(text, "{n:6}\t{line}"),

@@ -56,6 +56,7 @@ _DECODERS: dict[str | None, Callable[[str], str]] = {
     "colour": lambda _: "",
     "latin": lambda escape: escape.encode("latin-1").decode(errors="replace"),  # UTF-8 in a binary file
 }
+_TAGS = re.compile(r"</?[A-Za-z][^<>]{0,300}+>")
 _UTF_16 = re.compile(r"([^\0])\0")
 # What cat -n, grep -n, editors and tools for reading files put before a line. Diff marks are not letters anyway.
 _MARGINS = re.compile(r"\n[ \t+<>|-]*+(?:(?:[\w./-]+[:-])??\d++(?: +\d+(?= *[|│]))?(?: ?[|│→:]|[\t -]|(?=[\r\n]))|│)")
@@ -133,7 +134,10 @@ class Reading:
 
 
 def readings(text: str) -> Iterator[Reading]:
-    """The text as it stands, then with each layer of escaping undone, then without line numbers. All are folded."""
+    """The text as it stands, then with each layer of escaping undone, without line numbers, and without tags.
+
+    All are folded.
+    """
     reading = Reading(text)
     yield reading.folded()
     for _ in range(_DEEPEST):
@@ -145,6 +149,8 @@ def readings(text: str) -> Iterator[Reading]:
     bare = reading.replaced(_MARGINS, lambda _: "\n", _MARGINS.sub("\n", reading.text))
     if bare is not reading:
         yield bare.folded()
+    if "<" in bare.text and (untagged := bare.replaced(_TAGS, lambda _: "")) is not bare:
+        yield untagged.folded()
 
 
 def fold(text: str) -> str:
